@@ -1,0 +1,15 @@
+AC_PREREQ([2.69])
+AC_INIT([dim0], [0.1.0])
+AC_CONFIG_SRCDIR([include/dim0/dim0.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Werror])
+AM_SILENT_RULES([yes])
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT
+PKG_CHECK_MODULES([OPENCL], [OpenCL])
+PKG_CHECK_MODULES([CHECK], [check])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

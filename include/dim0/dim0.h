@@ -1,0 +1,23 @@
+/* dim0: every OpenCL device in a machine, working as one.
+ *
+ * Rules that hold for every call:
+ * - A call that can fail returns a d0_status; d0_error_message() then names the cause. A refused
+ *   call changes no array, sets the handle that it would have made to NULL, and leaves the runtime
+ *   usable.
+ * - Strings, scalars and host data are captured before the call returns, unless it says "borrow".
+ * - Handles belong to the caller. A *_free call accepts an empty handle, clears the caller's
+ *   variable and is safe while work that uses the object is under way. d0_runtime_close frees
+ *   every handle that is left.
+ * - Any call may come from any thread, except that a handle must not be freed, nor its runtime
+ *   closed, while another thread passes it to a call.
+ */
+#ifndef DIM0_DIM0_H
+#define DIM0_DIM0_H
+
+#include <dim0/array.h>
+#include <dim0/base.h>
+#include <dim0/event.h>
+#include <dim0/kernel.h>
+#include <dim0/runtime.h>
+
+#endif

@@ -1,0 +1,124 @@
+/* Adding to the core: OpenCL work of your own, row sources and sinks, and ranks.
+ *
+ * The functions that are handed in here are steps of the work itself. They may call d0_error_set
+ * and the getters that return no status; calls that queue or wait for work are refused there with
+ * D0_ERR_STATE. A status other than D0_OK fails the work, with the message from d0_error_set. */
+#ifndef DIM0_EXTEND_H
+#define DIM0_EXTEND_H
+
+#include <dim0/dim0.h>
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#include <CL/cl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Sets this thread's d0_error_message, as printf would, and returns `status`. */
+#if defined(__GNUC__)
+__attribute__((format(printf, 2, 3)))
+#endif
+D0_API d0_status
+d0_error_set(d0_status status, const char *format, ...);
+
+/* ---- Host functions: OpenCL work on each piece of a launch ---- */
+
+/* Some consecutive rows of a launch, on one device. Valid during the call that it is passed to. */
+typedef struct d0_piece {
+    size_t size;
+    int device; /* in the runtime */
+    cl_device_id device_id;
+    cl_context context;
+    cl_command_queue queue; /* in order */
+    int64_t first_row;      /* global */
+    int64_t rows;           /* at least 1 */
+} d0_piece;
+
+/* Where the named argument lies, with the offset in elements: the piece's first row of a d0_in,
+ * d0_out or d0_inout; the start of a d0_shared, d0_table or d0_scratch; the first partial of a
+ * d0_reduced. The buffer is NULL if that takes no bytes. */
+D0_API d0_status d0_piece_buffer(cl_mem *buffer, size_t *offset, const d0_piece *piece,
+                                 const char *name);
+
+/* Copies out a scalar argument; `bytes` must be its size. */
+D0_API d0_status d0_piece_scalar(void *value, size_t bytes, const d0_piece *piece,
+                                 const char *name);
+
+/* Enqueues the piece's work on piece->queue and returns, without flushing or waiting. It runs on
+ * the thread that submits to that queue, so devices call it at the same time. It must do the same
+ * each time that it is called with the same piece, so that a launch can be replayed. */
+typedef d0_status (*d0_piece_fn)(void *context, const d0_piece *piece);
+
+/* Launches `function` as a kernel is launched: the arguments declare what it reads and writes.
+ * `release`, which may be NULL, is called on the callback thread once `context` is no longer
+ * needed, unless this call fails.
+ *
+ * For a d0_reduced argument (D0_AXIS_0; a type that is the result's own; not mean, argmin or
+ * argmax) the function writes partials, each of the result's shape, which dim0 joins in its tree.
+ * With d0_grain that is one partial a grain, one after the other, and the result's bits do not
+ * depend on the split. Without, it is one for the piece. */
+D0_API d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function,
+                                    d0_release_fn release, void *context, d0_args args);
+
+/* Host functions only: pieces start at multiples of `rows`. The last grain may be short. */
+D0_API d0_arg d0_grain(int64_t rows);
+
+/* ---- Sources and sinks. Rows pass in windows of a few MiB, on a library thread. ---- */
+
+typedef d0_status (*d0_source_fn)(void *context, int64_t first_row, int64_t rows, void *data);
+typedef d0_status (*d0_sink_fn)(void *context, int64_t first_row, int64_t rows, const void *data);
+
+/* An array whose rows come from `source` when they are needed: in any order, and perhaps more than
+ * once. Rows that have been written no longer do. `release` is as for d0_launch_function. */
+D0_API d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type type,
+                                      d0_shape shape, d0_placement placement, d0_source_fn source,
+                                      d0_release_fn release, void *context);
+
+/* Hands the rows to `sink` in order, as they become ready, and stops at the first failure. Returns
+ * at once; `context` is in use until *event, which the caller frees, is done. */
+D0_API d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink,
+                                  void *context);
+
+/* ---- Ranks ----
+ *
+ * Runtimes opened with the same transport split dimension 0 over all their devices. Every rank
+ * makes the same calls in the same order, with the same global shapes, and a read gives every rank
+ * the same values. Of host data that is passed for a split array, a rank touches its own rows
+ * only; so do sources and sinks. Each rank holds all of a shared array. */
+
+/* What passes between this rank and one peer. Either size may be 0. */
+typedef struct d0_parcel {
+    const void *send;
+    size_t send_bytes;
+    void *receive;
+    size_t receive_bytes;
+} d0_parcel;
+
+/* Start it with D0_INIT(d0_transport). It is copied; `context` is in use until the runtime closes.
+ */
+typedef struct d0_transport {
+    size_t size;
+    int rank;
+    int rank_count;
+    /* An all-to-all exchange, with a parcel for each rank; this rank's own is empty. Returns once
+     * all are sent and received. One library thread calls it, in the same order on every rank. */
+    d0_status (*exchange)(void *context, const d0_parcel *parcels);
+    void *context;
+} d0_transport;
+
+/* A split array of each rank's own rows, in rank order. `local_shape` differs between ranks in
+ * dimension 0 alone. */
+D0_API d0_status d0_array_from_local_rows(d0_array **array, d0_runtime *runtime, d0_type type,
+                                          d0_shape local_shape, const void *data);
+
+/* The rows of `array` that this rank holds. */
+D0_API d0_status d0_array_local_rows(int64_t *first_row, int64_t *rows, const d0_array *array);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,108 @@
+/* The machine's devices, and runtimes: sets of them that work as one. */
+#ifndef DIM0_RUNTIME_H
+#define DIM0_RUNTIME_H
+
+#include <dim0/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum d0_device_kind {
+    D0_DEVICE_CPU = 1,
+    D0_DEVICE_GPU = 2,
+    D0_DEVICE_ACCELERATOR = 3,
+} d0_device_kind;
+
+/* How user code is laid out over work-items. Results do not depend on it. */
+typedef enum d0_kernel_shape {
+    D0_KERNEL_SHAPE_DEFAULT = 0, /* DIM0_KERNEL_SHAPE, else as suits each device */
+    D0_KERNEL_SHAPE_CPU = 1,
+    D0_KERNEL_SHAPE_GPU = 2,
+} d0_kernel_shape;
+
+/* Start it with D0_INIT(d0_device_info); the library fills in the rest. */
+typedef struct d0_device_info {
+    size_t size;
+    char name[128];
+    char vendor[128];
+    char platform[128];
+    char driver[128];
+    int index;        /* in the machine's list, as DIM0_DEVICES counts */
+    int duplicate_of; /* the index of the same hardware under a preferred driver, or -1 */
+    d0_device_kind kind;
+    int compute_units;
+    uint64_t memory;     /* bytes; in a runtime, as many as it may use of this device */
+    uint64_t max_buffer; /* bytes in one allocation */
+    uint64_t local_memory;
+    uint64_t max_work_group;
+    bool float64;
+    bool shares_host_memory;
+    /* The rest is set for a runtime's devices only. */
+    bool float64_only; /* a CPU that stands in for GPUs without float64 */
+    bool lost;
+    d0_kernel_shape kernel_shape;
+    double weight;
+    uint64_t memory_used;
+} d0_device_info;
+
+/* Counts the devices of all platforms. D0_ERR_NO_DEVICE, with advice, if there is none. */
+D0_API d0_status d0_device_count(int *count);
+D0_API d0_status d0_device_describe(d0_device_info *info, int index);
+
+/* Receives warnings, one at a time, on the runtime's callback thread. */
+typedef void (*d0_log_fn)(void *context, const char *message);
+
+enum {
+    D0_IGNORE_ENVIRONMENT = 1, /* read no DIM0_* variable */
+    D0_NO_DISK_CACHE = 2,
+};
+
+/* Start it with D0_INIT(d0_options). A field left at zero takes the variable named beside it, and
+ * failing that the default. */
+typedef struct d0_options {
+    size_t size;
+    const char *devices;          /* DIM0_DEVICES; "auto" */
+    uint64_t memory_limit;        /* DIM0_MEMORY_LIMIT; bytes a device; all that it has */
+    d0_kernel_shape kernel_shape; /* DIM0_KERNEL_SHAPE */
+    uint32_t flags;               /* D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE */
+    const char *cache_directory;  /* DIM0_CACHE_DIR; dim0 under $XDG_CACHE_HOME or ~/.cache */
+    uint64_t queue_depth;         /* unfinished calls at which the next one waits; 256 */
+    d0_log_fn log;                /* warnings are dropped without it */
+    void *log_context;
+    const struct d0_transport *transport; /* makes this one rank of several: see extend.h */
+} d0_options;
+
+/* `options` may be NULL. */
+D0_API d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options);
+
+/* Waits for all work and callbacks, ends every borrow, and frees the runtime with all its arrays,
+ * kernels and events. Returns the first failure of the work that it waited for; the runtime is
+ * gone all the same. Only a call from one of its own callbacks is refused (D0_ERR_STATE). */
+D0_API d0_status d0_runtime_close(d0_runtime **runtime);
+
+/* Waits until no work is under way and, unless called from one, until callbacks have run. Returns
+ * the first failure since the previous such wait, or D0_ERR_TIMEOUT. */
+D0_API d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds);
+
+/* Cancels every launch made so far, as d0_event_cancel does. */
+D0_API d0_status d0_runtime_cancel(d0_runtime *runtime);
+
+D0_API int d0_runtime_device_count(const d0_runtime *runtime);
+
+/* `device` counts from 0 in this runtime. */
+D0_API d0_status d0_runtime_describe(d0_device_info *info, d0_runtime *runtime, int device);
+
+/* Why "auto" leaves work to the CPU, or to only some GPUs; NULL if it does not. Valid until the
+ * runtime closes. */
+D0_API const char *d0_runtime_fallback(const d0_runtime *runtime);
+
+/* Sets each device's share of the rows of arrays made from now on. `count` is the number of
+ * devices. Weights are finite, not negative and not all zero. */
+D0_API d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
