@@ -13,3 +13,8 @@ CLEANFILES =
 EXTRA_DIST =
 
 include lib/local.mk
+include tools/local.mk
+include examples/local.mk
+include bench/local.mk
+include tests/local.mk
+include tests/layer/local.mk
