@@ -1,8 +1,13 @@
+## One makefile for the whole tree. Each folder's local.mk appends to the variables declared here.
 ACLOCAL_AMFLAGS = -I m4
+
+## Host arithmetic is not contracted, so that it rounds as the kernels do.
 AM_CPPFLAGS = -I$(srcdir)/include -D_GNU_SOURCE $(OPENCL_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra
+AM_CFLAGS = -std=c11 -ffp-contract=off $(PTHREAD_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS)
+AM_CXXFLAGS = -std=c++17 -pedantic $(PTHREAD_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 
 lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -10,7 +15,17 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = LICENSE docs .clang-format
+
+pkgconfig_DATA = dim0.pc
+
+TEST_EXTENSIONS = .sh .py
+SH_LOG_COMPILER = $(SHELL)
+if HAVE_NUMPY
+PY_LOG_COMPILER = $(PYTHON) -B
+else
+PY_LOG_COMPILER = $(SHELL) -c 'echo "skipped: configure found no Python with NumPy"; exit 77'
+endif
 
 include lib/local.mk
 include tools/local.mk
@@ -18,3 +33,7 @@ include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include tests/layer/local.mk
+include tests/programs/local.mk
+
+.PHONY: check-long
+check-long: check-long-core check-long-programs

@@ -3,13 +3,42 @@ AC_INIT([dim0], [0.1.0])
 AC_CONFIG_SRCDIR([include/dim0/dim0.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Werror])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Werror])
 AM_SILENT_RULES([yes])
+
+dnl Unless the user sets CFLAGS, this also turns on -O2.
 AC_PROG_CC
 AC_PROG_CXX
+AC_PROG_AWK
 AM_PROG_AR
 LT_INIT
-PKG_CHECK_MODULES([OPENCL], [OpenCL])
-PKG_CHECK_MODULES([CHECK], [check])
-AC_CONFIG_FILES([Makefile])
+m4_ifndef([PKG_INSTALLDIR], [m4_fatal([pkg-config's macros are missing: install pkg-config])])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+DIM0_SYSTEM_LIBRARIES
+DIM0_OPENCL
+DIM0_WARNINGS
+DIM0_SANITIZERS
+DIM0_CXX17
+DIM0_TEST_TOOLS
+
+AC_CONFIG_FILES([Makefile dim0.pc])
 AC_OUTPUT
+
+AC_MSG_RESULT([
+$PACKAGE_STRING
+
+  Prefix        $prefix
+  Compiler      $CC $CFLAGS
+  Warnings      $WARNING_FLAGS
+  Sanitizers    ${SANITIZER_FLAGS:-no}
+  OpenCL        $OPENCL_LIBS
+
+  Optional; "make check" skips the tests that need a missing one:
+  Check         $dim0_have_check
+  C++17         $dim0_have_cxx17
+  NumPy         $dim0_have_numpy
+  Oclgrind      ${OCLGRIND_ICD:-no}
+  Random123     $ac_cv_header_Random123_philox_h
+])
