@@ -1,0 +1,128 @@
+/* The strict GPU: an OpenCL layer that makes a CPU driver's devices act as discrete GPUs.
+ *
+ * Load it with OPENCL_LAYERS=/absolute/path/tests/layer/.libs/strict_gpu.so. A loader skips a wrong
+ * path in silence, so check that strict_gpu_find() succeeds, or that devices are named "Simulated
+ * GPU". With PoCL, POCL_DEVICES="pthread pthread" gives two. Devices are numbered from 0 over all
+ * platforms; what a context holds is charged to its first device.
+ *
+ * A simulated GPU has memory of its own, which starts as garbage and never aliases the host's. It
+ * has work-groups of at most 256 and 48 KiB of local memory, and cannot be partitioned. On every
+ * device, nothing starts before a flush. Images, SVM, native kernels, migration and rectangular
+ * transfers are not simulated, and are refused.
+ *
+ * A violation is a misuse that some driver punishes. Each is counted and printed on stderr:
+ * - a transfer, buffer or launch of size zero, or a range outside its buffer
+ * - a buffer, work-group or local memory over the device's limit
+ * - a local size that is NULL or does not divide the global size
+ * - an event, buffer or kernel of another context, or a handle that has been released
+ * - a buffer written on one queue while it is in use on another; a kernel is taken to write each
+ *   pointer argument that is not const
+ *
+ * These variables are read at the process's first OpenCL call. A bad value ends the process. SIZE
+ * is bytes, perhaps with K, M or G. DEVICES is "all" or a list such as "0,2".
+ *
+ *   STRICT_GPU_MEMORY=SIZE          memory of each simulated GPU; default: the driver's
+ *   STRICT_GPU_MAX_BUFFER=SIZE      cap per buffer; default: a quarter of the memory
+ *   STRICT_GPU_NO_FP64=DEVICES      these have no float64
+ *   STRICT_GPU_CPU=DEVICES          these stay CPUs, with the driver's limits and shared memory
+ *   STRICT_GPU_FAIL_CALL=N          the Nth call fails, counting from 1
+ *   STRICT_GPU_FAIL_FUNCTION=NAME   ... counting only calls of this function
+ *   STRICT_GPU_FAIL_COMMAND=N       the Nth command to start fails
+ *   STRICT_GPU_FAIL_DEVICE=INDEX    ... counting calls and commands on this device only
+ *   STRICT_GPU_FAIL_CODE=CODE       ... with this negative code; default: -5, CL_OUT_OF_RESOURCES
+ *   STRICT_GPU_REPORT=1             at exit, print each device's counters on stderr
+ *   STRICT_GPU_CHECK_AT_EXIT=1      at exit, if an object is live or there was a violation, say so
+ *                                   on stderr and exit with STRICT_GPU_EXIT_STATUS
+ *   STRICT_GPU_SERIAL=1             do nothing but make all calls under one lock, for drivers that
+ *                                   are not thread-safe; strict_gpu_find() then gives NULL
+ */
+#ifndef STRICT_GPU_H
+#define STRICT_GPU_H
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#include <CL/cl.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    STRICT_GPU_ALL = -1, /* in place of a device's number */
+    STRICT_GPU_MAX_WORK_GROUP = 256,
+    STRICT_GPU_LOCAL_MEMORY = 48 * 1024,
+    STRICT_GPU_EXIT_STATUS = 97,
+};
+
+/* What the first four variables set. All zero is the default simulated GPU. */
+typedef struct strict_gpu_traits {
+    uint64_t memory;
+    uint64_t max_buffer;
+    bool no_fp64;
+    bool cpu; /* the other three then have no effect */
+} strict_gpu_traits;
+
+typedef struct strict_gpu_counters {
+    /* Since the start, or since reset_counters. */
+    int64_t calls;           /* all that can be made to fail: not retain and release */
+    int64_t commands;        /* enqueued */
+    int64_t kernels;         /* launches enqueued */
+    int64_t kernels_flushed; /* ... and free to start but for a hold */
+    int64_t kernels_run;     /* ... and ended well */
+    int64_t bytes_to_device; /* by commands that ended well, and by buffers made from host data */
+    int64_t bytes_from_device;
+    int64_t source_builds;
+    int64_t binary_builds;
+    int64_t faults; /* failures injected */
+    int64_t violations;
+    int64_t peak_bytes;
+    /* Now. An object is live until the caller's last release of it. */
+    int64_t unfinished_commands;
+    int64_t live_bytes; /* includes released buffers that a command still needs */
+    int64_t live_contexts;
+    int64_t live_queues;
+    int64_t live_buffers;
+    int64_t live_programs;
+    int64_t live_kernels;
+    int64_t live_events;
+} strict_gpu_counters;
+
+/* Any thread may call these at any time. `device` may always be STRICT_GPU_ALL. */
+typedef struct strict_gpu {
+    /* For use while the device has no context. */
+    void (*set_traits)(int device, strict_gpu_traits traits);
+
+    /* STRICT_GPU_ALL gives totals, which include the calls that concern no device. */
+    strict_gpu_counters (*counters)(int device);
+    void (*reset_counters)(void);
+
+    /* While a device is held, no command starts on it. */
+    void (*hold)(int device);
+    void (*resume)(int device);
+
+    /* The nth call from now, of `function` or of any if that is NULL, does nothing and returns
+     * `code`. Replaces the previous request; nth = 0 only withdraws that. */
+    void (*fail_call)(int device, const char *function, int64_t nth, cl_int code);
+
+    /* The nth command to start from now, and all later ones on its queue, do nothing and end with
+     * the negative `code`. clWaitForEvents and clGetEventInfo say so; clFinish does not. */
+    void (*fail_command)(int device, int64_t nth, cl_int code);
+
+    /* The function that fail_call last made to fail, or "". */
+    const char *(*failed_function)(void);
+} strict_gpu;
+
+#define STRICT_GPU_ENTRY "clStrictGpuControl"
+
+/* NULL if the layer is not loaded. This is an OpenCL call: make it after any fork or setenv. */
+static inline const strict_gpu *strict_gpu_find(void)
+{
+    return (const strict_gpu *)clGetExtensionFunctionAddressForPlatform(NULL, STRICT_GPU_ENTRY);
+}
+
+static inline int64_t strict_gpu_live_objects(strict_gpu_counters counters)
+{
+    return counters.live_contexts + counters.live_queues + counters.live_buffers +
+           counters.live_programs + counters.live_kernels + counters.live_events;
+}
+
+#endif
