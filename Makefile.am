@@ -15,7 +15,7 @@ check_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE docs .clang-format
+EXTRA_DIST = LICENSE bootstrap docs .ci .clang-format .clang-tidy mypy.ini ruff.toml
 
 pkgconfig_DATA = dim0.pc
 
@@ -27,6 +27,11 @@ else
 PY_LOG_COMPILER = $(SHELL) -c 'echo "skipped: configure found no Python with NumPy"; exit 77'
 endif
 
+EXTRA_DIST += tests/without-check.sh
+if !HAVE_CHECK
+TESTS += tests/without-check.sh
+endif
+
 include lib/local.mk
 include tools/local.mk
 include examples/local.mk
@@ -34,6 +39,16 @@ include bench/local.mk
 include tests/local.mk
 include tests/layer/local.mk
 include tests/programs/local.mk
+include tests/install/local.mk
 
-.PHONY: check-long
+.PHONY: check-long lint format
+
 check-long: check-long-core check-long-programs
+
+## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
+lint: $(BUILT_SOURCES)
+	$(srcdir)/.ci/lint $(LINTERS) -- $(DEFS) -I. -I$(srcdir)/lib $(HARNESS_CPPFLAGS) $(CPPFLAGS) \
+	    $(HARNESS_CFLAGS)
+
+format:
+	$(srcdir)/.ci/lint reformat
