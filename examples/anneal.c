@@ -1,0 +1,265 @@
+/* Fits w to b = a * w by simulated annealing. The steps themselves are in annealer.c. */
+#include "../tools/npy/npy.h"
+#include "annealer.h"
+#include "progress.h"
+
+#include <dim0/extend.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char help[] =
+    "Usage: anneal [--shape N,J,K | A.npy B.npy] [--iterations N] [--seed N] [-o FILE]\n"
+    "Minimises E(w) = sum |a * w - b| by simulated annealing; w goes with the last axis.\n"
+    "Without files, it plants a random w in random data and recovers it.\n"
+    "\n"
+    "  --shape N,J,K   the shape of the random data (200,10,100)\n"
+    "  A.npy B.npy     a and b, of one shape\n"
+    "  --iterations N  steps, each of which moves one entry of w (25000)\n"
+    "  --seed N        keys the random data and the moves (0)\n"
+    "  -o FILE         writes w as a .npy file\n"
+    "\n"
+    "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n";
+
+/* ---- The command line ---- */
+
+typedef struct settings {
+    bool wants_help;
+    d0_shape shape;
+    char **paths; /* of a and b, or NULL */
+    const char *output;
+    uint64_t iterations, seed;
+} settings;
+
+/* Takes a decimal number from the front of *text. */
+static bool take_number(uint64_t *number, const char **text, uint64_t lowest, uint64_t highest)
+{
+    if (**text < '0' || **text > '9')
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(*text, &end, 10);
+    *text = end;
+    return errno == 0 && *number >= lowest && *number <= highest;
+}
+
+static bool parse_number(uint64_t *number, const char *text, uint64_t highest)
+{
+    return take_number(number, &text, 0, highest) && !*text;
+}
+
+static bool parse_shape(d0_shape *shape, const char *text)
+{
+    shape->rank = 3;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        uint64_t extent = 0;
+        if (!take_number(&extent, &text, 1, INT64_MAX) ||
+            *text++ != (axis < shape->rank - 1 ? ',' : '\0'))
+            return false;
+        shape->dims[axis] = (int64_t)extent;
+    }
+    return true;
+}
+
+/* Returns what is wrong with the command line, or NULL. */
+static const char *parse_settings(settings *result, int argc, char **argv)
+{
+    static const struct option options[] = {{"shape", required_argument, NULL, 'S'},
+                                            {"iterations", required_argument, NULL, 'I'},
+                                            {"seed", required_argument, NULL, 'R'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {NULL, 0, NULL, 0}};
+    *result = (settings){.shape = D0_SHAPE(200, 10, 100), .iterations = 25000};
+    bool shape_given = false;
+    for (int option = 0; (option = getopt_long(argc, argv, "ho:", options, NULL)) != -1;) {
+        if (option == '?')
+            return "wrong usage"; /* getopt has given the details */
+        if (option == 'S' && !parse_shape(&result->shape, optarg))
+            return "--shape takes three positive integers, such as 2000,1000,100";
+        if (option == 'I' && !parse_number(&result->iterations, optarg, INT64_MAX / 2))
+            return "--iterations takes an integer, 0 or more";
+        if (option == 'R' && !parse_number(&result->seed, optarg, UINT64_MAX))
+            return "--seed takes an integer from 0 to 2^64 - 1";
+        if (option == 'o')
+            result->output = optarg;
+        result->wants_help |= option == 'h';
+        shape_given |= option == 'S';
+    }
+    if (optind == argc)
+        return NULL;
+    result->paths = argv + optind;
+    if (argc - optind != 2)
+        return "give two files, A.npy and B.npy, or none";
+    return shape_given ? "give --shape or files, not both" : NULL;
+}
+
+/* ---- The run. Arrays last until the runtime closes. ---- */
+
+typedef struct run {
+    npy_file *a_file, *b_file;
+    output_file *output;
+    d0_runtime *runtime;
+    d0_array *a, *b, *planted;
+    annealer *annealer;
+} run;
+
+static void print_warning(void *context, const char *message)
+{
+    (void)context;
+    fprintf(stderr, "anneal: warning: %s\n", message);
+}
+
+static d0_status set_up(run *self, const settings *asked)
+{
+    d0_options options = D0_INIT(d0_options);
+    options.log = print_warning;
+    d0_status status = asked->paths ? npy_open(&self->a_file, asked->paths[0]) : D0_OK;
+    if (!status && asked->paths)
+        status = npy_open(&self->b_file, asked->paths[1]);
+    if (!status && asked->output)
+        status = output_open(&self->output, asked->output);
+    if (!status)
+        status = d0_runtime_open(&self->runtime, &options);
+    if (status)
+        return status;
+
+    if (!asked->paths)
+        return annealer_plant(&self->a, &self->b, &self->planted, self->runtime, asked->shape,
+                              asked->seed);
+    status = npy_to_array(&self->a, &self->a_file, self->runtime, D0_SPLIT);
+    return status ? status : npy_to_array(&self->b, &self->b_file, self->runtime, D0_SPLIT);
+}
+
+/* Says where the rows are, since that is the first question when more devices do not help. */
+static d0_status show_split(const run *self)
+{
+    for (int device = 0; device < d0_runtime_device_count(self->runtime); device++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        int64_t rows = 0;
+        d0_status status = d0_runtime_describe(&info, self->runtime, device);
+        if (!status)
+            status = d0_array_rows_held(&rows, self->a, device);
+        if (status)
+            return status;
+        fprintf(stderr, "%lld rows on device %d: %s\n", (long long)rows, info.index, info.name);
+    }
+    return D0_OK;
+}
+
+static d0_status iterate(annealer *state, int64_t iterations)
+{
+    d0_status status = D0_OK;
+    progress shown = progress_start(iterations);
+    while (!status && shown.done < iterations) {
+        int64_t steps = progress_next_batch(&shown);
+        double energy = 0;
+        status = annealer_run(state, steps);
+        if (!status)
+            status = annealer_energy(state, &energy);
+        if (!status)
+            progress_update(&shown, steps, "energy", energy);
+    }
+    progress_end(&shown);
+    return status;
+}
+
+static d0_status show_error(d0_array *planted, const double *w, size_t width, double *scratch)
+{
+    d0_status status = d0_array_read(planted, scratch, width * sizeof *scratch);
+    if (status)
+        return status;
+    double largest = 0;
+    for (size_t k = 0; k < width; k++)
+        largest = fmax(largest, fabs(w[k] - scratch[k]));
+    fprintf(stderr, "largest error in w: %.3g\n", largest);
+    return D0_OK;
+}
+
+static d0_status save_weights(run *self, const double *w, int64_t width)
+{
+    d0_array *array = NULL;
+    d0_status status =
+        d0_array_from_host(&array, self->runtime, D0_F64, D0_SHAPE(width), D0_SHARED, w);
+    if (!status)
+        status = npy_save(self->output, array);
+    return status ? status : output_commit(&self->output);
+}
+
+static d0_status report_weights(run *self)
+{
+    int64_t width = annealer_width(self->annealer);
+    double *w = calloc(2 * (size_t)width, sizeof *w);
+    if (!w)
+        return d0_error_set(D0_ERR_MEMORY, "out of memory");
+    d0_status status = annealer_weights(self->annealer, w);
+    if (!status && self->planted)
+        status = show_error(self->planted, w, (size_t)width, w + width);
+    if (!status && self->output)
+        status = save_weights(self, w, width);
+    free(w);
+    return status;
+}
+
+static d0_status anneal(run *self, const settings *asked)
+{
+    double energy = 0;
+    d0_status status = set_up(self, asked);
+    if (!status)
+        status = annealer_create(&self->annealer, self->a, self->b, asked->seed);
+    if (!status)
+        status = show_split(self);
+    if (!status)
+        status = iterate(self->annealer, (int64_t)asked->iterations);
+    if (!status)
+        status = report_weights(self);
+    if (!status)
+        status = annealer_energy(self->annealer, &energy);
+    if (!status)
+        printf("energy: %.17g\n", energy);
+    return status;
+}
+
+static int run_and_clean_up(const settings *asked)
+{
+    run self = {.runtime = NULL};
+    bool failed = anneal(&self, asked) != D0_OK;
+    if (failed)
+        fprintf(stderr, "anneal: %s\n", d0_error_message());
+    annealer_free(&self.annealer);
+    if (self.runtime && d0_runtime_close(&self.runtime) && !failed) {
+        fprintf(stderr, "anneal: %s\n", d0_error_message());
+        failed = true;
+    }
+    output_discard(&self.output);
+    npy_close(&self.a_file);
+    npy_close(&self.b_file);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGPIPE, SIG_IGN); /* a closed pipe is a failure to report */
+
+    settings asked;
+    const char *mistake = parse_settings(&asked, argc, argv);
+    int exit_status = EXIT_SUCCESS;
+    if (asked.wants_help) {
+        fputs(help, stdout);
+    } else if (mistake) {
+        fprintf(stderr, "anneal: %s\nTry 'anneal --help'.\n", mistake);
+        exit_status = EXIT_USAGE;
+    } else {
+        exit_status = run_and_clean_up(&asked);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "anneal: cannot write to standard output: %s\n", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return exit_status;
+}

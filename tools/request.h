@@ -1,0 +1,30 @@
+/* The command line of `map` and `reduce`, parsed and checked. Strings point into its words. */
+#ifndef TOOLS_REQUEST_H
+#define TOOLS_REQUEST_H
+
+#include "literal.h"
+
+typedef struct binding {
+    const char *name;
+    const char *path; /* NULL for a scalar */
+    literal scalar;
+    bool split, shared; /* by the options of those names */
+} binding;
+
+typedef struct request {
+    bool reduces;
+    d0_op op;
+    d0_axis axis;
+    const char *expression;
+    const char *output; /* NULL to print */
+    binding *bindings;
+    int binding_count;
+} request;
+
+/* Returns an exit status, having reported any mistake. Cuts each NAME=VALUE word in two.
+ * Call request_free whatever the outcome. */
+int request_parse(request *result, bool reduces, int count, char **words);
+
+void request_free(request *self);
+
+#endif
