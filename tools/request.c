@@ -31,9 +31,9 @@ static int choose(const choice *choices, const char *name)
 
 static binding *find_binding(const request *self, const char *name)
 {
-    for (int i = 0; i < self->binding_count; i++)
-        if (strcmp(self->bindings[i].name, name) == 0)
-            return &self->bindings[i];
+    for (binding *each = self->bindings; each->name; each++)
+        if (strcmp(each->name, name) == 0)
+            return each;
     return NULL;
 }
 

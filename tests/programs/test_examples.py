@@ -1,0 +1,101 @@
+"""The first example and the annealer."""
+
+import contextlib
+import math
+import os
+import pty
+import re
+
+import numpy as np
+from support import ANNEAL, BUILD, SOURCE, ProgramTest, main
+
+FIRST = BUILD / "examples/first"
+FIRST_CXX = BUILD / "tests/programs/first_cxx"
+
+
+class First(ProgramTest):
+    def test_is_short(self):
+        self.assertLessEqual(len((SOURCE / "examples/first.c").read_text().splitlines()), 25)
+
+    def test_finds_pi(self):
+        estimate = float(re.fullmatch(r"pi is about (.*)\n", self.succeed(FIRST))[1])
+        standard_error = math.sqrt((32 / 3 - math.pi**2) / 1e7)
+        self.assertAlmostEqual(estimate, math.pi, delta=4 * standard_error)
+
+    def test_gives_the_same_as_cxx(self):
+        if not FIRST_CXX.exists():
+            self.skipTest("configure found no C++17 compiler")
+        self.assertEqual(self.succeed(FIRST_CXX, env={"DIM0_DEVICES": "0,0"}), self.succeed(FIRST))
+
+    def test_reports_a_failure(self):
+        self.refuse(FIRST, env={"DIM0_DEVICES": "bogus"}, naming=["first: ", "bogus"])
+
+
+class Anneal(ProgramTest):
+    def anneal(self, *words, **options):
+        """Returns the energy and the text of stderr."""
+        out, err = self.finish(self.start(ANNEAL, *words, **options))
+        return float(re.fullmatch(r"energy: (\S+)\n", out.decode())[1]), err
+
+    def test_recovers_the_planted_w(self):
+        energy, err = self.anneal("--shape", "20,3,8", "--iterations", "2000")
+        self.assertLess(float(re.search(r"largest error in w: (\S+)", err)[1]), 1e-9)
+        self.assertLess(energy, 20 * 3 * 8 * 1e-9)
+        self.assertEqual(len(re.findall(r"^step \d+ of 2000: energy", err, re.MULTILINE)), 10)
+        self.assertNotIn("\r", err)
+
+    def test_the_seed_decides_the_energy_and_the_devices_do_not(self):
+        words = ["--shape", "23,5,7", "--iterations", "200", "--seed"]
+        energy, _ = self.anneal(*words, "5")
+        self.assertNotEqual(self.anneal(*words, "6")[0], energy)
+        for devices, count in ("0,0", 2), ("0=1,0=4,0=2", 3):
+            again, err = self.anneal(*words, "5", env={"DIM0_DEVICES": devices})
+            self.assertEqual(again, energy)
+            self.assertEqual(len(re.findall(r"^[1-9]\d* rows on", err, re.MULTILINE)), count)
+
+    def test_fits_files_of_any_scale(self):
+        a = self.rng.normal(size=(11, 3, 5))
+        a[..., 4] = 0
+        b = a * [-3000, 0.5, 1e-3, 40, 0] + self.rng.normal(size=a.shape) * 1e-3
+        self.save(a=a, b=b)
+        self.assertAlmostEqual(self.anneal("a.npy", "b.npy", "--iterations=0")[0], abs(b).sum())
+
+        energy, _ = self.anneal("a.npy", "b.npy", "--iterations", "2000", "-o", "w.npy")
+        w = self.load("w.npy")
+        self.assertAlmostEqual(energy / abs(a * w - b).sum(), 1, delta=1e-12)
+        self.assertEqual(w[4], 0)
+        # A column's energy is piecewise linear, so it is least where one of its terms is zero.
+        corners = (b[..., :4] / a[..., :4]).reshape(-1, 4)
+        at_corners = [abs(a[..., :4] * corner - b[..., :4]).sum((0, 1)) for corner in corners]
+        least = np.min(at_corners, axis=0).sum() + abs(b[..., 4]).sum()
+        self.assertAlmostEqual(energy / least, 1, delta=1e-7)
+
+    def test_shows_a_bar_on_a_terminal(self):
+        screen, terminal = pty.openpty()
+        self.anneal("--shape", "4,3,2", "--iterations", "20", stderr=terminal)
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # how a terminal's output ends
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        self.assertRegex(shown, rb"\r\[#+ +\]  50% .*\r\[#+\] 100% .*\n")
+
+    def test_bad_data(self):
+        good = np.ones((4, 3, 2))
+        for a, b, cause in [
+            (good, np.ones((4, 3, 1)), "2 and 1 on axis 2"),
+            (good, np.ones((4, 6)), "ranks are 3 and 2"),
+            (1.0, 1.0, "last axis"),
+            (good * np.nan, good, "NaN"),
+            (good, good.astype(complex), "b.npy"),
+        ]:
+            with self.subTest(cause):
+                self.save(a=a, b=b)
+                self.refuse(ANNEAL, "a.npy", "b.npy", naming=[cause])
+        self.refuse(ANNEAL, "--shape", "4294967296,4294967296,100", naming=["overflow"])
+        self.refuse(ANNEAL, "-o", "gone/w.npy", naming=["gone/w.npy"])
+
+
+if __name__ == "__main__":
+    main()
