@@ -1,0 +1,24 @@
+## -rpath makes Libtool build a shared module although it is never installed.
+check_LTLIBRARIES += tests/layer/strict_gpu.la
+tests_layer_strict_gpu_la_SOURCES = \
+	tests/layer/strict_gpu.h \
+	tests/layer/gpu/buffers.c \
+	tests/layer/gpu/commands.c \
+	tests/layer/gpu/contexts.c \
+	tests/layer/gpu/control.c \
+	tests/layer/gpu/devices.c \
+	tests/layer/gpu/entry.c \
+	tests/layer/gpu/environment.c \
+	tests/layer/gpu/events.c \
+	tests/layer/gpu/functions.h \
+	tests/layer/gpu/kernels.c \
+	tests/layer/gpu/layer.h \
+	tests/layer/gpu/objects.c \
+	tests/layer/gpu/programs.c \
+	tests/layer/gpu/queues.c \
+	tests/layer/gpu/refusals.c \
+	tests/layer/gpu/reply.c \
+	tests/layer/gpu/serial.c \
+	tests/layer/gpu/transfers.c
+tests_layer_strict_gpu_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+tests_layer_strict_gpu_la_LDFLAGS = -module -shared -avoid-version -rpath $(abs_builddir)/tests/layer

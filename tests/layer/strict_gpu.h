@@ -7,8 +7,8 @@
  *
  * A simulated GPU has memory of its own, which starts as garbage and never aliases the host's. It
  * has work-groups of at most 256 and 48 KiB of local memory, and cannot be partitioned. On every
- * device, nothing starts before a flush. Images, SVM, native kernels, migration and rectangular
- * transfers are not simulated, and are refused.
+ * device, nothing starts before a flush. Images, SVM, native kernels, linking, migration,
+ * rectangular transfers and OpenCL 1.1's markers are not simulated, and are refused.
  *
  * A violation is a misuse that some driver punishes. Each is counted and printed on stderr:
  * - a transfer, buffer or launch of size zero, or a range outside its buffer
@@ -33,7 +33,7 @@
  *   STRICT_GPU_REPORT=1             at exit, print each device's counters on stderr
  *   STRICT_GPU_CHECK_AT_EXIT=1      at exit, if an object is live or there was a violation, say so
  *                                   on stderr and exit with STRICT_GPU_EXIT_STATUS
- *   STRICT_GPU_SERIAL=1             do nothing but make all calls under one lock, for drivers that
+ *   STRICT_GPU_SERIAL=1             do nothing but make all calls on one thread, for drivers that
  *                                   are not thread-safe; strict_gpu_find() then gives NULL
  */
 #ifndef STRICT_GPU_H

@@ -1,0 +1,151 @@
+/* Buffers: memory that is limited, starts as garbage and is apart from the host's. */
+#include "layer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+void fill_with_garbage(void *data, size_t bytes)
+{
+    /* NaN as float32 and as float64, so that it spoils whatever it enters. */
+    const uint32_t word = 0xFFFDA5C3;
+    size_t filled = bytes < sizeof word ? bytes : sizeof word;
+    memcpy(data, &word, filled);
+    while (filled < bytes) {
+        size_t more = filled < bytes - filled ? filled : bytes - filled;
+        memcpy((char *)data + filled, data, more);
+        filled += more;
+    }
+}
+
+static void destroy(struct object *object)
+{
+    struct buffer *buffer = (struct buffer *)object;
+    while (buffer->mappings) {
+        struct mapping *mapping = buffer->mappings;
+        buffer->mappings = mapping->next;
+        free(mapping);
+    }
+    driver.clReleaseMemObject(object->handle);
+}
+
+static bool reserve(int device, uint64_t memory, size_t size)
+{
+    lock_state();
+    bool fits = (uint64_t)device_states[device].counters.live_bytes + size <= memory;
+    if (fits)
+        COUNT(device, live_bytes, (int64_t)size);
+    unlock_state();
+    return fits;
+}
+
+static cl_mem create_in_driver(cl_context context, bool separate, cl_mem_flags flags, size_t size,
+                               void *host, cl_int *error)
+{
+    if (!separate || flags & CL_MEM_COPY_HOST_PTR)
+        return driver.clCreateBuffer(context, flags, size, host, error);
+    flags = (flags & ~(cl_mem_flags)CL_MEM_USE_HOST_PTR) | CL_MEM_COPY_HOST_PTR;
+    if (host)
+        return driver.clCreateBuffer(context, flags, size, host, error);
+    void *garbage = malloc(size);
+    if (!garbage)
+        return finish_with(NULL, CL_OUT_OF_HOST_MEMORY, error);
+    fill_with_garbage(garbage, size);
+    cl_mem handle = driver.clCreateBuffer(context, flags, size, garbage, error);
+    free(garbage);
+    return handle;
+}
+
+static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, size_t size,
+                                 void *host, cl_int *error)
+{
+    static const char function[] = "clCreateBuffer";
+    struct object *context = find(function, CONTEXT, context_handle);
+    if (!context)
+        return finish_with(NULL, CL_INVALID_CONTEXT, error);
+    int device = context->device;
+    strict_gpu_traits traits = traits_of(device);
+    if (size == 0 || size > traits.max_buffer) {
+        violation(device, 0, function, "%zu bytes; a buffer has 1 to %" PRIu64, size,
+                  traits.max_buffer);
+        return finish_with(NULL, CL_INVALID_BUFFER_SIZE, error);
+    }
+    if (!host != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
+        return finish_with(NULL, CL_INVALID_HOST_PTR, error);
+    if (!reserve(device, traits.memory, size))
+        return finish_with(NULL, CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
+
+    cl_mem handle = create_in_driver(context_handle, !traits.cpu, flags, size, host, error);
+    struct buffer buffer = {
+        .object = {.handle = handle,
+                   .kind = BUFFER,
+                   .destroy = destroy,
+                   .parent = context,
+                   .bytes = (int64_t)size},
+        .size = size,
+        .flags = flags,
+        .host = flags & CL_MEM_USE_HOST_PTR ? host : NULL,
+    };
+    lock_state();
+    if (handle)
+        add_object(duplicate(&buffer, sizeof buffer));
+    else
+        COUNT(device, live_bytes, -(int64_t)size);
+    if (handle && host && !(traits.cpu && buffer.host))
+        COUNT(device, bytes_to_device, (int64_t)size);
+    unlock_state();
+    return handle;
+}
+
+static cl_mem CL_API_CALL create_part(cl_mem whole_handle, cl_mem_flags flags,
+                                      cl_buffer_create_type type, const void *info, cl_int *error)
+{
+    struct buffer *whole = find("clCreateSubBuffer", BUFFER, whole_handle);
+    if (!whole)
+        return finish_with(NULL, CL_INVALID_MEM_OBJECT, error);
+    cl_mem handle = driver.clCreateSubBuffer(whole_handle, flags, type, info, error);
+    if (!handle)
+        return NULL;
+    const cl_buffer_region *region = info;
+    const cl_mem_flags access = CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY;
+    struct buffer part = {
+        .object = {.handle = handle, .kind = BUFFER, .destroy = destroy, .parent = &whole->object},
+        .size = region->size,
+        .origin = region->origin,
+        .flags = flags | (flags & access ? whole->flags & ~access : whole->flags),
+        .host = whole->host ? whole->host + region->origin : NULL,
+    };
+    publish(duplicate(&part, sizeof part));
+    return handle;
+}
+
+static cl_int CL_API_CALL get_info(cl_mem handle, cl_mem_info key, QUERY_PARAMETERS)
+{
+    const struct buffer *buffer = find("clGetMemObjectInfo", BUFFER, handle);
+    if (!buffer)
+        return CL_INVALID_MEM_OBJECT;
+    if (key == CL_MEM_FLAGS)
+        return REPLY(cl_mem_flags, buffer->flags);
+    if (key == CL_MEM_HOST_PTR)
+        return REPLY(void *, buffer->host);
+    return driver.clGetMemObjectInfo(handle, key, QUERY);
+}
+
+static cl_int CL_API_CALL retain_buffer(cl_mem buffer)
+{
+    return retain("clRetainMemObject", BUFFER, buffer);
+}
+
+static cl_int CL_API_CALL release_buffer(cl_mem buffer)
+{
+    return release("clReleaseMemObject", BUFFER, buffer);
+}
+
+void install_buffers(void)
+{
+    simulation.clCreateBuffer = create;
+    simulation.clCreateSubBuffer = create_part;
+    simulation.clGetMemObjectInfo = get_info;
+    simulation.clRetainMemObject = retain_buffer;
+    simulation.clReleaseMemObject = release_buffer;
+}

@@ -1,0 +1,152 @@
+/* The STRICT_GPU_* variables, and the reports at exit that they ask for. */
+#include "layer.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A mistyped setting would leave a test passing without testing anything. */
+static _Noreturn void refuse(const char *name, const char *expected)
+{
+    fprintf(stderr, "strict GPU: %s is '%s', but must be %s\n", name, getenv(name), expected);
+    _exit(STRICT_GPU_EXIT_STATUS);
+}
+
+static const char *text_of(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
+
+static int64_t number_of(const char *name, int64_t unset, int64_t least, int64_t most,
+                         const char *expected)
+{
+    const char *text = text_of(name);
+    if (!text)
+        return unset;
+    char *end;
+    errno = 0;
+    int64_t number = strtoll(text, &end, 10);
+    if (errno || *end || number < least || number > most)
+        refuse(name, expected);
+    return number;
+}
+
+static bool flag_of(const char *name)
+{
+    return number_of(name, 0, 0, 1, "0 or 1");
+}
+
+static uint64_t size_of(const char *name)
+{
+    static const char units[] = "KMG";
+    const char *text = text_of(name);
+    if (!text)
+        return 0;
+    char *end;
+    uint64_t number = strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    if (number == 0 || number > (uint64_t)INT64_MAX >> shift || end[unit != NULL])
+        refuse(name, "a size such as 65536 or 64M");
+    return number << shift;
+}
+
+/* A bit for each device. */
+static uint64_t devices_of(const char *name)
+{
+    const char *text = text_of(name);
+    if (!text)
+        return 0;
+    if (strcmp(text, "all") == 0)
+        return UINT64_MAX;
+    for (uint64_t devices = 0;;) {
+        char *end;
+        unsigned long device = strtoul(text, &end, 10);
+        if (!isdigit((unsigned char)*text) || device >= MAX_DEVICES || (*end && *end != ','))
+            refuse(name, "'all' or a list of devices such as 0,2");
+        devices |= UINT64_C(1) << device;
+        if (!*end)
+            return devices;
+        text = end + 1;
+    }
+}
+
+static void read_traits(void)
+{
+    strict_gpu_traits traits = {.memory = size_of("STRICT_GPU_MEMORY"),
+                                .max_buffer = size_of("STRICT_GPU_MAX_BUFFER")};
+    uint64_t without_fp64 = devices_of("STRICT_GPU_NO_FP64");
+    uint64_t cpus = devices_of("STRICT_GPU_CPU");
+    for (int device = 0; device < MAX_DEVICES; device++) {
+        traits.no_fp64 = without_fp64 >> device & 1;
+        traits.cpu = cpus >> device & 1;
+        control.set_traits(device, traits);
+    }
+}
+
+static void read_failures(void)
+{
+    const char *function = text_of("STRICT_GPU_FAIL_FUNCTION");
+    if (function && !is_fallible(function))
+        refuse("STRICT_GPU_FAIL_FUNCTION", "an OpenCL function other than retain and release");
+    int device = (int)number_of("STRICT_GPU_FAIL_DEVICE", STRICT_GPU_ALL, 0, MAX_DEVICES - 1,
+                                "a device's number");
+    cl_int code = (cl_int)number_of("STRICT_GPU_FAIL_CODE", CL_OUT_OF_RESOURCES, INT32_MIN, -1,
+                                    "a negative code");
+    int64_t call = number_of("STRICT_GPU_FAIL_CALL", function != NULL, 1, INT64_MAX, "1 or more");
+    int64_t command = number_of("STRICT_GPU_FAIL_COMMAND", 0, 1, INT64_MAX, "1 or more");
+    control.fail_call(device, function, call, code);
+    control.fail_command(device, command, code);
+}
+
+static void report(void)
+{
+    for (int device = 0; device < MAX_DEVICES; device++) {
+        strict_gpu_counters seen = control.counters(device);
+        if (seen.calls == 0)
+            continue;
+        fprintf(stderr,
+                "strict GPU: device=%d calls=%" PRId64 " commands=%" PRId64 " kernels=%" PRId64
+                " bytes_to_device=%" PRId64 " bytes_from_device=%" PRId64 " peak_bytes=%" PRId64
+                " source_builds=%" PRId64 " binary_builds=%" PRId64 " faults=%" PRId64
+                " violations=%" PRId64 "\n",
+                device, seen.calls, seen.commands, seen.kernels, seen.bytes_to_device,
+                seen.bytes_from_device, seen.peak_bytes, seen.source_builds, seen.binary_builds,
+                seen.faults, seen.violations);
+    }
+}
+
+static void check(void)
+{
+    strict_gpu_counters seen = control.counters(STRICT_GPU_ALL);
+    if (strict_gpu_live_objects(seen) == 0 && seen.violations == 0)
+        return;
+    fprintf(stderr,
+            "strict GPU: at exit: violations=%" PRId64 "; leaked contexts=%" PRId64
+            " queues=%" PRId64 " buffers=%" PRId64 " programs=%" PRId64 " kernels=%" PRId64
+            " events=%" PRId64 "\n",
+            seen.violations, seen.live_contexts, seen.live_queues, seen.live_buffers,
+            seen.live_programs, seen.live_kernels, seen.live_events);
+    fflush(NULL);
+    _exit(STRICT_GPU_EXIT_STATUS);
+}
+
+bool serial_requested(void)
+{
+    return flag_of("STRICT_GPU_SERIAL");
+}
+
+void read_environment(void)
+{
+    read_traits();
+    read_failures();
+    if (flag_of("STRICT_GPU_CHECK_AT_EXIT"))
+        atexit(check);
+    if (flag_of("STRICT_GPU_REPORT"))
+        atexit(report);
+}

@@ -1,0 +1,251 @@
+/* Queues, and the thread of each that runs flushed commands in order. */
+#include "layer.h"
+
+#include <stdlib.h>
+
+struct queue *open_queues;
+
+void flush_queue(struct queue *queue)
+{
+    for (; queue->unflushed; queue->unflushed = queue->unflushed->next) {
+        set_event_status(queue->unflushed->event, CL_SUBMITTED);
+        COUNT(queue->object.device, kernels_flushed, queue->unflushed->kernel != NULL);
+    }
+    pthread_cond_signal(&queue->changed);
+}
+
+void wake_queues(void)
+{
+    for (struct queue *queue = open_queues; queue; queue = queue->next)
+        pthread_cond_signal(&queue->changed);
+}
+
+static bool can_start(const struct queue *queue)
+{
+    const struct command *command = queue->first;
+    if (!command || command == queue->unflushed || device_states[queue->object.device].held)
+        return false;
+    for (cl_uint i = 0; i < command->wait_count; i++)
+        if (command->waits[i]->status > CL_COMPLETE)
+            return false;
+    return true;
+}
+
+/* Why the first command must fail instead of running, if it must. */
+static cl_int reason_to_fail(const struct queue *queue)
+{
+    if (queue->failure)
+        return queue->failure;
+    for (cl_uint i = 0; i < queue->first->wait_count; i++)
+        if (queue->first->waits[i]->status < 0)
+            return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    return command_fault(queue->object.device);
+}
+
+static bool read_times(cl_event real, cl_ulong times[4])
+{
+    for (cl_uint i = 0; i < 4; i++)
+        if (driver.clGetEventProfilingInfo(real, CL_PROFILING_COMMAND_QUEUED + i, sizeof *times,
+                                           &times[i], NULL))
+            return false;
+    return true;
+}
+
+static cl_int run_in_driver(const struct queue *queue, const struct command *command)
+{
+    cl_event real = NULL;
+    cl_int code = command->start
+                      ? command->start(command, queue->object.handle, &real)
+                      : driver.clEnqueueMarkerWithWaitList(queue->object.handle, 0, NULL, &real);
+    if (!code) {
+        code = driver.clWaitForEvents(1, &real);
+        command->event->timed = read_times(real, command->event->times);
+        driver.clReleaseEvent(real);
+    }
+    if (code)
+        violation(queue->object.device, code, command->function, "the driver gave error %d", code);
+    return code;
+}
+
+static void end_first(struct queue *queue, cl_int status)
+{
+    struct command *command = queue->first;
+    int device = queue->object.device;
+    queue->first = command->next;
+    if (!queue->first)
+        queue->last = NULL;
+    queue->failure = status;
+    COUNT(device, unfinished_commands, -1);
+    if (status == CL_COMPLETE) {
+        COUNT(device, kernels_run, command->kernel != NULL);
+        COUNT(device, bytes_to_device, command->bytes_to_device);
+        COUNT(device, bytes_from_device, command->bytes_from_device);
+    }
+    set_event_status(command->event, status);
+    retire_command(command);
+}
+
+/* Holds the lock on entry and on return. */
+static void run_first(struct queue *queue)
+{
+    const struct command *command = queue->first;
+    struct event *event = command->event;
+    cl_int status = reason_to_fail(queue);
+    pin(&event->object);
+    if (!status) {
+        set_event_status(event, CL_RUNNING);
+        unlock_state();
+        run_callbacks(event);
+        status = run_in_driver(queue, command);
+        lock_state();
+    }
+    end_first(queue, status);
+    unlock_state();
+    run_callbacks(event);
+    lock_state();
+    unpin(&event->object);
+    unlock_state();
+    lock_state();
+}
+
+static void *work(void *argument)
+{
+    struct queue *queue = argument;
+    lock_state();
+    while (queue->first || !queue->closing) {
+        if (can_start(queue))
+            run_first(queue);
+        else
+            await_state(&queue->changed);
+    }
+    struct queue **link = &open_queues;
+    while (*link != queue)
+        link = &(*link)->next;
+    *link = queue->next;
+    unpin(&queue->object);
+    unlock_state();
+    return NULL;
+}
+
+static void destroy(struct object *object)
+{
+    pthread_cond_destroy(&((struct queue *)object)->changed);
+    driver.clReleaseCommandQueue(object->handle);
+}
+
+static cl_command_queue adopt(cl_command_queue handle, struct object *context, cl_int *error)
+{
+    if (!handle)
+        return NULL;
+    struct queue *queue = allocate(sizeof *queue);
+    queue->object =
+        (struct object){.handle = handle, .kind = QUEUE, .destroy = destroy, .parent = context};
+    pthread_cond_init(&queue->changed, NULL);
+    lock_state();
+    if (pthread_create(&queue->worker, NULL, work, queue)) {
+        unlock_state();
+        destroy(&queue->object);
+        free(queue);
+        return finish_with(NULL, CL_OUT_OF_HOST_MEMORY, error);
+    }
+    add_object(&queue->object);
+    pin(&queue->object);
+    queue->next = open_queues;
+    open_queues = queue;
+    unlock_state();
+    return handle;
+}
+
+static cl_command_queue CL_API_CALL create(cl_context handle, cl_device_id device,
+                                           cl_command_queue_properties flags, cl_int *error)
+{
+    struct object *context = find("clCreateCommandQueue", CONTEXT, handle);
+    if (!context)
+        return finish_with(NULL, CL_INVALID_CONTEXT, error);
+    return adopt(driver.clCreateCommandQueue(handle, device, flags, error), context, error);
+}
+
+static cl_command_queue CL_API_CALL create_with_list(cl_context handle, cl_device_id device,
+                                                     const cl_queue_properties *list, cl_int *error)
+{
+    struct object *context = find("clCreateCommandQueueWithProperties", CONTEXT, handle);
+    if (!context)
+        return finish_with(NULL, CL_INVALID_CONTEXT, error);
+    return adopt(driver.clCreateCommandQueueWithProperties(handle, device, list, error), context,
+                 error);
+}
+
+static cl_int flush_and_wait(const char *function, cl_command_queue handle, bool wait)
+{
+    lock_state();
+    struct queue *queue = find_locked(function, QUEUE, handle);
+    if (queue)
+        flush_queue(queue);
+    /* As in PoCL and rusticl, finishing does not report a failed command. */
+    if (queue && wait && queue->last)
+        await_event(queue->last->event);
+    unlock_state();
+    return queue ? CL_SUCCESS : CL_INVALID_COMMAND_QUEUE;
+}
+
+static cl_int CL_API_CALL flush(cl_command_queue handle)
+{
+    return flush_and_wait("clFlush", handle, false);
+}
+
+static cl_int CL_API_CALL finish(cl_command_queue handle)
+{
+    return flush_and_wait("clFinish", handle, true);
+}
+
+static cl_int CL_API_CALL retain_queue(cl_command_queue handle)
+{
+    return retain("clRetainCommandQueue", QUEUE, handle);
+}
+
+static cl_int CL_API_CALL release_queue(cl_command_queue handle)
+{
+    lock_state();
+    struct queue *queue = find_locked("clReleaseCommandQueue", QUEUE, handle);
+    if (!queue) {
+        unlock_state();
+        return CL_INVALID_COMMAND_QUEUE;
+    }
+    pthread_t worker = queue->worker;
+    bool last = queue->object.references == 1;
+    bool idle = !queue->first;
+    queue->closing = last;
+    flush_queue(queue);
+    disown(&queue->object);
+    unlock_state();
+    /* An idle thread is joined, so that it is not in the driver while the process exits. */
+    if (last && idle && !pthread_equal(worker, pthread_self()))
+        pthread_join(worker, NULL);
+    else if (last)
+        pthread_detach(worker);
+    return CL_SUCCESS;
+}
+
+static cl_int CL_API_CALL enqueue_marker(cl_command_queue queue, WAIT_PARAMETERS)
+{
+    return submit(new_command("clEnqueueMarkerWithWaitList", CL_COMMAND_MARKER, 0), queue, false,
+                  WAIT);
+}
+
+static cl_int CL_API_CALL enqueue_barrier(cl_command_queue queue, WAIT_PARAMETERS)
+{
+    return submit(new_command("clEnqueueBarrierWithWaitList", CL_COMMAND_BARRIER, 0), queue, false,
+                  WAIT);
+}
+
+void install_queues(void)
+{
+    simulation.clCreateCommandQueue = create;
+    simulation.clCreateCommandQueueWithProperties = create_with_list;
+    simulation.clFlush = flush;
+    simulation.clFinish = finish;
+    simulation.clEnqueueMarkerWithWaitList = enqueue_marker;
+    simulation.clEnqueueBarrierWithWaitList = enqueue_barrier;
+    simulation.clRetainCommandQueue = retain_queue;
+    simulation.clReleaseCommandQueue = release_queue;
+}
