@@ -22,3 +22,22 @@ tests_layer_strict_gpu_la_SOURCES = \
 	tests/layer/gpu/transfers.c
 tests_layer_strict_gpu_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 tests_layer_strict_gpu_la_LDFLAGS = -module -shared -avoid-version -rpath $(abs_builddir)/tests/layer
+
+if HAVE_CHECK
+check_PROGRAMS += tests/layer/self_suite
+TESTS += tests/layer/self_suite
+tests_layer_self_suite_SOURCES = \
+	tests/layer/load.c \
+	tests/layer/load.h \
+	tests/layer/self/devices.c \
+	tests/layer/self/failures.c \
+	tests/layer/self/main.c \
+	tests/layer/self/memory.c \
+	tests/layer/self/order.c \
+	tests/layer/self/rig.c \
+	tests/layer/self/rig.h \
+	tests/layer/self/variables.c \
+	tests/layer/self/violations.c
+tests_layer_self_suite_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
+tests_layer_self_suite_LDADD = $(CHECK_LIBS) $(OPENCL_LIBS)
+endif
