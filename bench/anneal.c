@@ -1,0 +1,85 @@
+/* anneal-large and anneal-small: the example's annealer, as it is. */
+#include "workloads.h"
+
+#include "../examples/annealer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { WIDTH = 100, SEED = 1, MOST_STEPS_TO_MOVE = 1000 };
+
+typedef struct batch {
+    annealer *annealer;
+    int64_t steps;
+} batch;
+
+static void run_batch(void *context)
+{
+    const batch *self = context;
+    double energy;
+    require(annealer_run(self->annealer, self->steps));
+    require(annealer_energy(self->annealer, &energy));
+}
+
+static double host_energy(d0_array *a, d0_array *b, const double *w)
+{
+    d0_shape shape = d0_array_shape(a);
+    int64_t length = shape.dims[1] * WIDTH;
+    size_t bytes = (size_t)length * sizeof(double);
+    double *row_a = bench_allocate(length, sizeof(double));
+    double *row_b = bench_allocate(length, sizeof(double));
+    double energy = 0;
+    for (int64_t row = 0; row < shape.dims[0]; row++) {
+        require(d0_array_read_rows(a, row, 1, row_a, bytes));
+        require(d0_array_read_rows(b, row, 1, row_b, bytes));
+        double row_energy = 0;
+        for (int64_t i = 0; i < length; i++)
+            row_energy += fabs(row_a[i] * w[i % WIDTH] - row_b[i]);
+        energy += row_energy;
+    }
+    free(row_a);
+    free(row_b);
+    return energy;
+}
+
+/* At the start w is 0, where the energy does not depend on `a` and would prove little. */
+static void step_until_moved(annealer *self, double *w)
+{
+    for (int step = 0; step < MOST_STEPS_TO_MOVE; step++) {
+        require(annealer_run(self, 1));
+        require(annealer_weights(self, w));
+        for (int k = 0; k < WIDTH; k++)
+            if (w[k] != 0)
+                return;
+    }
+    bench_fail("wrong result: the annealer accepts no step");
+}
+
+static double measure(d0_runtime *runtime, d0_shape shape, int64_t steps, double seconds)
+{
+    d0_array *a, *b, *planted;
+    batch work = {.steps = steps};
+    require(annealer_plant(&a, &b, &planted, runtime, shape, SEED));
+    require(annealer_create(&work.annealer, a, b, SEED));
+
+    double w[WIDTH], energy;
+    step_until_moved(work.annealer, w);
+    require(annealer_energy(work.annealer, &energy));
+    require_close(energy, host_energy(a, b, w), 1e-10);
+
+    double rate = bench_rate(run_batch, &work, (double)steps, seconds);
+    annealer_free(&work.annealer);
+    return rate;
+}
+
+double measure_anneal_large(d0_runtime *runtime, const bench_options *options)
+{
+    int64_t rows = options->rows ? options->rows : 2000;
+    return measure(runtime, D0_SHAPE(rows, 1000, WIDTH), 2, options->seconds);
+}
+
+double measure_anneal_small(d0_runtime *runtime, const bench_options *options)
+{
+    int64_t rows = options->rows ? options->rows : 64;
+    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), 5000, options->seconds);
+}

@@ -1,0 +1,79 @@
+/* Times one workload on dim0. */
+#include "workloads.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: bench WORKLOAD [--rows N] [--values N] [--seconds S]\n"
+    "\n"
+    "Checks a workload's result, times it, and prints one JSON line. Higher is better.\n"
+    "\n"
+    "  anneal-large   annealing steps on two float64 arrays of 2000 x 1000 x 100\n"
+    "  anneal-small   the same on 64 x 10 x 100\n"
+    "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
+    "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
+    "\n"
+    "  --rows N       the extent of dimension 0; sum-narrow lays the same values out as N rows\n"
+    "  --values N     how many values sum-narrow sums\n"
+    "  --seconds S    how long to time for (3)\n"
+    "\n"
+    "DIM0_DEVICES chooses the devices.\n";
+
+typedef struct workload {
+    const char *name;
+    const char *unit;
+    double (*measure)(d0_runtime *runtime, const bench_options *options);
+    bool takes_values;
+} workload;
+
+static const workload workloads[] = {
+    {"anneal-large", "iterations/s", measure_anneal_large, false},
+    {"anneal-small", "iterations/s", measure_anneal_small, false},
+    {"compute", "rows/s", measure_compute, false},
+    {"sum-narrow", "GB/s", measure_sum_narrow, true},
+};
+
+void require(d0_status status)
+{
+    if (status != D0_OK)
+        bench_fail("%s", d0_error_message());
+}
+
+void require_close(double value, double expected, double tolerance)
+{
+    if (!(fabs(value - expected) <= tolerance * fabs(expected)))
+        bench_fail("wrong result: %.17g, where the host has %.17g", value, expected);
+}
+
+static const workload *find_workload(const char *name)
+{
+    for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++)
+        if (strcmp(workloads[i].name, name) == 0)
+            return &workloads[i];
+    bench_refuse(usage, "an unknown workload", name);
+}
+
+static void warn(void *context, const char *message)
+{
+    (void)context;
+    fprintf(stderr, "bench: warning: %s\n", message);
+}
+
+int main(int argc, char **argv)
+{
+    bench_options options = bench_parse_options(argc, argv, usage);
+    const workload *chosen = find_workload(options.workload);
+    if (options.values && !chosen->takes_values)
+        bench_refuse(usage, "--values does not apply to", chosen->name);
+
+    d0_options runtime_options = D0_INIT(d0_options);
+    runtime_options.log = warn;
+    d0_runtime *runtime;
+    require(d0_runtime_open(&runtime, &runtime_options));
+    double rate = chosen->measure(runtime, &options);
+    require(d0_runtime_close(&runtime));
+    bench_report(chosen->name, "dim0", rate, chosen->unit);
+    return 0;
+}

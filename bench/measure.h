@@ -1,0 +1,36 @@
+/* What the benchmark and its native peer share: the command line, the timing and the report. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct bench_options {
+    const char *workload;
+    int64_t rows;   /* 0 for the workload's own */
+    int64_t values; /* the same */
+    double seconds;
+} bench_options;
+
+/* Exits after --help or wrong usage, having printed `usage`. */
+bench_options bench_parse_options(int argc, char **argv, const char *usage);
+
+/* Prints the problem and `usage`, and exits. */
+_Noreturn void bench_refuse(const char *usage, const char *problem, const char *argument);
+
+/* Prints the cause and exits. */
+_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Exits if there is too little memory. */
+void *bench_allocate(int64_t count, int64_t size);
+
+/* Calls `step` twice to warm up, then for `seconds` and at least three times. Gives `work` divided
+ * by the median time of a call. */
+double bench_rate(void (*step)(void *context), void *context, double work, double seconds);
+
+/* Prints the JSON line. */
+void bench_report(const char *workload, const char *peer, double value, const char *unit);
+
+#endif

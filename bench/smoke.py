@@ -1,0 +1,58 @@
+"""Runs the benchmarks at tiny sizes, to show that they work. No figure is judged."""
+
+import json
+import os
+import subprocess
+import sys
+import unittest
+
+BUILD = os.environ["abs_top_builddir"]  # noqa: SIM112 (Automake's name)
+BENCH = [os.path.join(BUILD, "bench", "bench")]
+COMPARE = [sys.executable, os.path.join(os.path.dirname(__file__), "compare"), "--build", BUILD]
+TINY = ["--rows", "4", "--seconds", "0"]
+
+
+class Smoke(unittest.TestCase):
+    def run_program(self, command, status=0):
+        done = subprocess.run(command, capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def test_bench_prints_one_json_line(self):
+        line = json.loads(self.run_program([*BENCH, "anneal-small", *TINY]).stdout)
+        self.assertGreater(line.pop("value"), 0)
+        self.assertEqual(line, {"workload": "anneal-small", "peer": "dim0", "unit": "iterations/s"})
+
+    def test_bad_input_is_named(self):
+        for command, status, cause in [
+            (BENCH, 2, "missing: WORKLOAD"),
+            ([*BENCH, "nonsense"], 2, "unknown workload: nonsense"),
+            ([*BENCH, "compute", "--rows", "-3"], 2, "not a count"),
+            ([*BENCH, "compute", "--seconds"], 2, "without its value: --seconds"),
+            ([*BENCH, "sum-narrow", "--values", "10", "--rows", "3"], 1, "3 equal rows"),
+            ([*COMPARE, "--peers", "nonsense"], 2, "unknown peer 'nonsense'"),
+        ]:
+            with self.subTest(command=command):
+                done = self.run_program(command, status)
+                self.assertIn(cause, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_compare_gives_a_row_or_a_reason_for_everything(self):
+        workloads = ["anneal-large", "sum-narrow", "compute", "reduce-small", "reduce-files"]
+        peers = ["--peers", "openmp,jax", "--python", "false"]
+        table = self.run_program([*COMPARE, *workloads, *peers, *TINY, "--rounds", "1"]).stdout
+        for pattern in [
+            r"^\| anneal-large \| [\d.,]+ iterations/s \|",
+            r"\| openmp \| [\d.,]+ iterations/s \| [\d.]+ \|$|^Absent: openmp",
+            r"^Absent: jax",
+            r"^\| sum-narrow \|.* GB/s \| dim0, as 1000 rows \|.* GB/s \| [\d.]+ \|$",
+            r"^\| compute, two one-core .*\n\| compute, two `basic` |^Absent: compute",
+            r"^\| reduce-small, wall time \| [\d.]+ s \|",
+            r"^\| reduce-files, peak memory .* \| \d+ MB \|",
+            r"^Hardware: .+ OpenCL: .+",
+        ]:
+            self.assertRegex(table, f"(?m){pattern}")
+
+
+if __name__ == "__main__":
+    unittest.main()
