@@ -15,6 +15,10 @@ mkdir -p "$POCL_CACHE_DIR" "$DIM0_CACHE_DIR"
 
 # PoCL's handler would hide a division by zero in host code too.
 export POCL_SIGFPE_HANDLER=0
+
+# PoCL's LLVM replaces the signal stack that ASan frees when a thread ends, and LSan misreads the
+# thread-local storage of libraries that are loaded late.
+export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"
 export LSAN_OPTIONS="suppressions=$abs_top_srcdir/tests/support/leaks.supp:print_suppressions=0${LSAN_OPTIONS:+:$LSAN_OPTIONS}"
 
 if [ -z "${OCL_ICD_VENDORS:-}" ]; then
