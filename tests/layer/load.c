@@ -31,7 +31,7 @@ void prepare_layer(void)
     ck_assert_int_gt(asprintf(&path, "%s/tests/layer/.libs/strict_gpu.so", build), 0);
     clear_settings();
     setenv("OPENCL_LAYERS", path, 1);
-    setenv("POCL_DEVICES", "pthread pthread", 1);
+    setenv("POCL_DEVICES", "pthread pthread pthread pthread", 1);
     free(path);
 }
 

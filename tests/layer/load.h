@@ -6,10 +6,12 @@
 
 #include "strict_gpu.h"
 
+enum { DEVICES = 4 };
+
 /* Set by load_layer. */
 extern const strict_gpu *gpu;
 
-/* Sets the variables for the layer over two PoCL devices, and clears all STRICT_GPU_* ones. */
+/* Sets the variables for the layer over four PoCL devices, and clears all STRICT_GPU_* ones. */
 void prepare_layer(void);
 
 /* Prepares and loads it. A checked fixture. */

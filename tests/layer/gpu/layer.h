@@ -69,7 +69,7 @@ struct object {
 };
 
 void lock_state(void);
-void unlock_state(void); /* also destroys what this thread has unpinned for the last time */
+void unlock_state(void); /* also destroys what has been unpinned for the last time */
 void await_state(pthread_cond_t *condition);
 
 /* These need the lock. */

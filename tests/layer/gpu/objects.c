@@ -22,7 +22,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct object *buckets[BUCKETS];
 
 /* Destroying a buffer runs the caller's callbacks, so it waits until the lock is free. */
-static _Thread_local struct object *doomed;
+static struct object *doomed;
 
 void lock_state(void)
 {

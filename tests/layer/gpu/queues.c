@@ -23,7 +23,7 @@ void wake_queues(void)
 static bool can_start(const struct queue *queue)
 {
     const struct command *command = queue->first;
-    if (!command || command == queue->unflushed || device_states[queue->object.device].held)
+    if (command == queue->unflushed || device_states[queue->object.device].held)
         return false;
     for (cl_uint i = 0; i < command->wait_count; i++)
         if (command->waits[i]->status > CL_COMPLETE)
@@ -67,9 +67,8 @@ static cl_int run_in_driver(const struct queue *queue, const struct command *com
     return code;
 }
 
-static void end_first(struct queue *queue, cl_int status)
+static void end_first(struct queue *queue, struct command *command, cl_int status)
 {
-    struct command *command = queue->first;
     int device = queue->object.device;
     queue->first = command->next;
     if (!queue->first)
@@ -86,9 +85,8 @@ static void end_first(struct queue *queue, cl_int status)
 }
 
 /* Holds the lock on entry and on return. */
-static void run_first(struct queue *queue)
+static void run_first(struct queue *queue, struct command *command)
 {
-    const struct command *command = queue->first;
     struct event *event = command->event;
     cl_int status = reason_to_fail(queue);
     pin(&event->object);
@@ -99,7 +97,7 @@ static void run_first(struct queue *queue)
         status = run_in_driver(queue, command);
         lock_state();
     }
-    end_first(queue, status);
+    end_first(queue, command, status);
     unlock_state();
     run_callbacks(event);
     lock_state();
@@ -113,8 +111,8 @@ static void *work(void *argument)
     struct queue *queue = argument;
     lock_state();
     while (queue->first || !queue->closing) {
-        if (can_start(queue))
-            run_first(queue);
+        if (queue->first && can_start(queue))
+            run_first(queue, queue->first);
         else
             await_state(&queue->changed);
     }

@@ -32,7 +32,7 @@ START_TEST(devices_are_discrete_gpus)
 {
     cl_uint count;
     ASSERT_CL(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_GPU, 0, NULL, &count));
-    ck_assert_uint_eq(count, 2);
+    ck_assert_uint_eq(count, DEVICES);
     ck_assert_int_eq(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_CPU, 0, NULL, &count),
                      CL_DEVICE_NOT_FOUND);
     cl_device_id device = device_at(1);
@@ -61,9 +61,9 @@ START_TEST(a_device_can_stay_a_cpu)
     ck_assert(!mentions(found, CL_DEVICE_NAME, "Simulated"));
     ck_assert_uint_eq(number_of(found, CL_DEVICE_HOST_UNIFIED_MEMORY), CL_TRUE);
 
-    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, NULL);
+    cl_context context = clCreateContextFromType(NULL, CL_DEVICE_TYPE_CPU, NULL, NULL, NULL);
     ASSERT_CL(clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof(cl_device_id), &found, NULL));
-    ck_assert_ptr_eq(found, device_at(0));
+    ck_assert_ptr_eq(found, device_at(1));
     ASSERT_CL(clReleaseContext(context));
 }
 END_TEST

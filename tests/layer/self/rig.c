@@ -9,10 +9,10 @@ cl_platform_id first_platform(void)
 
 cl_device_id device_at(int index)
 {
-    cl_device_id devices[2];
+    cl_device_id devices[DEVICES];
     cl_uint count;
-    ASSERT_CL(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_ALL, 2, devices, &count));
-    ck_assert_uint_eq(count, 2);
+    ASSERT_CL(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_ALL, DEVICES, devices, &count));
+    ck_assert_uint_eq(count, DEVICES);
     return devices[index];
 }
 

@@ -125,7 +125,7 @@ START_TEST(serial_mode_simulates_nothing)
     ck_assert_ptr_null(strict_gpu_find());
     cl_uint cpus;
     ASSERT_CL(clGetDeviceIDs(first_platform(), CL_DEVICE_TYPE_CPU, 0, NULL, &cpus));
-    ck_assert_uint_eq(cpus, 2);
+    ck_assert_uint_eq(cpus, DEVICES);
     count_up_on_threads();
 
     struct rig rig = open_rig(0);
