@@ -1,0 +1,94 @@
+/* A reduction's operation. The generator defines one D0_OP_* name and the types d0_carried (of a
+ * partial's value) and d0_final, with D0_LOWEST and D0_HIGHEST of the former.
+ *
+ * d0_lift makes a partial from a value and its global flat index. d0_finish makes the result: a
+ * mean divides by `divisor`, and an index becomes (index / divisor) % modulus. */
+
+#if defined D0_OP_ARGMIN || defined D0_OP_ARGMAX
+
+typedef struct {
+    d0_carried value;
+#if D0_CARRIED_BYTES == 4
+    int unused; /* instead of padding, which checkers take for uninitialised data */
+#endif
+    long index;
+} d0_partial;
+
+#ifdef D0_OP_ARGMIN
+#define D0_BEATS(a, b) ((a) < (b))
+#define D0_IDENTITY d0_lift(D0_HIGHEST, LONG_MAX)
+#else
+#define D0_BEATS(a, b) ((a) > (b))
+#define D0_IDENTITY d0_lift(D0_LOWEST, LONG_MAX)
+#endif
+#define D0_EMPTY D0_IDENTITY
+
+D0_INLINE d0_partial d0_lift(d0_carried value, long index)
+{
+    return (d0_partial){.value = value, .index = index};
+}
+
+D0_INLINE d0_partial d0_combine(d0_partial a, d0_partial b)
+{
+    const bool a_wins = D0_BEATS(a.value, b.value) | ((a.value != a.value) & (b.value == b.value));
+    const bool b_wins = D0_BEATS(b.value, a.value) | ((b.value != b.value) & (a.value == a.value));
+    const bool take_b = b_wins | (!a_wins & (b.index < a.index));
+    return d0_lift(take_b ? b.value : a.value, take_b ? b.index : a.index);
+}
+
+D0_INLINE d0_final d0_finish(d0_partial total, long divisor, long modulus)
+{
+    return total.index / divisor % modulus;
+}
+
+#else
+
+typedef d0_carried d0_partial;
+
+/* A sum starts from -0, the one value that leaves every other as it is. Integers are summed and
+ * multiplied without sign, so that they wrap. */
+#if defined D0_OP_SUM
+#define D0_COMBINE D0_ADD
+#define D0_IDENTITY ((d0_partial)-0.0f)
+#define D0_EMPTY ((d0_partial)0)
+#elif defined D0_OP_PROD
+#define D0_COMBINE(a, b) ((a) * (b))
+#define D0_IDENTITY ((d0_partial)1)
+#elif defined D0_OP_MIN
+#define D0_COMBINE D0_LESSER
+#define D0_IDENTITY ((d0_partial)D0_HIGHEST)
+#elif defined D0_OP_MAX
+#define D0_COMBINE D0_GREATER
+#define D0_IDENTITY ((d0_partial)D0_LOWEST)
+#else
+D0_INLINE d0_value d0_own_combine(d0_value a, d0_value b);
+D0_INLINE d0_value d0_own_identity(void);
+#define D0_COMBINE d0_own_combine
+#define D0_IDENTITY d0_own_identity()
+#endif
+#ifndef D0_EMPTY
+#define D0_EMPTY D0_IDENTITY
+#endif
+
+D0_INLINE d0_partial d0_lift(d0_carried value, long index)
+{
+    return value;
+}
+
+D0_INLINE d0_partial d0_combine(d0_partial a, d0_partial b)
+{
+    return D0_COMBINE(a, b);
+}
+
+D0_INLINE d0_final d0_finish(d0_partial total, long divisor, long modulus)
+{
+#if D0_CARRIES_FLOATS
+    if (divisor != 1)
+        total /= (d0_partial)divisor;
+    return D0_CANONICAL(d0_partial, total);
+#else
+    return total;
+#endif
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* An array is a handle on a view: some rows of a storage, in a shape. */
+#ifndef D0I_ARRAY_ARRAY_H
+#define D0I_ARRAY_ARRAY_H
+
+#include "array/staging.h"
+#include "device/event.h"
+
+typedef struct view {
+    storage *values;
+    int64_t first_row;
+    d0_shape shape;
+} view;
+
+struct d0_array {
+    handle handle;
+    view view; /* never changes */
+};
+
+/* In the storage's numbering. */
+static inline range view_rows(const view *self)
+{
+    return (range){self->first_row, self->first_row + shape_rows(self->shape)};
+}
+
+static inline range view_local_rows(const view *self)
+{
+    return range_within(view_rows(self), self->values->local);
+}
+
+/* What a rank holds of it, in the view's own numbering. */
+static inline range view_rank_rows(const view *self, int rank)
+{
+    const storage *values = self->values;
+    range held =
+        values->shared ? values->local : (range){values->cuts[rank], values->cuts[rank + 1]};
+    return range_shift(range_within(held, view_rows(self)), -self->first_row);
+}
+
+d0_status d0i_view_narrow(view *narrowed, const view *whole, int64_t first_row, int64_t rows);
+
+/* What every new array's arguments must pass. */
+d0_status d0i_check_new_array(const d0_runtime *runtime, d0_type type, d0_shape shape,
+                              d0_placement placement);
+
+/* Under plan_lock: all of a new storage. `cuts` is as for d0i_storage_create. */
+d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_shape shape,
+                          d0_placement placement, const int64_t *cuts);
+
+/* Ends a call that made `made`: gives the caller a handle on it if `status` is D0_OK, and drops the
+ * call's reference in any case. */
+d0_status d0i_array_publish(d0_array **array, const view *made, d0_status status);
+
+/* Under plan_lock. Sets `must_wait` if tasks use `data` itself. */
+d0_status d0i_view_write(d0_event *call, const view *target, const void *local_data,
+                         bool *must_wait);
+
+/* Under plan_lock, and collective. The two have equal types and sizes, and are prepared. */
+d0_status d0i_view_copy(d0_event *call, const view *target, const view *source);
+
+/* The same, into a new storage, which the caller releases even after a failure. */
+d0_status d0i_view_clone(view *clone, d0_event *call, const view *source, d0_placement placement,
+                         const int64_t *cuts);
+
+/* Under plan_lock, and collective. For each rank, sends the rows `sent` of the source to it, and
+ * puts what it sends into the rows `received` of the target. */
+d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,
+                            const storage *source, const range *sent, uint64_t signature);
+
+/* The end of the last handle on borrowed memory. Takes over the reference. */
+void d0i_borrow_end(storage *values);
+
+#endif

@@ -1,0 +1,168 @@
+/* Arrays over the caller's memory, which serves as the host's copy of every segment. */
+#include "array/array.h"
+
+/* Each piece gets a host block of its own, so that devices do not take turns on one. */
+static d0_status attach_piece(storage *values, range piece, device *where, const char *data,
+                              bool may_wrap)
+{
+    memory *host = NULL;
+    memory *buffer = NULL;
+    const size_t bytes = storage_bytes(values, piece);
+    TRY(d0i_storage_isolate(values, piece));
+    TRY(d0i_memory_over(&host, data, bytes, values->loan));
+    d0i_storage_written(values, piece, host_slot(values), (location){host, 0}, NULL);
+    d0_status status = D0_OK;
+    if (may_wrap && bytes <= where->hardware.info.max_buffer &&
+        d0i_memory_can_wrap(where, data, d0_type_size(values->type)))
+        status = d0i_memory_wrap(&buffer, where, host);
+    if (buffer) {
+        copy *wrapping =
+            &values->segments.items[d0i_storage_find(values, piece.first)]->copies[where->index];
+        d0i_copy_place(wrapping, (location){buffer, 0});
+        d0i_copy_set(wrapping, true, NULL);
+    }
+    d0i_memory_release(buffer);
+    d0i_memory_release(host);
+    return status;
+}
+
+static d0_status attach(d0_event *call, storage *values, const char *data, bool *overlaps)
+{
+    range rows = values->local;
+    values->loan = d0i_loan_create(values->runtime->notifier, NULL, NULL);
+    if (!values->loan)
+        return FAIL_HOST_MEMORY();
+    if (storage_bytes(values, rows) == 0)
+        return D0_OK;
+    *overlaps = !d0i_loan_cover(values->loan, data + (size_t)rows.first * values->row_bytes,
+                                storage_bytes(values, rows));
+    while (range_length(rows) > 0) {
+        device *where = NULL;
+        const range piece = d0i_storage_next_piece(values, rows, &where);
+        TRY(attach_piece(values, piece, where, data + (size_t)piece.first * values->row_bytes,
+                         !*overlaps));
+        rows.first = piece.end;
+    }
+    /* Work on the other borrow may change the memory, so an overlapping one is copied now. */
+    return d0i_stage_at_home(call, values, values->local, *overlaps ? D0_READ : D0_WRITE);
+}
+
+d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
+                          d0_placement placement, void *data, d0_access access,
+                          d0_release_fn release, void *context)
+{
+    REQUIRE_AND_CLEAR(array);
+    REQUIRE(runtime);
+    TRY(d0i_check_new_array(runtime, type, shape, placement));
+    if (shape_rows(shape) > 0 && d0i_shape_row_length(shape) > 0)
+        REQUIRE(data);
+    if (access != D0_READ && access != D0_READ_WRITE)
+        return FAIL(D0_ERR_ARGUMENT, "the access of a borrow is D0_READ or D0_READ_WRITE, not %d",
+                    (int)access);
+    d0_event *call = NULL;
+    view made = {0};
+    bool overlaps = false;
+    TRY(d0i_call_begin(&call, runtime));
+    d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
+    if (status == D0_OK) {
+        made.values->borrowed = access;
+        status = attach(call, made.values, data, &overlaps);
+    }
+    status = overlaps ? d0i_call_end_and_wait(call, status) : d0i_call_end(call, status, NULL);
+    loan *lent = made.values ? d0i_loan_retain(made.values->loan) : NULL;
+    status = d0i_array_publish(array, &made, status);
+    if (lent && status == D0_OK) {
+        lent->release = release;
+        lent->context = context;
+        d0i_loan_release(lent);
+    } else if (lent) {
+        d0i_loan_release_and_wait(lent);
+    }
+    return status;
+}
+
+static d0_status write_back(storage *values)
+{
+    d0_event *call = NULL;
+    TRY(d0i_call_begin(&call, values->runtime));
+    d0_status status = d0i_storage_prepare(values, D0_READ);
+    if (status == D0_OK)
+        status = d0i_stage_on_host(call, values, values->local, NULL);
+    return d0i_call_end(call, status, NULL);
+}
+
+/* Rows that the host holds are its own already, and must not be written over. */
+static void hand_back(storage *values)
+{
+    if (values->acquired & D0_WRITE)
+        d0i_storage_written(values, values->acquired_rows, host_slot(values), (location){0}, NULL);
+    values->acquired = 0;
+}
+
+void d0i_borrow_end(storage *values)
+{
+    d0_runtime *runtime = values->runtime;
+    loan *lent = d0i_loan_retain(values->loan);
+    hand_back(values);
+    if (values->borrowed == D0_READ_WRITE && write_back(values) != D0_OK)
+        d0i_warn(runtime->notifier, "borrowed memory did not get its final values: %s",
+                 d0_error_message());
+    d0i_storage_release(values);
+    if (lent->release || d0i_on_lane())
+        d0i_loan_release(lent);
+    else
+        d0i_loan_release_and_wait(lent);
+}
+
+static d0_status plan_acquire(d0_event *call, const view *wanted, d0_access access)
+{
+    storage *values = wanted->values;
+    const range rows = view_local_rows(wanted);
+    task *turn = NULL;
+    TRY(d0i_storage_prepare(values, D0_READ));
+    TRY(d0i_storage_isolate(values, rows));
+    TRY(d0i_task_create(&turn, call, &call->runtime->host_lane));
+    d0_status status = access & D0_READ ? d0i_stage_on_host(call, values, rows, turn) : D0_OK;
+    if (status == D0_OK) {
+        FOR_SEGMENTS (part, values, rows)
+            d0i_task_uses(turn, part->copies[host_slot(values)].at.block,
+                          access & D0_WRITE ? USE_WRITE : USE_READ);
+        d0i_scheduler_commit(turn);
+        values->acquired = access;
+        values->acquired_rows = rows;
+    }
+    d0i_task_release(turn);
+    return status;
+}
+
+d0_status d0_array_acquire(d0_array *array, d0_access access)
+{
+    REQUIRE(array);
+    storage *values = array->view.values;
+    if (!values->borrowed)
+        return FAIL(D0_ERR_ARGUMENT, "only a borrowed array can be acquired; read this one");
+    if (access < D0_READ || access > D0_READ_WRITE)
+        return FAIL(D0_ERR_ARGUMENT, "%d is no kind of access", (int)access);
+    d0_event *call = NULL;
+    TRY(d0i_call_begin(&call, values->runtime));
+    const d0_status planned = plan_acquire(call, &array->view, access);
+    const d0_status status = d0i_call_end_and_wait(call, planned);
+    if (planned == D0_OK && status != D0_OK) {
+        pthread_mutex_lock(&values->runtime->plan_lock);
+        values->acquired = 0;
+        pthread_mutex_unlock(&values->runtime->plan_lock);
+    }
+    return status;
+}
+
+d0_status d0_array_release(d0_array *array)
+{
+    REQUIRE(array);
+    TRY(d0i_check_not_on_lane());
+    storage *values = array->view.values;
+    pthread_mutex_lock(&values->runtime->plan_lock);
+    const bool was_acquired = values->acquired != 0;
+    hand_back(values);
+    pthread_mutex_unlock(&values->runtime->plan_lock);
+    return was_acquired ? D0_OK : FAIL(D0_ERR_STATE, "the array is not acquired");
+}

@@ -1,0 +1,184 @@
+/* Filling arrays and copying between them, across ranks too. */
+#include "array/array.h"
+
+#include "device/ranks.h"
+
+#include <stdlib.h>
+
+static d0_status plan_fill(d0_event *call, const view *target, const void *value)
+{
+    storage *values = target->values;
+    range rows = view_local_rows(target);
+    TRY(d0i_storage_prepare(values, D0_WRITE));
+    TRY(d0i_stage_at_home(call, values, rows, D0_WRITE));
+    while (storage_bytes(values, rows) > 0) {
+        device *where = NULL;
+        task *work = NULL;
+        location at;
+        const range piece = d0i_storage_next_piece(values, rows, &where);
+        TRY(d0i_stage(&at, call, values, piece, where, D0_WRITE, NULL));
+        TRY(d0i_task_create(&work, call, &where->compute));
+        work->computes = true;
+        d0i_task_fill(work, at, storage_bytes(values, piece), value, d0_type_size(values->type));
+        d0i_storage_written(values, piece, where->index, at, work);
+        d0i_task_launch(work);
+        rows.first = piece.end;
+    }
+    return D0_OK;
+}
+
+d0_status d0_array_fill(d0_array *array, const void *value)
+{
+    REQUIRE(array);
+    REQUIRE(value);
+    d0_event *call = NULL;
+    TRY(d0i_call_begin(&call, d0_array_runtime(array)));
+    return d0i_call_end(call, plan_fill(call, &array->view, value), NULL);
+}
+
+static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *target,
+                                  const range *received, const storage *source, const range *sent,
+                                  uint64_t signature)
+{
+    const int ranks = call->runtime->transport.rank_count;
+    const int own = call->runtime->transport.rank;
+    for (int peer = 0; peer < ranks; peer++) {
+        parcel *one = &parcels[peer];
+        TRY(d0i_stage_at_home(call, target, received[peer], D0_WRITE));
+        if (peer == own)
+            continue;
+        one->send_bytes = storage_bytes(source, sent[peer]);
+        one->receive_bytes = storage_bytes(target, received[peer]);
+        TRY(d0i_memory_on_host(&one->send.block, one->send_bytes));
+        TRY(d0i_memory_on_host(&one->receive.block, one->receive_bytes));
+    }
+    task *exchange = NULL;
+    d0_status status = d0i_exchange_create(&exchange, call, parcels, signature);
+    for (int peer = 0; peer < ranks && status == D0_OK; peer++)
+        if (peer != own)
+            status = d0i_fetch(call, parcels[peer].send, source, sent[peer], exchange);
+    if (status == D0_OK)
+        d0i_scheduler_commit(exchange);
+    for (int peer = 0; peer < ranks && status == D0_OK; peer++)
+        status = peer == own
+                     ? d0i_copy_rows(call, target, received[own], source, sent[own].first)
+                     : d0i_deposit(call, target, received[peer],
+                                   (origin){.at = parcels[peer].receive, .producer = exchange});
+    d0i_task_release(exchange);
+    return status;
+}
+
+d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,
+                            const storage *source, const range *sent, uint64_t signature)
+{
+    const int ranks = call->runtime->transport.rank_count;
+    parcel *parcels = calloc((size_t)ranks, sizeof *parcels);
+    if (!parcels)
+        return FAIL_HOST_MEMORY();
+    d0_status status = exchange_parcels(call, parcels, target, received, source, sent, signature);
+    for (int peer = 0; peer < ranks; peer++) {
+        d0i_memory_release(parcels[peer].send.block);
+        d0i_memory_release(parcels[peer].receive.block);
+    }
+    free(parcels);
+    return status;
+}
+
+static bool ranks_hold_what_they_need(const view *target, const view *source)
+{
+    for (int rank = 0; rank < target->values->runtime->transport.rank_count; rank++) {
+        const range needed = view_rank_rows(target, rank);
+        if (range_length(range_within(needed, view_rank_rows(source, rank))) < range_length(needed))
+            return false;
+    }
+    return true;
+}
+
+static d0_status copy_across_ranks(d0_event *call, const view *target, const view *source)
+{
+    const int ranks = call->runtime->transport.rank_count;
+    const int own = call->runtime->transport.rank;
+    range *received = calloc(2 * (size_t)ranks, sizeof *received);
+    if (!received)
+        return FAIL_HOST_MEMORY();
+    range *sent = received + ranks;
+    for (int peer = 0; peer < ranks; peer++) {
+        received[peer] =
+            range_shift(range_within(view_rank_rows(source, peer), view_rank_rows(target, own)),
+                        target->first_row);
+        sent[peer] =
+            range_shift(range_within(view_rank_rows(target, peer), view_rank_rows(source, own)),
+                        source->first_row);
+    }
+    d0_status status = d0i_exchange_rows(call, target->values, received, source->values, sent,
+                                         storage_bytes(source->values, view_rows(source)));
+    free(received);
+    return status;
+}
+
+d0_status d0i_view_copy(d0_event *call, const view *target, const view *source)
+{
+    if (!ranks_hold_what_they_need(target, source))
+        return copy_across_ranks(call, target, source);
+    const range rows = view_local_rows(target);
+    return d0i_copy_rows(call, target->values, rows, source->values,
+                         rows.first - target->first_row + source->first_row);
+}
+
+d0_status d0i_view_clone(view *clone, d0_event *call, const view *source, d0_placement placement,
+                         const int64_t *cuts)
+{
+    TRY(d0i_view_create(clone, call->runtime, source->values->type, source->shape, placement,
+                        cuts));
+    return d0i_view_copy(call, clone, source);
+}
+
+static d0_status plan_copy(d0_event *call, const view *target, const view *source)
+{
+    TRY(d0i_storage_prepare(target->values, D0_WRITE));
+    TRY(d0i_storage_prepare(source->values, D0_READ));
+    if (target->values != source->values)
+        return d0i_view_copy(call, target, source);
+    if (target->first_row == source->first_row)
+        return D0_OK;
+    view aside = {0};
+    d0_status status =
+        d0i_view_clone(&aside, call, source, source->values->shared ? D0_SHARED : D0_SPLIT, NULL);
+    if (status == D0_OK)
+        status = d0i_view_copy(call, target, &aside);
+    d0i_storage_release(aside.values);
+    return status;
+}
+
+d0_status d0_array_copy(d0_array *target, d0_array *source)
+{
+    REQUIRE(target);
+    REQUIRE(source);
+    if (d0_array_runtime(target) != d0_array_runtime(source))
+        return FAIL(D0_ERR_ARGUMENT, "cannot copy between arrays of different runtimes");
+    if (d0_array_type(target) != d0_array_type(source))
+        return FAIL(D0_ERR_ARGUMENT, "cannot copy %s into %s; cast it first",
+                    d0_type_name(d0_array_type(source)), d0_type_name(d0_array_type(target)));
+    if (!d0i_shapes_equal(target->view.shape, source->view.shape))
+        return FAIL(D0_ERR_SHAPE, "cannot copy the shape %s into the shape %s",
+                    d0i_shape_text(source->view.shape).chars,
+                    d0i_shape_text(target->view.shape).chars);
+    d0_event *call = NULL;
+    TRY(d0i_call_begin(&call, d0_array_runtime(target)));
+    return d0i_call_end(call, plan_copy(call, &target->view, &source->view), NULL);
+}
+
+d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placement)
+{
+    REQUIRE_AND_CLEAR(result);
+    REQUIRE(array);
+    d0_runtime *runtime = d0_array_runtime(array);
+    d0_event *call = NULL;
+    view made = {0};
+    TRY(d0i_check_new_array(runtime, d0_array_type(array), array->view.shape, placement));
+    TRY(d0i_call_begin(&call, runtime));
+    d0_status status = d0i_storage_prepare(array->view.values, D0_READ);
+    if (status == D0_OK)
+        status = d0i_view_clone(&made, call, &array->view, placement, NULL);
+    return d0i_array_publish(result, &made, d0i_call_end(call, status, NULL));
+}

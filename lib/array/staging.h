@@ -1,0 +1,30 @@
+/* Getting a storage's rows to where they are needed. All under plan_lock, after
+ * d0i_storage_prepare, and on rows that are local to this rank. */
+#ifndef D0I_ARRAY_STAGING_H
+#define D0I_ARRAY_STAGING_H
+
+#include "array/transfer.h"
+
+/* Gives the rows one place on the device and, for D0_READ, their values there. It changes no value.
+ * `work`, if given, is made to use them so; after its commit, a writer calls d0i_storage_written.
+ */
+d0_status d0i_stage(location *at, d0_event *call, storage *values, range rows, device *where,
+                    d0_access access, task *work);
+
+/* Takes memory for the rows at their homes, and for D0_READ brings their values. */
+d0_status d0i_stage_at_home(d0_event *call, storage *values, range rows, d0_access access);
+
+/* Brings the caller's memory behind borrowed rows up to date. `consumer` needs that done. */
+d0_status d0i_stage_on_host(d0_event *call, storage *values, range rows, task *consumer);
+
+/* Copies rows out. `consumer`, if given, needs that done. */
+d0_status d0i_fetch(d0_event *call, location to, const storage *values, range rows, task *consumer);
+
+/* Overwrites rows, at their homes. */
+d0_status d0i_deposit(d0_event *call, storage *values, range rows, origin from);
+
+/* Overwrites rows with those of another storage, from `source_row` on. */
+d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const storage *source,
+                        int64_t source_row);
+
+#endif

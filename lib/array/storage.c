@@ -1,0 +1,285 @@
+#include "array/storage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static segment *create_segment(const storage *self, range rows, int home)
+{
+    segment *part = calloc(1, sizeof *part + (size_t)(host_slot(self) + 1) * sizeof(copy));
+    if (part) {
+        part->rows = rows;
+        part->home = home;
+    }
+    return part;
+}
+
+static void destroy_segment(const storage *self, segment *part)
+{
+    for (int slot = 0; slot <= host_slot(self); slot++) {
+        d0i_memory_release(part->copies[slot].at.block);
+        d0i_task_release(part->copies[slot].producer);
+    }
+    free(part);
+}
+
+static d0_status append_segment(storage *self, range rows, int home)
+{
+    if (range_length(rows) == 0)
+        return D0_OK;
+    segment *part = create_segment(self, rows, home);
+    if (part && VECTOR_PUSH(self->segments, part))
+        return D0_OK;
+    free(part);
+    return FAIL_HOST_MEMORY();
+}
+
+static d0_status lay_out(storage *self)
+{
+    d0_runtime *runtime = self->runtime;
+    const bool float64 = self->type == D0_F64;
+    const int primary = d0i_split_primary(runtime, float64)->index;
+    /* So that the list is never NULL. */
+    if (!VECTOR_ROOM(self->segments, 1))
+        return FAIL_HOST_MEMORY();
+    /* Each share starts where the last ended, even if a device is lost meanwhile. */
+    int64_t row = self->local.first;
+    for (int i = 0; i < runtime->device_count && !self->shared; i++) {
+        if (!d0i_device_serves(&runtime->devices[i], float64))
+            continue;
+        int64_t end = larger(row, d0i_split_share(runtime, self->local, i, float64).end);
+        TRY(append_segment(self, (range){row, end}, i));
+        row = end;
+    }
+    return append_segment(self, (range){row, self->local.end}, primary);
+}
+
+d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type type, d0_shape shape,
+                             bool shared, const int64_t *cuts)
+{
+    const size_t cut_bytes = (size_t)(runtime->transport.rank_count + 1) * sizeof *cuts;
+    const int rank = runtime->transport.rank;
+    storage *self = calloc(1, sizeof *self + cut_bytes);
+    if (!self)
+        return FAIL_HOST_MEMORY();
+    atomic_init(&self->references, 1);
+    self->runtime = runtime;
+    self->type = type;
+    self->row_bytes = (size_t)d0i_shape_row_length(shape) * d0_type_size(type);
+    self->shared = shared || shape.rank == 0;
+    if (cuts)
+        memcpy(self->cuts, cuts, cut_bytes);
+    else
+        d0i_split_ranks(self->cuts, runtime, shape_rows(shape));
+    self->local = self->shared ? (range){0, shape_rows(shape)}
+                               : (range){self->cuts[rank], self->cuts[rank + 1]};
+    d0_status status = lay_out(self);
+    if (status == D0_OK)
+        *created = self;
+    else
+        d0i_storage_release(self);
+    return status;
+}
+
+storage *d0i_storage_retain(storage *self)
+{
+    self->references++;
+    return self;
+}
+
+void d0i_storage_release(storage *self)
+{
+    if (!self || --self->references > 0)
+        return;
+    for (size_t i = 0; i < self->segments.count; i++)
+        destroy_segment(self, self->segments.items[i]);
+    free(self->segments.items);
+    d0i_loan_release(self->loan);
+    free(self);
+}
+
+void d0i_copy_place(copy *self, location at)
+{
+    d0i_memory_retain(at.block);
+    d0i_memory_release(self->at.block);
+    self->at = at;
+}
+
+void d0i_copy_set(copy *self, bool valid, task *producer)
+{
+    d0i_task_retain(producer);
+    d0i_task_release(self->producer);
+    self->producer = producer;
+    self->valid = valid;
+}
+
+static bool is_spoilt(const copy *self)
+{
+    const device *holder = self->at.block ? self->at.block->device : NULL;
+    return task_has_failed(self->producer) || (holder && holder->loss);
+}
+
+/* Spoilt copies go if the rows can be had elsewhere; otherwise they stay, to give the reason. */
+static void tidy_copies(const storage *self, segment *part)
+{
+    int sound = -1;
+    for (int slot = 0; slot <= host_slot(self); slot++)
+        if (part->copies[slot].valid && !is_spoilt(&part->copies[slot]))
+            sound = slot;
+    for (int slot = 0; slot <= host_slot(self); slot++) {
+        copy *one = &part->copies[slot];
+        if (one->valid && (part->backed || sound >= 0) && slot != sound && is_spoilt(one))
+            d0i_copy_set(one, false, NULL);
+        else if (one->producer && one->producer->state == TASK_DONE && !one->producer->failure)
+            d0i_copy_set(one, one->valid, NULL);
+    }
+}
+
+static bool continues(const storage *self, const segment *before, const segment *after, int slot)
+{
+    const location a = before->copies[slot].at;
+    const location b = after->copies[slot].at;
+    return a.block == b.block &&
+           (!a.block || a.offset + storage_bytes(self, before->rows) == b.offset);
+}
+
+static bool can_join(const storage *self, const segment *before, const segment *after)
+{
+    bool alike = before->home == after->home && before->backed == after->backed;
+    for (int slot = 0; slot <= host_slot(self) && alike; slot++)
+        alike = continues(self, before, after, slot) &&
+                before->copies[slot].valid == after->copies[slot].valid &&
+                before->copies[slot].producer == after->copies[slot].producer;
+    return alike;
+}
+
+d0_status d0i_storage_prepare(storage *self, d0_access access)
+{
+    if (self->acquired)
+        return FAIL(D0_ERR_STATE, "the host has acquired the array; call d0_array_release first");
+    if ((access & D0_WRITE) && self->borrowed == D0_READ)
+        return FAIL(D0_ERR_ARGUMENT, "the array is borrowed read-only, and cannot be written");
+    segment **parts = self->segments.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < self->segments.count; i++) {
+        tidy_copies(self, parts[i]);
+        if (kept > 0 && can_join(self, parts[kept - 1], parts[i])) {
+            parts[kept - 1]->rows.end = parts[i]->rows.end;
+            destroy_segment(self, parts[i]);
+        } else {
+            parts[kept++] = parts[i];
+        }
+    }
+    self->segments.count = kept;
+    return D0_OK;
+}
+
+size_t d0i_storage_find(const storage *self, int64_t row)
+{
+    size_t low = 0;
+    size_t high = self->segments.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (self->segments.items[middle]->rows.end <= row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static d0_status cut_at(storage *self, int64_t row)
+{
+    const size_t index = d0i_storage_find(self, row);
+    if (index == self->segments.count || self->segments.items[index]->rows.first >= row)
+        return D0_OK;
+    segment *before = self->segments.items[index];
+    segment *after = VECTOR_ROOM(self->segments, 1)
+                         ? create_segment(self, (range){row, before->rows.end}, before->home)
+                         : NULL;
+    if (!after)
+        return FAIL_HOST_MEMORY();
+    before->rows.end = row;
+    after->backed = before->backed;
+    for (int slot = 0; slot <= host_slot(self); slot++) {
+        const copy *old = &before->copies[slot];
+        d0i_copy_place(&after->copies[slot],
+                       location_plus(old->at, storage_bytes(self, before->rows)));
+        d0i_copy_set(&after->copies[slot], old->valid, old->producer);
+    }
+    segment **place = &self->segments.items[index + 1];
+    memmove(place + 1, place, (self->segments.count++ - index - 1) * sizeof(segment *));
+    *place = after;
+    return D0_OK;
+}
+
+d0_status d0i_storage_isolate(storage *self, range rows)
+{
+    TRY(cut_at(self, rows.first));
+    return cut_at(self, rows.end);
+}
+
+int64_t d0i_storage_home_run(const storage *self, range rows, int *home)
+{
+    *home = self->segments.items[d0i_storage_find(self, rows.first)]->home;
+    FOR_SEGMENTS (part, self, rows)
+        if (part->home != *home)
+            return part->rows.first;
+    return rows.end;
+}
+
+int64_t d0i_storage_buffer_run(const storage *self, range rows, const device *where)
+{
+    if (self->shared || self->row_bytes == 0)
+        return rows.end;
+    const int64_t most = larger(1, (int64_t)(where->hardware.info.max_buffer / self->row_bytes));
+    rows.end = rows.first + smaller(range_length(rows), most);
+    const segment *before = NULL;
+    FOR_SEGMENTS (part, self, rows) {
+        if (before && !continues(self, before, part, where->index))
+            return part->rows.first;
+        before = part;
+    }
+    return rows.end;
+}
+
+range d0i_storage_next_piece(const storage *self, range rows, device **where)
+{
+    int home = 0;
+    rows.end = d0i_storage_home_run(self, rows, &home);
+    *where = &self->runtime->devices[home];
+    if ((*where)->loss)
+        *where = d0i_split_primary(self->runtime, self->type == D0_F64);
+    rows.end = d0i_storage_buffer_run(self, rows, *where);
+    return rows;
+}
+
+void d0i_storage_depend(const storage *self, range rows, int slot, task *work)
+{
+    FOR_SEGMENTS (part, self, rows)
+        d0i_task_needs(work, part->copies[slot].producer);
+}
+
+/* A shared array's stale buffers will be filled again; a split array's rows have moved on. */
+static bool keeps_block(const storage *self, const segment *part, int slot)
+{
+    return slot == host_slot(self) ? self->borrowed != 0 : self->shared || slot == part->home;
+}
+
+void d0i_storage_written(storage *self, range rows, int slot, location at, task *producer)
+{
+    if (self->row_bytes == 0)
+        return;
+    FOR_SEGMENTS (part, self, rows) {
+        part->backed = false;
+        if (slot != host_slot(self))
+            part->home = slot;
+        for (int other = 0; other <= host_slot(self); other++) {
+            d0i_copy_set(&part->copies[other], other == slot, other == slot ? producer : NULL);
+            if (other != slot && !keeps_block(self, part, other))
+                d0i_copy_place(&part->copies[other], (location){0});
+        }
+        size_t skipped = storage_bytes(self, (range){rows.first, part->rows.first});
+        if (at.block)
+            d0i_copy_place(&part->copies[slot], location_plus(at, skipped));
+    }
+}

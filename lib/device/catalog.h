@@ -1,0 +1,29 @@
+/* Every device of every platform, as the ICD loader lists them. */
+#ifndef D0I_DEVICE_CATALOG_H
+#define D0I_DEVICE_CATALOG_H
+
+#include "base/containers.h"
+#include "base/error.h"
+
+typedef struct hardware {
+    cl_platform_id platform;
+    cl_device_id id;
+    d0_device_info info;
+    char version[256];    /* of platform and device; part of a binary's identity */
+    bool rounds_division; /* float32 division and sqrt can be correctly rounded */
+    bool vendor_driver;
+    size_t max_parameter_bytes;
+    bool has_address, has_uuid;
+    uint32_t address[4]; /* PCI domain, bus, device, function */
+    unsigned char uuid[16];
+} hardware;
+
+typedef VECTOR(hardware) catalog;
+
+/* Fails, with advice, if there is no device. The caller frees the items. */
+d0_status d0i_catalog_load(catalog *machine);
+
+/* What may be hiding the GPUs, as a sentence or two. */
+void d0i_catalog_gpu_advice(char *advice, size_t bytes);
+
+#endif

@@ -1,0 +1,123 @@
+/* Hands a task's commands to the driver, or runs them on the host. */
+#include "device/driver_error.h"
+#include "device/task.h"
+
+#include <string.h>
+
+/* Fills go in parts, so that no driver meets a count beyond 32 bits. */
+enum { LARGEST_FILL_BYTES = 1 << 30 };
+
+/* Where the next command's event goes. Without one, nothing could wait for the command. */
+static d0_status next_marker(task *work, cl_event **marker)
+{
+    if (!VECTOR_ROOM(work->markers, 1))
+        return FAIL_HOST_MEMORY();
+    *marker = &work->markers.items[work->markers.count];
+    return D0_OK;
+}
+
+static d0_status enqueued(task *work, cl_int code, const char *call)
+{
+    work->markers.count += code == CL_SUCCESS;
+    return driver_status(code, call, work->lane->device->label);
+}
+
+static d0_status run_kernel(task *work, const command *order)
+{
+    cl_kernel kernel = order->kernel.code->entries[order->kernel.entry];
+    const kernel_value *values = &work->values.items[order->kernel.first_value];
+    const size_t items = order->kernel.groups * order->kernel.group_size;
+    cl_event *marker = NULL;
+    for (cl_uint i = 0; i < order->kernel.value_count; i++)
+        TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, &values[i].bits),
+                          "clSetKernelArg", work->lane->device->label));
+    TRY(next_marker(work, &marker));
+    return enqueued(work,
+                    clEnqueueNDRangeKernel(work->lane->queue, kernel, 1, NULL, &items,
+                                           &order->kernel.group_size, 0, NULL, marker),
+                    "clEnqueueNDRangeKernel");
+}
+
+/* Between a buffer and the host memory that it wraps, the two addresses are one. OpenCL defines
+ * that case as bringing either side up to date, and CPU drivers move nothing. */
+static d0_status run_copy(task *work, location to, location from, size_t bytes)
+{
+    cl_command_queue queue = work->lane->queue;
+    cl_event *marker = NULL;
+    if (!to.block->device && !from.block->device) {
+        memmove(to.block->host + to.offset, from.block->host + from.offset, bytes);
+        return D0_OK;
+    }
+    TRY(next_marker(work, &marker));
+    if (!from.block->device)
+        return enqueued(work,
+                        clEnqueueWriteBuffer(queue, to.block->buffer, CL_FALSE, to.offset, bytes,
+                                             from.block->host + from.offset, 0, NULL, marker),
+                        "clEnqueueWriteBuffer");
+    if (!to.block->device)
+        return enqueued(work,
+                        clEnqueueReadBuffer(queue, from.block->buffer, CL_FALSE, from.offset, bytes,
+                                            to.block->host + to.offset, 0, NULL, marker),
+                        "clEnqueueReadBuffer");
+    return enqueued(work,
+                    clEnqueueCopyBuffer(queue, from.block->buffer, to.block->buffer, from.offset,
+                                        to.offset, bytes, 0, NULL, marker),
+                    "clEnqueueCopyBuffer");
+}
+
+static d0_status run_fill(task *work, const command *order)
+{
+    const location to = order->fill.to;
+    const size_t bytes = order->fill.bytes;
+    const size_t width = order->fill.pattern_bytes;
+    if (!to.block->device) {
+        memset(to.block->host + to.offset, 0, bytes);
+        return D0_OK;
+    }
+    for (size_t at = 0; at < bytes; at += LARGEST_FILL_BYTES) {
+        size_t part = bytes - at < LARGEST_FILL_BYTES ? bytes - at : LARGEST_FILL_BYTES;
+        cl_event *marker = NULL;
+        TRY(next_marker(work, &marker));
+        TRY(enqueued(work,
+                     clEnqueueFillBuffer(work->lane->queue, to.block->buffer, &order->fill.pattern,
+                                         width, to.offset + at, part, 0, NULL, marker),
+                     "clEnqueueFillBuffer"));
+    }
+    return D0_OK;
+}
+
+d0_status d0i_task_mark(task *work)
+{
+    cl_event *marker = NULL;
+    TRY(next_marker(work, &marker));
+    d0_status status =
+        enqueued(work, clEnqueueMarkerWithWaitList(work->lane->queue, 0, NULL, marker),
+                 "clEnqueueMarkerWithWaitList");
+    /* What the step enqueued must not outlive the task's memory. */
+    if (status != D0_OK)
+        (void)clFinish(work->lane->queue);
+    return status;
+}
+
+d0_status d0i_task_run_commands(task *work)
+{
+    for (size_t i = 0; i < work->commands.count; i++) {
+        const command *order = &work->commands.items[i];
+        switch (order->kind) {
+        case COMMAND_KERNEL:
+            TRY(run_kernel(work, order));
+            break;
+        case COMMAND_COPY:
+            TRY(run_copy(work, order->copy.to, order->copy.from, order->copy.bytes));
+            break;
+        case COMMAND_FILL:
+            TRY(run_fill(work, order));
+            break;
+        case COMMAND_STEP:
+            d0i_error_clear();
+            TRY(order->step->run(order->step, work));
+            break;
+        }
+    }
+    return D0_OK;
+}

@@ -1,0 +1,245 @@
+#include "device/event.h"
+
+#include <stdlib.h>
+
+typedef struct callback {
+    notice notice;
+    d0_event_fn function;
+    void *context;
+    failure *failure;
+} callback;
+
+static void release(d0_event *event)
+{
+    if (--event->references > 0)
+        return;
+    d0i_failure_release(event->failure);
+    pthread_cond_destroy(&event->ended);
+    free(event);
+}
+
+static void destroy_handle(handle *item)
+{
+    release((d0_event *)item);
+}
+
+static void deliver_callback(notice *item)
+{
+    const callback *self = (callback *)item;
+    const failure *cause = self->failure;
+    self->function(self->context, cause ? cause->status : D0_OK, cause ? cause->message : "");
+    d0i_failure_release(self->failure);
+}
+
+static void post_callbacks(d0_event *event)
+{
+    for (callback *item; (item = list_take(&event->callbacks));) {
+        item->failure = d0i_failure_retain(event->failure);
+        d0i_notifier_post(event->runtime->notifier, &item->notice);
+    }
+}
+
+void d0i_event_part_done(d0_event *event, failure *cause)
+{
+    scheduler *graph = &event->runtime->scheduler;
+    if (!event->failure)
+        event->failure = d0i_failure_retain(cause);
+    if (!graph->first_failure)
+        graph->first_failure = d0i_failure_retain(cause);
+    if (--event->unfinished > 0)
+        return;
+    post_callbacks(event);
+    list_remove(&event->in_scheduler);
+    graph->event_count--;
+    pthread_cond_broadcast(&event->ended);
+    pthread_cond_broadcast(&graph->event_ended);
+    release(event);
+}
+
+d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
+{
+    TRY(d0i_check_not_on_lane());
+    scheduler *graph = &runtime->scheduler;
+    d0_event *event = *call =
+        calloc(1, sizeof *event + (size_t)runtime->device_count * sizeof(double));
+    if (!event)
+        return FAIL_HOST_MEMORY();
+    event->runtime = runtime;
+    event->unfinished = 1;
+    atomic_init(&event->references, 2); /* the call's and the scheduler's */
+    d0i_condition_init(&event->ended);
+    list_init(&event->callbacks);
+    pthread_mutex_lock(&graph->lock);
+    while (graph->event_count >= graph->queue_depth)
+        d0i_condition_wait(&graph->event_ended, &graph->lock, d0i_deadline_in(D0_FOREVER));
+    list_append(&graph->events, &event->in_scheduler);
+    graph->event_count++;
+    pthread_mutex_unlock(&graph->lock);
+    pthread_mutex_lock(&runtime->plan_lock);
+    return D0_OK;
+}
+
+static void stop_planning(d0_event *call)
+{
+    d0_runtime *runtime = call->runtime;
+    pthread_mutex_unlock(&runtime->plan_lock);
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    d0i_event_part_done(call, NULL);
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+}
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the call's own reference outlasts stop_planning. */
+d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal)
+{
+    stop_planning(call);
+    if (status == D0_OK && signal) {
+        d0i_handle_track(call->runtime, &call->handle, destroy_handle);
+        *signal = call;
+    } else {
+        release(call);
+    }
+    return status;
+}
+
+static bool wait_until(d0_event *event, deadline limit)
+{
+    pthread_mutex_t *lock = &event->runtime->scheduler.lock;
+    pthread_mutex_lock(lock);
+    while (event->unfinished > 0 && !d0i_deadline_passed(limit))
+        d0i_condition_wait(&event->ended, lock, limit);
+    bool done = event->unfinished == 0;
+    pthread_mutex_unlock(lock);
+    return done;
+}
+
+d0_status d0i_call_end_and_wait(d0_event *call, d0_status status)
+{
+    stop_planning(call);
+    wait_until(call, d0i_deadline_in(D0_FOREVER));
+    if (status == D0_OK)
+        status = d0i_failure_raise(call->failure);
+    release(call);
+    return status;
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
+d0_status d0_event_wait(d0_event *event, double timeout_seconds)
+{
+    REQUIRE(event);
+    TRY(d0i_check_not_on_lane());
+    if (!wait_until(event, d0i_deadline_in(timeout_seconds)))
+        return FAIL_TIMEOUT();
+    return d0i_failure_raise(event->failure);
+}
+
+d0_status d0_event_poll(bool *done, d0_event *event)
+{
+    REQUIRE(done);
+    REQUIRE(event);
+    *done = wait_until(event, d0i_deadline_in(0));
+    return *done ? d0i_failure_raise(event->failure) : D0_OK;
+}
+
+d0_status d0_event_on_done(d0_event *event, d0_event_fn function, void *context)
+{
+    REQUIRE(event);
+    REQUIRE(function);
+    callback *item = malloc(sizeof *item);
+    if (!item)
+        return FAIL_HOST_MEMORY();
+    *item =
+        (callback){.notice.deliver = deliver_callback, .function = function, .context = context};
+    pthread_mutex_lock(&event->runtime->scheduler.lock);
+    list_append(&event->callbacks, &item->notice.node);
+    if (event->unfinished == 0)
+        post_callbacks(event);
+    pthread_mutex_unlock(&event->runtime->scheduler.lock);
+    return D0_OK;
+}
+
+d0_status d0_event_device_seconds(double *seconds, d0_event *event, int index)
+{
+    REQUIRE(seconds);
+    REQUIRE(event);
+    *seconds = 0;
+    if (index != D0_BUSIEST_DEVICE)
+        TRY(d0i_check_device_index(event->runtime, index));
+    TRY(d0_event_wait(event, D0_FOREVER));
+    for (int i = 0; i < event->runtime->device_count; i++)
+        if ((index == i || index == D0_BUSIEST_DEVICE) && event->device_seconds[i] > *seconds)
+            *seconds = event->device_seconds[i];
+    return D0_OK;
+}
+
+d0_status d0_event_cancel(d0_event *event)
+{
+    REQUIRE(event);
+    event->cancelled = true;
+    return D0_OK;
+}
+
+void d0_event_free(d0_event **event)
+{
+    if (!event || !*event)
+        return;
+    d0i_handle_free((*event)->runtime, &(*event)->handle);
+    *event = NULL;
+}
+
+d0_status d0_runtime_cancel(d0_runtime *runtime)
+{
+    REQUIRE(runtime);
+    scheduler *graph = &runtime->scheduler;
+    pthread_mutex_lock(&graph->lock);
+    for (list *node = graph->events.next; node != &graph->events; node = node->next)
+        ((d0_event *)((char *)node - offsetof(d0_event, in_scheduler)))->cancelled = true;
+    pthread_mutex_unlock(&graph->lock);
+    return D0_OK;
+}
+
+static bool wait_for_events(scheduler *graph, deadline limit)
+{
+    pthread_mutex_lock(&graph->lock);
+    while (graph->event_count > 0 && d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
+    }
+    bool idle = graph->event_count == 0;
+    pthread_mutex_unlock(&graph->lock);
+    return idle;
+}
+
+bool d0i_runtime_settle(d0_runtime *runtime, deadline limit)
+{
+    if (d0i_notifier_is_caller(runtime->notifier))
+        return wait_for_events(&runtime->scheduler, limit);
+    /* Callbacks may start more work, so go round until one round has delivered none. */
+    uint64_t before = 0;
+    uint64_t delivered = UINT64_MAX;
+    do {
+        before = delivered;
+        if (!wait_for_events(&runtime->scheduler, limit) ||
+            !d0i_notifier_settle(runtime->notifier, limit, &delivered))
+            return false;
+    } while (delivered != before);
+    return true;
+}
+
+failure *d0i_runtime_take_failure(d0_runtime *runtime)
+{
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    failure *cause = runtime->scheduler.first_failure;
+    runtime->scheduler.first_failure = NULL;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+    return cause;
+}
+
+d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds)
+{
+    REQUIRE(runtime);
+    TRY(d0i_check_not_on_lane());
+    if (!d0i_runtime_settle(runtime, d0i_deadline_in(timeout_seconds)))
+        return FAIL_TIMEOUT();
+    failure *cause = d0i_runtime_take_failure(runtime);
+    d0_status status = d0i_failure_raise(cause);
+    d0i_failure_release(cause);
+    return status;
+}

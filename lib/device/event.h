@@ -1,0 +1,44 @@
+/* An event gathers the tasks of one call. Every call that makes tasks is framed by d0i_call_begin
+ * and one of the d0i_call_end functions, and holds plan_lock in between. */
+#ifndef D0I_DEVICE_EVENT_H
+#define D0I_DEVICE_EVENT_H
+
+#include "device/runtime.h"
+
+#define FAIL_TIMEOUT() FAIL(D0_ERR_TIMEOUT, "the work did not end before the timeout")
+
+struct d0_event {
+    handle handle; /* tracked only if the caller asked for the event */
+    d0_runtime *runtime;
+    atomic_int references;
+    atomic_bool cancelled;
+    bool timed;
+
+    /* Under the scheduler's lock. */
+    list in_scheduler;
+    pthread_cond_t ended;
+    int64_t unfinished; /* tasks, and one for the call until it ends */
+    failure *failure;
+    list callbacks;
+    double device_seconds[];
+};
+
+/* Waits for room in the queue. */
+d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime);
+
+/* Returns `status`. If that is D0_OK and `signal` is given, the caller gets the event there. */
+d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal);
+
+/* Waits in any case, since the tasks may use the caller's memory. */
+d0_status d0i_call_end_and_wait(d0_event *call, d0_status status);
+
+/* Under the scheduler's lock. */
+void d0i_event_part_done(d0_event *event, failure *cause);
+
+/* Waits for all events and callbacks. False if the deadline comes first. */
+bool d0i_runtime_settle(d0_runtime *runtime, deadline limit);
+
+/* The first failure since the last time, for the caller to release; or NULL. */
+failure *d0i_runtime_take_failure(d0_runtime *runtime);
+
+#endif

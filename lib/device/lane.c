@@ -1,0 +1,184 @@
+#include "device/lane.h"
+
+#include "device/driver_error.h"
+#include "device/event.h"
+#include "device/task.h"
+
+/* Enough to keep a device busy; the rest stay here, where they can be cancelled. */
+enum { MOST_IN_FLIGHT = 32 };
+
+/* How long the commands behind a failed one get to end. Some drivers never end them. */
+static const double LOST_PATIENCE_SECONDS = 2;
+
+static _Thread_local bool is_lane_thread;
+
+typedef struct flight {
+    list tasks;
+    int count;
+    deadline patience; /* starts when the device is first seen lost */
+} flight;
+
+/* CL_COMPLETE, positive while under way, or negative. */
+static cl_int state_of(cl_event marker)
+{
+    cl_int state = CL_COMPLETE;
+    cl_int code =
+        clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return code == CL_SUCCESS ? state : code;
+}
+
+static void outlast(cl_event marker, flight *under_way)
+{
+    const struct timespec pause = {.tv_nsec = 1000000};
+    if (under_way->patience.never)
+        under_way->patience = d0i_deadline_in(LOST_PATIENCE_SECONDS);
+    while (state_of(marker) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
+        nanosleep(&pause, NULL);
+}
+
+static void await(device *owner, cl_event marker, flight *under_way)
+{
+    if (!owner->loss) {
+        cl_int code = clWaitForEvents(1, &marker);
+        cl_int state = state_of(marker);
+        if (code == CL_SUCCESS && state == CL_COMPLETE)
+            return;
+        d0_error_set(D0_ERR_DEVICE_LOST, "a command ended with %s",
+                     d0i_driver_code(state < 0 ? state : code).chars);
+        d0i_device_lose(owner);
+    }
+    outlast(marker, under_way);
+}
+
+static double device_seconds(const task *work)
+{
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    const cl_event *markers = work->markers.items;
+    if (work->markers.count == 0 ||
+        clGetEventProfilingInfo(markers[0], CL_PROFILING_COMMAND_START, sizeof start, &start,
+                                NULL) != CL_SUCCESS ||
+        clGetEventProfilingInfo(markers[work->markers.count - 1], CL_PROFILING_COMMAND_END,
+                                sizeof end, &end, NULL) != CL_SUCCESS)
+        return 0;
+    return end > start ? 1e-9 * (double)(end - start) : 0;
+}
+
+static void finish_oldest(lane *self, flight *under_way)
+{
+    task *work = list_take(&under_way->tasks);
+    under_way->count--;
+    failure *cause = NULL;
+    if (self->device) {
+        for (size_t i = 0; i < work->markers.count; i++)
+            await(self->device, work->markers.items[i], under_way);
+        cause = self->device->loss;
+    }
+    bool timed = work->computes && work->event->timed && !cause;
+    d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
+}
+
+static bool has_ended(const task *work)
+{
+    return work->markers.count == 0 ||
+           state_of(work->markers.items[work->markers.count - 1]) <= CL_COMPLETE;
+}
+
+static d0_status submit(lane *self, task *work)
+{
+    if (work->computes && work->event->cancelled)
+        return FAIL(D0_ERR_CANCELLED, "the launch was cancelled");
+    if (work->incomplete)
+        return FAIL_HOST_MEMORY();
+    if (!self->device)
+        return d0i_task_run_commands(work);
+    TRY(d0i_failure_raise(self->device->loss));
+    d0_status status = d0i_task_run_commands(work);
+    /* Waiting flushes too, so a failure here only delays the start. */
+    if (work->markers.count > 0)
+        (void)clFlush(self->queue);
+    return status;
+}
+
+/* A task that does not run still passes through the flight, since those that wait for it count on
+ * everything before it having ended. */
+static void start(lane *self, task *work, flight *under_way)
+{
+    d0_status status = !work->failure || work->runs_after_failure ? submit(self, work) : D0_OK;
+    failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
+    d0i_scheduler_submitted(work, cause);
+    d0i_failure_release(cause);
+    list_append(&under_way->tasks, &work->node);
+    under_way->count++;
+    while (under_way->count > 0 && has_ended(list_first(&under_way->tasks)))
+        finish_oldest(self, under_way);
+}
+
+/* While it waits for the oldest task, newly ready ones wait too; in an in-order queue they could
+ * not have started sooner. */
+static void *serve(void *argument)
+{
+    lane *self = argument;
+    pthread_mutex_t *lock = &self->runtime->scheduler.lock;
+    flight under_way = {.patience.never = true};
+    list_init(&under_way.tasks);
+    is_lane_thread = true;
+    for (;;) {
+        pthread_mutex_lock(lock);
+        while (under_way.count == 0 && list_is_empty(&self->ready) && !self->stopping)
+            d0i_condition_wait(&self->wake, lock, d0i_deadline_in(D0_FOREVER));
+        task *next = under_way.count < MOST_IN_FLIGHT ? list_take(&self->ready) : NULL;
+        pthread_mutex_unlock(lock);
+        if (next)
+            start(self, next, &under_way);
+        else if (under_way.count > 0)
+            finish_oldest(self, &under_way);
+        else
+            return NULL;
+    }
+}
+
+d0_status d0i_lane_start(lane *self, d0_runtime *runtime, device *owner, const char *name)
+{
+    self->runtime = runtime;
+    self->device = owner;
+    d0i_condition_init(&self->wake);
+    list_init(&self->ready);
+    if (owner) {
+        cl_int code = CL_SUCCESS;
+        self->queue = clCreateCommandQueue(owner->context, owner->hardware.id,
+                                           CL_QUEUE_PROFILING_ENABLE, &code);
+        TRY(driver_status(code, "clCreateCommandQueue", owner->label));
+    }
+    TRY(d0i_thread_start(&self->thread, serve, self, name));
+    self->started = true;
+    return D0_OK;
+}
+
+void d0i_lane_stop(lane *self)
+{
+    if (!self->runtime)
+        return;
+    pthread_mutex_lock(&self->runtime->scheduler.lock);
+    self->stopping = true;
+    pthread_cond_signal(&self->wake);
+    pthread_mutex_unlock(&self->runtime->scheduler.lock);
+    if (self->started)
+        pthread_join(self->thread, NULL);
+    if (self->queue)
+        clReleaseCommandQueue(self->queue);
+    pthread_cond_destroy(&self->wake);
+}
+
+bool d0i_on_lane(void)
+{
+    return is_lane_thread;
+}
+
+d0_status d0i_check_not_on_lane(void)
+{
+    if (is_lane_thread)
+        return FAIL(D0_ERR_STATE, "a host function, source, sink or transport cannot queue or wait "
+                                  "for work; do that from an event's callback");
+    return D0_OK;
+}

@@ -1,0 +1,259 @@
+#include "device/memory.h"
+
+#include "base/numbers.h"
+#include "device/driver_error.h"
+#include "device/task.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    /* Results and partials come and go at each launch, and GPU drivers allocate slowly. */
+    LARGEST_SPARE_BYTES = 4096,
+    HUGE_PAGE_BYTES = 2 << 20,
+    CACHE_LINE_BYTES = 64,
+    LARGEST_SCRATCH_BYTES = 32 << 20,
+};
+
+static d0_status create(memory **created, device *owner, size_t bytes)
+{
+    memory *self = *created = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_HOST_MEMORY();
+    atomic_init(&self->references, 1);
+    self->device = owner;
+    self->bytes = bytes;
+    return D0_OK;
+}
+
+static void CL_CALLBACK end_loan(cl_mem buffer, void *lent)
+{
+    (void)buffer;
+    d0i_loan_release(lent);
+}
+
+/* The driver may use the host memory until it really destroys the buffer. */
+static d0_status create_buffer_over(memory *self, void *data, loan *lent)
+{
+    cl_int code = CL_SUCCESS;
+    self->buffer = clCreateBuffer(self->device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
+                                  self->bytes, data, &code);
+    TRY(driver_status(code, "clCreateBuffer", self->device->label));
+    code = clSetMemObjectDestructorCallback(self->buffer, end_loan, d0i_loan_retain(lent));
+    if (code != CL_SUCCESS) {
+        clReleaseMemObject(self->buffer);
+        self->buffer = NULL;
+        d0i_loan_release(lent);
+    }
+    return driver_status(code, "clSetMemObjectDestructorCallback", self->device->label);
+}
+
+/* CPU drivers use small pages, whose translation costs a streaming kernel much of its speed. */
+static d0_status create_buffer_on_huge_pages(memory *self)
+{
+    loan *pages = d0i_loan_create(self->device->runtime->notifier, NULL, NULL);
+    if (!pages || posix_memalign(&pages->owned, HUGE_PAGE_BYTES, self->bytes) != 0) {
+        d0i_loan_release(pages);
+        return FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes on %s", self->bytes,
+                    self->device->label);
+    }
+#ifdef MADV_HUGEPAGE
+    (void)madvise(pages->owned, self->bytes, MADV_HUGEPAGE);
+#endif
+    d0_status status = create_buffer_over(self, pages->owned, pages);
+    d0i_loan_release(pages);
+    return status;
+}
+
+static d0_status create_buffer(memory *self)
+{
+    const d0_device_info *info = &self->device->hardware.info;
+    if (info->kind == D0_DEVICE_CPU && info->shares_host_memory &&
+        self->bytes >= 2 * (size_t)HUGE_PAGE_BYTES)
+        return create_buffer_on_huge_pages(self);
+    cl_int code = CL_SUCCESS;
+    self->buffer =
+        clCreateBuffer(self->device->context, CL_MEM_READ_WRITE, self->bytes, NULL, &code);
+    return driver_status(code, "clCreateBuffer", self->device->label);
+}
+
+/* Takes a spare buffer or books the bytes for a new one. `free_bytes` is what was left before. */
+static bool book(memory *self, uint64_t *free_bytes)
+{
+    device *owner = self->device;
+    pthread_mutex_lock(&owner->memory_lock);
+    for (int i = 0; i < owner->spare_count && !self->buffer; i++)
+        if (owner->spares[i].bytes == self->bytes) {
+            self->buffer = owner->spares[i].buffer;
+            owner->spares[i] = owner->spares[--owner->spare_count];
+        }
+    *free_bytes = owner->hardware.info.memory - owner->memory_used;
+    bool fits = self->bytes <= *free_bytes;
+    if (!self->buffer && fits)
+        owner->memory_used += self->bytes;
+    pthread_mutex_unlock(&owner->memory_lock);
+    return self->buffer || fits;
+}
+
+/* Keeps the buffer as a spare, or releases it and gives its bytes back. */
+static void give_back(memory *self)
+{
+    device *owner = self->device;
+    pthread_mutex_lock(&owner->memory_lock);
+    bool keep = self->buffer && self->bytes <= LARGEST_SPARE_BYTES &&
+                owner->spare_count < MOST_SPARE_BUFFERS;
+    if (keep) {
+        owner->spares[owner->spare_count].buffer = self->buffer;
+        owner->spares[owner->spare_count++].bytes = self->bytes;
+    } else {
+        if (self->buffer)
+            clReleaseMemObject(self->buffer);
+        owner->memory_used -= self->bytes;
+    }
+    pthread_mutex_unlock(&owner->memory_lock);
+}
+
+static d0_status book_or_wait(memory *self)
+{
+    device *owner = self->device;
+    const d0_device_info *info = &owner->hardware.info;
+    uint64_t free_bytes = 0;
+    if (book(self, &free_bytes))
+        return D0_OK;
+    if (self->bytes <= info->memory) {
+        d0i_scheduler_drain(&owner->runtime->scheduler);
+        d0i_memory_drop_reserves(owner);
+        if (book(self, &free_bytes))
+            return D0_OK;
+    }
+    return FAIL(D0_ERR_MEMORY,
+                "too little memory on %s: %zu bytes are needed, and %" PRIu64
+                " are free of a limit of %" PRIu64,
+                owner->label, self->bytes, free_bytes, info->memory);
+}
+
+d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
+{
+    memory *self = *created = NULL;
+    if (bytes > owner->hardware.info.max_buffer)
+        return FAIL(D0_ERR_MEMORY,
+                    "%zu bytes must lie in one buffer, but %s allows %" PRIu64
+                    " bytes of memory a buffer",
+                    bytes, owner->label, owner->hardware.info.max_buffer);
+    TRY(create(&self, owner, bytes));
+    d0_status status = book_or_wait(self);
+    if (status == D0_OK && !self->buffer) {
+        status = create_buffer(self);
+        if (status != D0_OK)
+            give_back(self);
+    }
+    if (status == D0_OK)
+        *created = self;
+    else
+        free(self);
+    return status;
+}
+
+bool d0i_memory_can_wrap(const device *owner, const void *data, size_t element_bytes)
+{
+    const d0_device_info *info = &owner->hardware.info;
+    size_t alignment = info->kind == D0_DEVICE_CPU ? element_bytes : CACHE_LINE_BYTES;
+    return info->shares_host_memory && (uintptr_t)data % alignment == 0;
+}
+
+d0_status d0i_memory_wrap(memory **created, device *owner, memory *host)
+{
+    TRY(create(created, owner, host->bytes));
+    (*created)->wrapped = d0i_memory_retain(host);
+    d0_status status = create_buffer_over(*created, host->host, host->loan);
+    if (status != D0_OK) {
+        d0i_memory_release(*created);
+        *created = NULL;
+    }
+    return status;
+}
+
+d0_status d0i_memory_on_host(memory **created, size_t bytes)
+{
+    TRY(create(created, NULL, bytes));
+    (*created)->host = malloc(bytes > 0 ? bytes : 1);
+    (*created)->owns_host = true;
+    if ((*created)->host)
+        return D0_OK;
+    free(*created);
+    *created = NULL;
+    return FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes", bytes);
+}
+
+d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan *lent)
+{
+    TRY(create(created, NULL, bytes));
+    (*created)->host = (char *)data;
+    (*created)->loan = d0i_loan_retain(lent);
+    return D0_OK;
+}
+
+d0_status d0i_memory_scratch(memory **found, device *owner, size_t slot, size_t bytes)
+{
+    while (owner->scratch.count <= slot)
+        if (!VECTOR_PUSH(owner->scratch, NULL))
+            return FAIL_HOST_MEMORY();
+    *found = owner->scratch.items[slot];
+    if (*found && (*found)->bytes >= bytes)
+        return D0_OK;
+    d0i_memory_release(*found);
+    owner->scratch.items[slot] = NULL;
+    TRY(d0i_memory_on_device(found, owner, bytes));
+    owner->scratch.items[slot] = *found;
+    return D0_OK;
+}
+
+int64_t d0i_memory_scratch_budget(const device *owner)
+{
+    const d0_device_info *info = &owner->hardware.info;
+    return smaller(LARGEST_SCRATCH_BYTES,
+                   smaller((int64_t)info->max_buffer, (int64_t)info->memory / 32));
+}
+
+void d0i_memory_drop_reserves(device *owner)
+{
+    for (size_t i = 0; i < owner->scratch.count; i++) {
+        d0i_memory_release(owner->scratch.items[i]);
+        owner->scratch.items[i] = NULL;
+    }
+    pthread_mutex_lock(&owner->memory_lock);
+    for (int i = 0; i < owner->spare_count; i++) {
+        clReleaseMemObject(owner->spares[i].buffer);
+        owner->memory_used -= owner->spares[i].bytes;
+    }
+    owner->spare_count = 0;
+    pthread_mutex_unlock(&owner->memory_lock);
+}
+
+memory *d0i_memory_retain(memory *self)
+{
+    if (self)
+        self->references++;
+    return self;
+}
+
+void d0i_memory_release(memory *self)
+{
+    while (self && --self->references == 0) {
+        memory *wrapped = self->wrapped;
+        if (self->device && !wrapped)
+            give_back(self);
+        else if (self->buffer)
+            clReleaseMemObject(self->buffer);
+        if (self->owns_host)
+            free(self->host);
+        d0i_loan_release(self->loan);
+        d0i_task_release(self->writer);
+        for (size_t i = 0; i < self->readers.count; i++)
+            d0i_task_release(self->readers.items[i]);
+        free(self->readers.items);
+        free(self);
+        self = wrapped;
+    }
+}

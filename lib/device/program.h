@@ -1,0 +1,31 @@
+/* Programs built for one device. Only its compute lane sets their kernels' arguments. */
+#ifndef D0I_DEVICE_PROGRAM_H
+#define D0I_DEVICE_PROGRAM_H
+
+#include "device/runtime.h"
+
+enum { MOST_ENTRIES = 2 };
+
+typedef struct program {
+    atomic_int references;
+    cl_program built;
+    cl_kernel entries[MOST_ENTRIES];
+} program;
+
+typedef struct program_source {
+    const char *text;
+    const char *entries[MOST_ENTRIES]; /* kernel names; the last may be NULL */
+    size_t group_size;                 /* that they will be launched with */
+} program_source;
+
+/* Takes it from the disk cache, or compiles it and leaves it there. */
+d0_status d0i_program_build(program **built, device *target, const program_source *source);
+
+void d0i_program_retain(program *self);
+void d0i_program_release(program *self);
+
+/* Runs the kernel d0_probe(global int *) once, apart from all other work, and gives the number that
+ * it writes. The disk cache keeps the answer. */
+d0_status d0i_program_probe(int32_t *answer, device *target, const char *text);
+
+#endif

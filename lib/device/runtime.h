@@ -1,0 +1,89 @@
+/* A runtime and its devices.
+ *
+ * Locks, outermost first: a kernel's compile lock; plan_lock; the scheduler's; then a device's
+ * memory_lock, handle_lock and the notifier's, under which no other is taken. */
+#ifndef D0I_DEVICE_RUNTIME_H
+#define D0I_DEVICE_RUNTIME_H
+
+#include "device/catalog.h"
+#include "device/lane.h"
+#include "device/notifier.h"
+
+typedef struct memory memory;
+
+enum { MOST_SPARE_BUFFERS = 32 };
+
+typedef struct device {
+    d0_runtime *runtime;
+    int index;
+    char label[160];   /* for messages */
+    hardware hardware; /* its info is this runtime's view: its weight and share of memory */
+    bool is_sub_device;
+    cl_context context;
+    lane compute, transfer;
+    failure *_Atomic loss;
+
+    pthread_mutex_t memory_lock;
+    uint64_t memory_used;
+    struct {
+        cl_mem buffer;
+        size_t bytes;
+    } spares[MOST_SPARE_BUFFERS];
+    int spare_count;
+    VECTOR(memory *) scratch; /* under plan_lock */
+} device;
+
+/* The first field of whatever the caller holds, so that closing can free what is left. */
+typedef struct handle {
+    list node;
+    void (*destroy)(struct handle *self);
+} handle;
+
+struct d0_runtime {
+    device *devices;
+    int device_count;
+    bool routes_float64;
+    char *fallback;
+    char *cache_directory;
+    atomic_bool warned_about_cache;
+
+    /* Held while a call turns into tasks. It guards the arrays' layouts and the weights. */
+    pthread_mutex_t plan_lock;
+    scheduler scheduler;
+    lane host_lane; /* sources, sinks and copies within the host */
+    notifier *notifier;
+
+    d0_transport transport; /* rank 0 of 1 without one */
+    double *rank_weights;
+    lane rank_lane;
+    memory *exchange_turn;         /* every exchange writes it, which keeps them in order */
+    int64_t common_scratch_budget; /* the least of any device of any rank */
+
+    pthread_mutex_t handle_lock;
+    list handles;
+    struct toolbox *toolbox; /* the library's own kernels and the reduction operations */
+};
+
+/* The devices, their threads and the scheduler. Destroy the runtime even if this fails. */
+d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings);
+
+/* No work may be left. */
+void d0i_runtime_destroy(d0_runtime *runtime);
+
+void d0i_handle_track(d0_runtime *runtime, handle *item, void (*destroy)(handle *));
+void d0i_handle_free(d0_runtime *runtime, handle *item);
+void d0i_handle_free_all(d0_runtime *runtime);
+
+d0_status d0i_check_device_index(const d0_runtime *runtime, int index);
+
+/* Whether work of this kind may go to the device. */
+bool d0i_device_serves(const device *self, bool float64);
+
+/* Fails if no device serves such work, or one that should cannot. `reason` says what makes it
+ * float64 work, and is NULL if it is not. */
+d0_status d0i_check_devices_serve(const d0_runtime *runtime, const char *float64_reason);
+
+/* Marks the device as lost, by the thread's error message, unless it already is. */
+void d0i_device_lose(device *self);
+
+#endif

@@ -1,0 +1,38 @@
+/* The graph of tasks. All ordering lives here, on the host: OpenCL's wait lists cannot cross
+ * contexts, and a command behind a failed event may hang. */
+#ifndef D0I_DEVICE_SCHEDULER_H
+#define D0I_DEVICE_SCHEDULER_H
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/threads.h"
+
+typedef struct task task;
+
+typedef struct scheduler {
+    pthread_mutex_t lock;
+    pthread_cond_t task_ended, event_ended;
+    uint64_t task_count; /* committed and not done */
+    list events;         /* not done */
+    uint64_t event_count, queue_depth;
+    failure *first_failure; /* since the last wait for the runtime */
+} scheduler;
+
+void d0i_scheduler_init(scheduler *self, uint64_t queue_depth);
+void d0i_scheduler_destroy(scheduler *self);
+
+/* Under plan_lock. Orders the task after those that conflict with it, and lets it run. The caller
+ * keeps its reference. */
+void d0i_scheduler_commit(task *work);
+
+/* The task is in its queue, so later tasks of that lane may follow. `cause` may be NULL. */
+void d0i_scheduler_submitted(task *work, failure *cause);
+void d0i_scheduler_finish(task *work, failure *cause, double device_seconds);
+
+/* Waits for every committed task. */
+void d0i_scheduler_drain(scheduler *self);
+
+/* The task's status, or D0_ERR_TIMEOUT. */
+d0_status d0i_scheduler_wait_for(task *work, deadline limit);
+
+#endif

@@ -1,0 +1,127 @@
+/* A task is a list of commands for one lane, with the memory that they use. It is built under
+ * plan_lock, then committed. Building cannot fail: a task that ran out of host memory on the way
+ * fails when its turn comes. */
+#ifndef D0I_DEVICE_TASK_H
+#define D0I_DEVICE_TASK_H
+
+#include "device/memory.h"
+#include "device/program.h"
+
+typedef enum task_state { TASK_PLANNED, TASK_COMMITTED, TASK_SUBMITTED, TASK_DONE } task_state;
+
+enum {
+    USE_SCRATCH = 0, /* only kept alive */
+    USE_READ = 1,
+    USE_WRITE = 2,
+    /* The block holds one thing, so a failure of its last writer spoils this task. Arrays track
+     * that by rows instead, with d0i_task_needs. */
+    USE_CHAINED = 4,
+};
+
+typedef struct use {
+    memory *block;
+    int mode;
+} use;
+
+typedef struct follower {
+    task *other;
+    bool carries_failure;
+} follower;
+
+/* Host code as a command. It may enqueue on the task's queue, if there is one. */
+typedef struct step {
+    d0_status (*run)(struct step *self, task *work);
+    void (*destroy)(struct step *self);
+} step;
+
+typedef struct command {
+    enum { COMMAND_KERNEL, COMMAND_COPY, COMMAND_FILL, COMMAND_STEP } kind;
+    union {
+        struct {
+            program *code;
+            int entry;
+            size_t groups, group_size;
+            size_t first_value, value_count;
+        } kernel;
+        struct {
+            location to, from;
+            size_t bytes;
+        } copy;
+        struct {
+            location to;
+            size_t bytes, pattern_bytes;
+            uint64_t pattern;
+        } fill;
+        step *step;
+    };
+} command;
+
+typedef struct kernel_value {
+    uint64_t bits;
+    size_t bytes;
+} kernel_value;
+
+struct task {
+    list node; /* in its lane's ready list, then its flight */
+    atomic_int references;
+    lane *lane;
+    d0_event *event;
+    bool computes;           /* the work itself: it is timed, and can be cancelled */
+    bool runs_after_failure; /* other ranks wait for it in any case */
+    bool incomplete;
+    VECTOR(command) commands;
+    VECTOR(kernel_value) values;
+    VECTOR(use) uses;
+    VECTOR(follower) leaders;
+    VECTOR(cl_event) markers; /* of the enqueued commands */
+
+    /* Written under the scheduler's lock. `failure` is final once the task is done. */
+    _Atomic task_state state;
+    int blockers;
+    VECTOR(follower) followers;
+    failure *failure;
+};
+
+d0_status d0i_task_create(task **created, d0_event *call, lane *where);
+task *d0i_task_retain(task *work);
+void d0i_task_release(task *work);
+
+/* Commits the task and drops the caller's reference. */
+void d0i_task_launch(task *work);
+
+static inline bool task_has_failed(const task *work)
+{
+    return work && work->state == TASK_DONE && work->failure;
+}
+
+/* `block` and `earlier` may be NULL. */
+void d0i_task_uses(task *work, memory *block, int mode);
+void d0i_task_needs(task *work, task *earlier);
+void d0i_task_follows(task *work, task *earlier);
+
+/* On blocks of the lane's device or the host; the host is filled with zeros only. These declare
+ * their uses themselves. */
+void d0i_task_copy(task *work, location to, location from, size_t bytes);
+void d0i_task_fill(task *work, location to, size_t bytes, const void *pattern,
+                   size_t pattern_bytes);
+
+/* Takes over `action`. NULL stands for one that could not be allocated. */
+void d0i_task_step(task *work, step *action);
+
+/* The calls that follow give its arguments, in order. */
+void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64_t group_size);
+void d0i_task_pass(task *work, const void *value, size_t bytes);
+void d0i_task_pass_int(task *work, int64_t value);
+void d0i_task_pass_long(task *work, int64_t value);
+void d0i_task_pass_memory(task *work, memory *block, int mode);
+
+/* For the lane: enqueues or runs the commands, up to the first failure. */
+d0_status d0i_task_run_commands(task *work);
+
+/* For a step: marks the present end of the queue, which the task then waits for. */
+d0_status d0i_task_mark(task *work);
+
+/* For the scheduler, once the commands have ended. */
+void d0i_task_drop_resources(task *work);
+
+#endif

@@ -1,0 +1,216 @@
+/* Host functions: the user's own OpenCL work on each piece of a launch. */
+#include "exec/launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct piece_argument {
+    char name[LONGEST_NAME + 1];
+    bool is_scalar;
+    size_t bytes; /* of an element */
+    uint64_t bits;
+    cl_mem buffer;
+    size_t offset;
+} piece_argument;
+
+typedef struct function_step {
+    step step;
+    d0_piece_fn function;
+    loan *context;
+    d0_piece shown;
+    size_t count;
+    piece_argument args[];
+} function_step;
+
+static d0_status run_function(step *action, task *work)
+{
+    const function_step *self = (function_step *)action;
+    TRY(d0i_task_mark(work));
+    const d0_status status = d0i_error_from_user(
+        self->function(self->context->context, &self->shown), "the host function");
+    if (status == D0_OK)
+        return d0i_task_mark(work);
+    /* It may have enqueued some of its work. */
+    failure *cause = d0i_failure_capture(status);
+    (void)d0i_task_mark(work);
+    (void)d0i_failure_raise(cause);
+    d0i_failure_release(cause);
+    return status;
+}
+
+static void destroy_function(step *action)
+{
+    d0i_loan_release(((function_step *)action)->context);
+    free(action);
+}
+
+static piece_argument show_argument(const bound *arg, location at, int64_t skipped_rows)
+{
+    piece_argument shown = {.is_scalar = arg->role == ROLE_SCALAR,
+                            .bytes = d0_type_size(arg->type),
+                            .bits = arg->bits,
+                            .buffer = at.block ? at.block->buffer : NULL};
+    memcpy(shown.name, arg->name, strlen(arg->name) + 1);
+    shown.offset = at.offset / shown.bytes;
+    if (arg->by_row)
+        shown.offset += (size_t)(skipped_rows * d0i_shape_row_length(arg->view.shape));
+    return shown;
+}
+
+static void add_call(const launch *self, const piece *part, range rows)
+{
+    const binding *bound_to = self->bound_to;
+    const device *where = part->where;
+    function_step *action = malloc(sizeof *action + bound_to->args.count * sizeof(piece_argument));
+    if (action) {
+        *action =
+            (function_step){{run_function, destroy_function},
+                            self->function,
+                            d0i_loan_retain(self->function_context),
+                            {sizeof(d0_piece), where->index, where->hardware.id, where->context,
+                             where->compute.queue, rows.first, range_length(rows)},
+                            bound_to->args.count};
+        for (size_t i = 0; i < action->count; i++)
+            action->args[i] = show_argument(&bound_to->args.items[i], part->places[i],
+                                            rows.first - part->rows.first);
+    }
+    d0i_task_step(part->work, (step *)action);
+}
+
+static int64_t partial_bytes(const reduction *reduced)
+{
+    return reduced->width * (int64_t)reduced->arg->reducer.partial_bytes;
+}
+
+/* Takes scratch for `count` partials of each reduction, and opens a tree for each of its bands. */
+static d0_status open_trees(launch *self, piece *part, tree *trees, range leaves, int64_t count)
+{
+    for (size_t i = 0; i < self->reductions.count; i++) {
+        reduction *reduced = &self->reductions.items[i];
+        TRY(d0i_take_scratch(&part->places[reduced->arg - self->bound_to->args.items].block,
+                             part->work, part->next_slot++, count * partial_bytes(reduced)));
+        for (int64_t band = 0; band < band_count(reduced); band++)
+            TRY(d0i_reduction_tree(trees++, reduced, part->work, leaves, band, part->next_slot++));
+    }
+    return D0_OK;
+}
+
+static d0_status push_partials(const launch *self, const piece *part, tree *trees, range leaves)
+{
+    for (size_t i = 0; i < self->reductions.count; i++) {
+        const reduction *reduced = &self->reductions.items[i];
+        location at = part->places[reduced->arg - self->bound_to->args.items];
+        for (int64_t band = 0; band < band_count(reduced); band++) {
+            TRY(d0i_tree_push(trees++, (nodes){at, reduced->width, leaves, 0}));
+            at.offset += (size_t)reduced->band_width * reduced->arg->reducer.partial_bytes;
+        }
+    }
+    return D0_OK;
+}
+
+/* The function is called once for as many grains as have room for their partials. */
+static d0_status plan_calls(launch *self, piece *part, tree *trees, int64_t ordinal)
+{
+    const int64_t grain = self->bound_to->grain;
+    const range leaves = grain > 0
+                             ? (range){part->rows.first / grain, divide_up(part->rows.end, grain)}
+                             : (range){ordinal, ordinal + 1};
+    int64_t at_once = range_length(leaves);
+    for (size_t i = 0; i < self->reductions.count; i++)
+        at_once = clamp(d0i_memory_scratch_budget(part->where) /
+                            larger(1, partial_bytes(&self->reductions.items[i])),
+                        1, at_once);
+    FOR_ARGS (arg, self->bound_to)
+        if (arg->role == ROLE_SCRATCH)
+            TRY(d0i_take_scratch(&part->places[arg - self->bound_to->args.items].block, part->work,
+                                 part->next_slot++,
+                                 arg->length * (int64_t)d0_type_size(arg->type)));
+    TRY(open_trees(self, part, trees, leaves, at_once));
+    for (int64_t leaf = leaves.first; leaf < leaves.end; leaf += at_once) {
+        const range some = {leaf, smaller(leaf + at_once, leaves.end)};
+        range rows = part->rows;
+        if (some.first > leaves.first)
+            rows.first = some.first * grain;
+        if (some.end < leaves.end)
+            rows.end = some.end * grain;
+        add_call(self, part, rows);
+        TRY(push_partials(self, part, trees, some));
+    }
+    return D0_OK;
+}
+
+d0_status d0i_plan_function(launch *self, piece *part, int64_t ordinal)
+{
+    size_t bands = 0;
+    for (size_t i = 0; i < self->reductions.count; i++)
+        bands += (size_t)band_count(&self->reductions.items[i]);
+    tree *trees = calloc(bands + 1, sizeof *trees);
+    d0_status status = trees ? plan_calls(self, part, trees, ordinal) : FAIL_HOST_MEMORY();
+    free(trees);
+    return status;
+}
+
+d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function, d0_release_fn release,
+                             void *context, d0_args args)
+{
+    REQUIRE(runtime);
+    REQUIRE(function);
+    binding bound_to;
+    launch self = {.bound_to = &bound_to,
+                   .function = function,
+                   .function_context = d0i_loan_create(runtime->notifier, NULL, context)};
+    if (!self.function_context)
+        return FAIL_HOST_MEMORY();
+    d0_status status = d0i_binding_init(&bound_to, runtime, NULL, args);
+    if (status == D0_OK)
+        status = d0i_launch_run(&self, NULL);
+    d0i_binding_destroy(&bound_to);
+    if (status == D0_OK) {
+        self.function_context->release = release;
+        d0i_loan_release(self.function_context);
+    } else {
+        d0i_loan_release_and_wait(self.function_context);
+    }
+    return status;
+}
+
+static d0_status find_argument(const piece_argument **found, const d0_piece *shown,
+                               const char *name, bool is_scalar)
+{
+    const function_step *self =
+        (const function_step *)((const char *)shown - offsetof(function_step, shown));
+    for (size_t i = 0; i < self->count; i++) {
+        *found = &self->args[i];
+        if ((*found)->is_scalar == is_scalar && strcmp((*found)->name, name) == 0)
+            return D0_OK;
+    }
+    return FAIL(D0_ERR_ARGUMENT, "the launch has no %s named '%s'", is_scalar ? "scalar" : "buffer",
+                name);
+}
+
+d0_status d0_piece_buffer(cl_mem *buffer, size_t *offset, const d0_piece *shown, const char *name)
+{
+    REQUIRE_AND_CLEAR(buffer);
+    REQUIRE(offset);
+    REQUIRE(shown);
+    REQUIRE(name);
+    const piece_argument *found = NULL;
+    TRY(find_argument(&found, shown, name, false));
+    *buffer = found->buffer;
+    *offset = found->offset;
+    return D0_OK;
+}
+
+d0_status d0_piece_scalar(void *value, size_t bytes, const d0_piece *shown, const char *name)
+{
+    REQUIRE(value);
+    REQUIRE(shown);
+    REQUIRE(name);
+    const piece_argument *found = NULL;
+    TRY(find_argument(&found, shown, name, true));
+    if (bytes != found->bytes)
+        return FAIL(D0_ERR_ARGUMENT, "the scalar '%s' has %zu bytes, not %zu", name, found->bytes,
+                    bytes);
+    memcpy(value, &found->bits, bytes);
+    return D0_OK;
+}

@@ -1,0 +1,23 @@
+/* Turning a binding into tasks. */
+#ifndef D0I_EXEC_LAUNCH_H
+#define D0I_EXEC_LAUNCH_H
+
+#include "exec/reduction.h"
+
+typedef struct launch {
+    binding *bound_to;
+    program *const *programs; /* a kernel's, by device */
+    d0_piece_fn function;
+    loan *function_context;
+    VECTOR(reduction) reductions; /* in the order of the arguments */
+} launch;
+
+/* Compiles and queues. `result` receives the array that d0i_binding_add_result asked for. */
+d0_status d0i_launch_run(launch *self, d0_array **result);
+
+/* Each adds a piece's commands to its task, whose arrays are staged. */
+d0_status d0i_plan_elements(launch *self, piece *part);
+d0_status d0i_plan_rows(launch *self, piece *part);
+d0_status d0i_plan_function(launch *self, piece *part, int64_t ordinal);
+
+#endif

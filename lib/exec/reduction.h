@@ -1,0 +1,58 @@
+/* One reduced argument of a launch, from its pieces' partials to its result. */
+#ifndef D0I_EXEC_REDUCTION_H
+#define D0I_EXEC_REDUCTION_H
+
+#include "exec/agenda.h"
+#include "exec/tree.h"
+
+/* The nodes that one piece, or one rank, gives for one band. */
+typedef struct contribution {
+    int64_t band;
+    range leaves;
+    memory *nodes;
+    task *producer;
+} contribution;
+
+typedef VECTOR(contribution) contribution_list;
+
+typedef struct reduction {
+    const binding *bound_to;
+    const bound *arg;
+    folding how;
+    int64_t width; /* of a partial: the result's elements */
+
+    /* Set by d0i_reduction_start. Wide partials go in bands of columns, each a tree of its own, so
+     * that a stack fits a buffer. */
+    agenda *plan;
+    const int64_t *rank_cuts; /* NULL unless other ranks contribute */
+    int64_t band_width;
+    bool is_direct; /* the only piece gives the result */
+    contribution_list contributions;
+    task *finisher;
+    location result;
+} reduction;
+
+/* Compiles the operation's program. */
+d0_status d0i_reduction_init(reduction *self, const binding *bound_to, const bound *arg);
+void d0i_reduction_destroy(reduction *self);
+
+/* The rest is under plan_lock, and not for reductions within rows. */
+void d0i_reduction_start(reduction *self, agenda *plan, size_t piece_count,
+                         const int64_t *rank_cuts);
+
+static inline int64_t band_count(const reduction *self)
+{
+    return divide_up(self->width, self->band_width);
+}
+
+/* The tree into which a piece pushes its leaves for a band. Pieces come in row order. */
+d0_status d0i_reduction_tree(tree *opened, reduction *self, task *work, range leaves, int64_t band,
+                             size_t slot);
+
+/* Plans what follows the pieces. */
+d0_status d0i_reduction_join(reduction *self);
+
+/* After the commit. */
+void d0i_reduction_record(const reduction *self);
+
+#endif

@@ -1,0 +1,323 @@
+/* Taking rows by index. Only the rows that are asked for leave their device. */
+#include "exec/piece.h"
+
+#include "kernel/embedded.h"
+#include "kernel/generate.h"
+#include "kernel/geometry.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* As take.cl reads it. */
+typedef struct move {
+    int64_t to, from;
+} move;
+
+typedef struct taking {
+    d0_event *call;
+    program *const *programs;
+    size_t word_bytes;
+} taking;
+
+static d0_status write_take(text *code, program_source *source, const device *target,
+                            const void *subject)
+{
+    static const char *const words[] = {[1] = "uchar", [2] = "ushort", [4] = "uint", [8] = "ulong"};
+    (void)source;
+    d0i_write_prelude(code, target);
+    d0i_text_format(code, "typedef %s d0_word;\n%s", words[*(const size_t *)subject], d0i_cl_take);
+    return D0_OK;
+}
+
+enum { PACKED = -1 };
+
+/* One side of some moves: the rows from `first_row` on or, if that is PACKED, one for each move. */
+typedef struct side {
+    location at;
+    int64_t first_row;
+} side;
+
+/* The task must already use both sides. */
+static d0_status add_moves(const taking *self, task *work, side to, side from, const move *moves,
+                           int64_t count, size_t row_bytes)
+{
+    device *where = work->lane->device;
+    const int64_t length = (int64_t)(row_bytes / self->word_bytes);
+    const int64_t block = smaller(length, TILE);
+    const int64_t rows = TILE / block;
+    memory *listed = NULL;
+    memory *on_device = NULL;
+    TRY(d0i_take_scratch(&on_device, work, FIRST_FREE_SLOT, count * (int64_t)sizeof(move)));
+    TRY(d0i_memory_on_host(&listed, (size_t)count * sizeof(move)));
+    for (int64_t i = 0; i < count; i++)
+        ((move *)listed->host)[i] =
+            (move){to.first_row == PACKED ? i : moves[i].to - to.first_row,
+                   from.first_row == PACKED ? i : moves[i].from - from.first_row};
+    d0i_task_copy(work, (location){on_device, 0}, (location){listed, 0}, listed->bytes);
+    d0i_memory_release(listed);
+    d0i_task_kernel(work, self->programs[where->index], 0,
+                    divide_up(count, rows) * divide_up(length, block), group_size(where));
+    d0i_task_pass_memory(work, to.at.block, USE_WRITE);
+    d0i_task_pass_long(work, (int64_t)(to.at.offset / self->word_bytes));
+    d0i_task_pass_memory(work, from.at.block, USE_SCRATCH);
+    d0i_task_pass_long(work, (int64_t)(from.at.offset / self->word_bytes));
+    d0i_task_pass_memory(work, on_device, USE_SCRATCH);
+    d0i_task_pass_long(work, count);
+    d0i_task_pass_long(work, length);
+    d0i_task_pass_int(work, rows);
+    d0i_task_pass_int(work, block);
+    return D0_OK;
+}
+
+/* Packs the rows on their own device, and sends them to `landing`. */
+static d0_status send_rows(const taking *self, memory *landing, storage *source, range span,
+                           device *holder, const move *moves, int64_t count)
+{
+    side from = {.first_row = span.first};
+    side packed = {.first_row = PACKED};
+    task *work = NULL;
+    task *last = NULL;
+    TRY(d0i_task_create(&work, self->call, &holder->compute));
+    d0_status status = d0i_stage(&from.at, self->call, source, span, holder, D0_READ, work);
+    if (status == D0_OK)
+        status = d0i_memory_on_device(&packed.at.block, holder, landing->bytes);
+    if (status == D0_OK)
+        status = add_moves(self, work, packed, from, moves, count, source->row_bytes);
+    if (status == D0_OK) {
+        d0i_scheduler_commit(work);
+        status = d0i_transfer(&last, self->call, (location){landing, 0},
+                              (origin){.at = packed.at, .producer = work}, landing->bytes);
+    }
+    d0i_task_release(last);
+    d0i_task_release(work);
+    d0i_memory_release(packed.at.block);
+    return status;
+}
+
+/* Adds moves from one buffer of the source to `work`. */
+static d0_status add_batch(const taking *self, task *work, side to, storage *source, device *holder,
+                           const move *moves, int64_t count)
+{
+    device *where = work->lane->device;
+    const range span = {moves[0].from, moves[count - 1].from + 1};
+    side from = {.first_row = span.first};
+    if (holder == where) {
+        TRY(d0i_stage(&from.at, self->call, source, span, where, D0_READ, work));
+        return add_moves(self, work, to, from, moves, count, source->row_bytes);
+    }
+    from.first_row = PACKED;
+    TRY(d0i_memory_on_device(&from.at.block, where, (size_t)count * source->row_bytes));
+    d0i_task_uses(work, from.at.block, USE_READ | USE_CHAINED);
+    d0_status status = send_rows(self, from.at.block, source, span, holder, moves, count);
+    if (status == D0_OK)
+        status = add_moves(self, work, to, from, moves, count, source->row_bytes);
+    d0i_memory_release(from.at.block);
+    return status;
+}
+
+/* How many of the moves, which are sorted by source, go in the next batch, and from where. */
+static int64_t next_batch(device **holder, device *where, const storage *source, const move *moves,
+                          int64_t count)
+{
+    range span = {moves[0].from, source->local.end};
+    *holder = where;
+    if (!source->shared)
+        span = d0i_storage_next_piece(source, span, holder);
+    if (!d0i_device_serves(*holder, source->type == D0_F64))
+        *holder = where;
+    const size_t bytes_a_move = *holder == where ? sizeof(move) : source->row_bytes + sizeof(move);
+    const int64_t most = source->runtime->common_scratch_budget / (int64_t)bytes_a_move;
+    int64_t taken = 1;
+    while (taken < smaller(count, most) && moves[taken].from < span.end)
+        taken++;
+    return taken;
+}
+
+static int by_source(const void *a, const void *b)
+{
+    const int64_t left = ((const move *)a)->from;
+    const int64_t right = ((const move *)b)->from;
+    return (left > right) - (left < right);
+}
+
+static d0_status fill_piece(const taking *self, storage *target, range rows, device *where,
+                            storage *source, move *moves)
+{
+    side to = {.first_row = rows.first};
+    task *last = NULL;
+    d0_status status = d0i_stage(&to.at, self->call, target, rows, where, D0_WRITE, NULL);
+    qsort(moves, (size_t)range_length(rows), sizeof *moves, by_source);
+    for (int64_t left = range_length(rows); left > 0 && status == D0_OK;) {
+        device *holder = NULL;
+        task *work = NULL;
+        const int64_t count = next_batch(&holder, where, source, moves, left);
+        status = d0i_task_create(&work, self->call, &where->compute);
+        if (status != D0_OK)
+            break;
+        work->computes = true;
+        d0i_task_needs(work, last);
+        d0i_task_release(last);
+        last = work;
+        status = add_batch(self, work, to, source, holder, moves, count);
+        if (status == D0_OK)
+            d0i_scheduler_commit(work);
+        moves += count;
+        left -= count;
+    }
+    if (status == D0_OK)
+        d0i_storage_written(target, rows, where->index, to.at, last);
+    d0i_task_release(last);
+    return status;
+}
+
+/* `moves` has one for each local row of the target, in order; their sources are local too. */
+static d0_status gather(const taking *self, storage *target, storage *source, move *moves)
+{
+    for (range rows = target->local; range_length(rows) > 0;) {
+        device *where = NULL;
+        const range part = d0i_storage_next_piece(target, rows, &where);
+        TRY(d0i_check_devices_serve(target->runtime, NULL));
+        TRY(fill_piece(self, target, part, where, source,
+                       moves + (part.first - target->local.first)));
+        rows.first = part.end;
+    }
+    return D0_OK;
+}
+
+static int holder_rank(const storage *values, int64_t row)
+{
+    int rank = 0;
+    while (row >= values->cuts[rank + 1])
+        rank++;
+    return rank;
+}
+
+/* Rows of the source's kind that this rank alone holds. */
+static d0_status create_box(storage **box, const storage *like, int64_t rows, int64_t *cuts)
+{
+    const d0_transport *transport = &like->runtime->transport;
+    for (int rank = 0; rank <= transport->rank_count; rank++)
+        cuts[rank] = rank > transport->rank ? rows : 0;
+    return d0i_storage_create(box, like->runtime, like->type,
+                              D0_SHAPE(rows, (int64_t)(like->row_bytes / d0_type_size(like->type))),
+                              false, cuts);
+}
+
+typedef struct post {
+    storage *outbox, *inbox; /* by peer, then by the row that they are for */
+    range *sent, *received;
+    int64_t *cuts;
+} post;
+
+static d0_status gather_across_ranks(const taking *self, post *office, storage *target,
+                                     storage *source, const int64_t *rows, move *moves)
+{
+    const int ranks = target->runtime->transport.rank_count;
+    const int own = target->runtime->transport.rank;
+    int64_t count = 0;
+    for (int peer = 0; peer < ranks; peer++) {
+        office->sent[peer].first = count;
+        for (int64_t row = target->cuts[peer]; row < target->cuts[peer + 1]; row++)
+            if (holder_rank(source, rows[row]) == own) {
+                moves[count] = (move){count, rows[row]};
+                count++;
+            }
+        office->sent[peer].end = count;
+    }
+    TRY(create_box(&office->outbox, source, count, office->cuts));
+    TRY(gather(self, office->outbox, source, moves));
+    count = 0;
+    for (int peer = 0; peer < ranks; peer++) {
+        office->received[peer].first = count;
+        for (int64_t row = target->local.first; row < target->local.end; row++)
+            if (holder_rank(source, rows[row]) == peer)
+                moves[row - target->local.first] = (move){row, count++};
+        office->received[peer].end = count;
+    }
+    TRY(create_box(&office->inbox, source, count, office->cuts));
+    TRY(d0i_exchange_rows(self->call, office->inbox, office->received, office->outbox, office->sent,
+                          d0i_hash(rows, (size_t)target->cuts[ranks] * sizeof *rows)));
+    return gather(self, target, office->inbox, moves);
+}
+
+static d0_status plan_take(const taking *self, storage *target, storage *source,
+                           const int64_t *rows, move *moves)
+{
+    const size_t ranks = (size_t)target->runtime->transport.rank_count;
+    TRY(d0i_storage_prepare(source, D0_READ));
+    if (target->row_bytes == 0)
+        return D0_OK;
+    if (ranks == 1 || source->shared) {
+        for (int64_t row = target->local.first; row < target->local.end; row++)
+            moves[row - target->local.first] = (move){row, rows[row]};
+        return gather(self, target, source, moves);
+    }
+    post office = {.sent = calloc(ranks, sizeof(range)),
+                   .received = calloc(ranks, sizeof(range)),
+                   .cuts = calloc(ranks + 1, sizeof(int64_t))};
+    d0_status status = office.sent && office.received && office.cuts
+                           ? gather_across_ranks(self, &office, target, source, rows, moves)
+                           : FAIL_HOST_MEMORY();
+    d0i_storage_release(office.outbox);
+    d0i_storage_release(office.inbox);
+    free(office.sent);
+    free(office.received);
+    free(office.cuts);
+    return status;
+}
+
+static d0_status resolve_indices(int64_t *rows, const view *source, const int64_t *indices,
+                                 int64_t count)
+{
+    const int64_t all = source->shape.dims[0];
+    for (int64_t i = 0; i < count; i++) {
+        if (indices[i] < -all || indices[i] >= all)
+            return FAIL(D0_ERR_SHAPE,
+                        "the index %" PRId64 ", at position %" PRId64
+                        ", is outside an array of %" PRId64 " rows",
+                        indices[i], i, all);
+        rows[i] = source->first_row + indices[i] + (indices[i] < 0 ? all : 0);
+    }
+    return D0_OK;
+}
+
+static d0_status take(d0_array **result, const view *source, d0_shape shape, const int64_t *rows,
+                      move *moves)
+{
+    storage *values = source->values;
+    d0_runtime *runtime = values->runtime;
+    taking self = {.word_bytes = d0_type_size(values->type)};
+    view made = {0};
+    text key = {0};
+    d0i_text_format(&key, "take %zu", self.word_bytes);
+    TRY(d0i_programs_get(&self.programs, &runtime->toolbox->programs, &key, values->type == D0_F64,
+                         write_take, &self.word_bytes));
+    TRY(d0i_call_begin(&self.call, runtime));
+    d0_status status = d0i_view_create(&made, runtime, values->type, shape, D0_SPLIT, NULL);
+    if (status == D0_OK)
+        status = plan_take(&self, made.values, values, rows, moves);
+    return d0i_array_publish(result, &made, d0i_call_end(self.call, status, NULL));
+}
+
+d0_status d0_array_take(d0_array **result, d0_array *array, const int64_t *indices, int64_t count)
+{
+    REQUIRE_AND_CLEAR(result);
+    REQUIRE(array);
+    d0_shape shape = array->view.shape;
+    if (shape.rank == 0)
+        return FAIL(D0_ERR_SHAPE, "an array of rank 0 has no rows to take");
+    shape.dims[0] = count;
+    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_new_array(d0_array_runtime(array), d0_array_type(array), shape, D0_SPLIT));
+    if (count > 0)
+        REQUIRE(indices);
+    int64_t *rows = calloc((size_t)count + 1, sizeof *rows);
+    move *moves = calloc((size_t)count + 1, sizeof *moves);
+    d0_status status =
+        rows && moves ? resolve_indices(rows, &array->view, indices, count) : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        status = take(result, &array->view, shape, rows, moves);
+    free(rows);
+    free(moves);
+    return status;
+}

@@ -1,0 +1,112 @@
+#include "kernel/argument.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(argument) <= sizeof(d0_arg), "d0_arg is part of the ABI and cannot grow");
+
+static d0_arg seal(argument given)
+{
+    d0_arg sealed = {{0}};
+    memcpy(&sealed, &given, sizeof given);
+    return sealed;
+}
+
+argument d0i_argument_open(const d0_arg *sealed)
+{
+    argument given;
+    memcpy(&given, sealed, sizeof given);
+    return given;
+}
+
+d0_args d0_args_of(const d0_arg *items, size_t count)
+{
+    return (d0_args){items, count};
+}
+
+d0_arg d0_in(const char *name, d0_array *array)
+{
+    return seal((argument){.role = ROLE_IN, .name = name, .array = array});
+}
+
+d0_arg d0_out(const char *name, d0_array *array)
+{
+    return seal((argument){.role = ROLE_OUT, .name = name, .array = array});
+}
+
+d0_arg d0_inout(const char *name, d0_array *array)
+{
+    return seal((argument){.role = ROLE_INOUT, .name = name, .array = array});
+}
+
+d0_arg d0_shared(const char *name, d0_array *array)
+{
+    return seal((argument){.role = ROLE_SHARED, .name = name, .array = array});
+}
+
+d0_arg d0_table(const char *name, d0_array *array)
+{
+    return seal((argument){.role = ROLE_TABLE, .name = name, .array = array});
+}
+
+d0_arg d0_reduced(const char *name, d0_type type, d0_op op, d0_axis axis, d0_array *result)
+{
+    return seal((argument){ROLE_REDUCED, type, name, result, .reduced = {op, axis}});
+}
+
+d0_arg d0_scalar(const char *name, d0_type type, const void *value)
+{
+    argument given = {ROLE_SCALAR, type, name, .scalar.given = value != NULL};
+    if (value)
+        memcpy(&given.scalar.bits, value, d0_type_size(type));
+    return seal(given);
+}
+
+d0_arg d0_i32(const char *name, int32_t value)
+{
+    return d0_scalar(name, D0_I32, &value);
+}
+
+d0_arg d0_i64(const char *name, int64_t value)
+{
+    return d0_scalar(name, D0_I64, &value);
+}
+
+d0_arg d0_f32(const char *name, float value)
+{
+    return d0_scalar(name, D0_F32, &value);
+}
+
+d0_arg d0_f64(const char *name, double value)
+{
+    return d0_scalar(name, D0_F64, &value);
+}
+
+d0_arg d0_scratch(const char *name, d0_type type, int64_t length)
+{
+    return seal((argument){ROLE_SCRATCH, type, name, .length = length});
+}
+
+d0_arg d0_domain(d0_shape shape)
+{
+    return seal((argument){.role = ROLE_DOMAIN, .domain = shape});
+}
+
+d0_arg d0_seed(uint64_t seed, uint32_t stream, int64_t step)
+{
+    return seal((argument){.role = ROLE_SEED, .seed = {seed, stream, step}});
+}
+
+d0_arg d0_result_type(d0_type type)
+{
+    return seal((argument){.role = ROLE_RESULT_TYPE, .type = type});
+}
+
+d0_arg d0_signal(d0_event **event)
+{
+    return seal((argument){.role = ROLE_SIGNAL, .signal = event});
+}
+
+d0_arg d0_grain(int64_t rows)
+{
+    return seal((argument){.role = ROLE_GRAIN, .length = rows});
+}

@@ -1,0 +1,56 @@
+/* What a d0_arg holds. */
+#ifndef D0I_KERNEL_ARGUMENT_H
+#define D0I_KERNEL_ARGUMENT_H
+
+#include "base/error.h"
+
+typedef enum role {
+    ROLE_NONE,
+    /* Named. Arrays first. */
+    ROLE_IN,
+    ROLE_OUT,
+    ROLE_INOUT,
+    ROLE_SHARED,
+    ROLE_TABLE,
+    ROLE_REDUCED,
+    ROLE_SCALAR,
+    ROLE_SCRATCH,
+    /* Settings of the launch. */
+    ROLE_DOMAIN,
+    ROLE_SEED,
+    ROLE_RESULT_TYPE,
+    ROLE_SIGNAL,
+    ROLE_GRAIN,
+    ROLE_COUNT,
+} role;
+
+typedef struct seeding {
+    uint64_t seed;
+    uint32_t stream;
+    int64_t step;
+} seeding;
+
+typedef struct argument {
+    role role;
+    d0_type type;
+    const char *name;
+    d0_array *array;
+    union {
+        struct {
+            uint64_t bits;
+            bool given;
+        } scalar;
+        struct {
+            d0_op op;
+            d0_axis axis;
+        } reduced;
+        int64_t length;
+        d0_shape domain;
+        seeding seed;
+        d0_event **signal;
+    };
+} argument;
+
+argument d0i_argument_open(const d0_arg *sealed);
+
+#endif

@@ -1,0 +1,273 @@
+#include "kernel/binding.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const SETTING_NAMES[ROLE_COUNT] = {
+    [ROLE_DOMAIN] = "d0_domain", [ROLE_SEED] = "d0_seed",   [ROLE_RESULT_TYPE] = "d0_result_type",
+    [ROLE_SIGNAL] = "d0_signal", [ROLE_GRAIN] = "d0_grain",
+};
+
+static d0_status take_setting(binding *self, const argument *given)
+{
+    if (self->settings_given >> given->role & 1)
+        return FAIL(D0_ERR_ARGUMENT, "%s is given twice", SETTING_NAMES[given->role]);
+    self->settings_given |= 1U << given->role;
+    switch (given->role) {
+    case ROLE_DOMAIN:
+        self->domain = given->domain;
+        if (has_form(self, D0_SINGLE))
+            return FAIL(D0_ERR_ARGUMENT, "the single form runs once, and takes no d0_domain");
+        return d0i_check_shape(given->domain, 1);
+    case ROLE_SEED:
+        self->seed = given->seed;
+        return D0_OK;
+    case ROLE_RESULT_TYPE:
+        self->result_type = given->type;
+        return d0i_check_type(given->type);
+    case ROLE_SIGNAL:
+        self->signal = given->signal;
+        return D0_OK;
+    default:
+        self->grain = given->length;
+        if (self->kernel)
+            return FAIL(D0_ERR_ARGUMENT, "d0_grain is for host functions, not kernels");
+        return self->grain > 0
+                   ? D0_OK
+                   : FAIL(D0_ERR_ARGUMENT, "a grain has 1 row or more, not %" PRId64, self->grain);
+    }
+}
+
+static d0_status check_name(const binding *self, const argument *given)
+{
+    const bool is_output =
+        given->role == ROLE_OUT || given->role == ROLE_INOUT || given->role == ROLE_REDUCED;
+    const bool is_result = is_output && given->name && strcmp(given->name, RESULT_NAME) == 0;
+    TRY(d0i_check_name(given->name, self->kernel && !is_result));
+    FOR_ARGS (other, self)
+        if (strcmp(other->name, given->name) == 0)
+            return FAIL(D0_ERR_ARGUMENT, "the name '%s' is bound twice", given->name);
+    return D0_OK;
+}
+
+/* How the form sees an array of that role and rank. */
+static void classify(const binding *self, bound *arg)
+{
+    const int rank = arg->view.shape.rank;
+    if (arg->role == ROLE_REDUCED) {
+        arg->by_row = arg->axis == D0_AXIS_ROWS;
+        return;
+    }
+    arg->by_row = arg->role <= ROLE_INOUT && rank > 0 && !has_form(self, D0_SINGLE);
+    arg->pointer =
+        arg->role == ROLE_TABLE || (!is_elementwise(self) && rank > (arg->by_row ? 1 : 0));
+}
+
+static d0_status bind_reduction(const binding *self, bound *arg, d0_op op, d0_axis axis)
+{
+    arg->axis = axis;
+    TRY(d0i_reducer_init(&arg->reducer, self->runtime, op, arg->type));
+    if (axis < D0_AXIS_ALL || axis > D0_AXIS_ROWS)
+        return FAIL(D0_ERR_ARGUMENT, "%d is no axis of a reduction", (int)axis);
+    if (has_form(self, D0_SINGLE))
+        return FAIL(D0_ERR_ARGUMENT, "the single form runs once, so '%s' cannot be reduced",
+                    arg->name);
+    if (is_rowwise(self) && axis == D0_AXIS_ROWS)
+        return FAIL(D0_ERR_ARGUMENT,
+                    "'%s' has one value a row, so there is nothing to reduce within rows; make it "
+                    "an output",
+                    arg->name);
+    if (!self->kernel && (axis != D0_AXIS_0 || op == D0_MEAN || arg->reducer.gives_index ||
+                          arg->reducer.result != arg->type))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "the partials '%s' of a host function need D0_AXIS_0, the result's own type, "
+                    "and an operation other than mean, argmin and argmax",
+                    arg->name);
+    return D0_OK;
+}
+
+static d0_status bind_array(const binding *self, bound *arg, const argument *given)
+{
+    if (!given->array)
+        return FAIL(D0_ERR_ARGUMENT, "the array '%s' is NULL", arg->name);
+    if (d0_array_runtime(given->array) != self->runtime)
+        return FAIL(D0_ERR_ARGUMENT, "the array '%s' belongs to another runtime", arg->name);
+    arg->view = given->array->view;
+    if (arg->role == ROLE_REDUCED)
+        TRY(bind_reduction(self, arg, given->reduced.op, given->reduced.axis));
+    else
+        arg->type = arg->view.values->type;
+    classify(self, arg);
+    return D0_OK;
+}
+
+static d0_status bind_scratch(const binding *self, bound *arg, int64_t length)
+{
+    arg->length = length;
+    arg->pointer = true;
+    if (is_elementwise(self))
+        return FAIL(D0_ERR_ARGUMENT, "the element forms take no scratch, such as '%s'", arg->name);
+    d0_status status = d0i_check_shape(D0_SHAPE(length), d0_type_size(arg->type));
+    return status == D0_OK ? D0_OK
+                           : FAIL(status, "the scratch '%s': %s", arg->name, d0_error_message());
+}
+
+static d0_status take_argument(binding *self, const argument *given, size_t position)
+{
+    if (given->role <= ROLE_NONE || given->role >= ROLE_COUNT)
+        return FAIL(D0_ERR_ARGUMENT, "argument %zu was not made by d0_in or its like", position);
+    if (given->role >= ROLE_DOMAIN)
+        return take_setting(self, given);
+    bound arg = {.role = given->role, .name = given->name, .type = given->type};
+    TRY(check_name(self, given));
+    if (arg.role >= ROLE_REDUCED && d0_type_size(arg.type) == 0)
+        return FAIL(D0_ERR_ARGUMENT, "'%s': %d is no element type", arg.name, (int)arg.type);
+    if (is_array(&arg))
+        TRY(bind_array(self, &arg, given));
+    else if (arg.role == ROLE_SCRATCH)
+        TRY(bind_scratch(self, &arg, given->length));
+    else if (given->scalar.given)
+        arg.bits = given->scalar.bits;
+    else
+        return FAIL(D0_ERR_ARGUMENT, "the value of the scalar '%s' is NULL", arg.name);
+    self->args.items[self->args.count++] = arg;
+    return D0_OK;
+}
+
+d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel, d0_args args)
+{
+    *self = (binding){.runtime = runtime, .kernel = kernel};
+    if (!args.items && args.count > 0)
+        return FAIL(D0_ERR_ARGUMENT, "the list of arguments is NULL");
+    for (size_t i = 0; i < args.count; i++) {
+        const argument given = d0i_argument_open(&args.items[i]);
+        if (given.role == ROLE_SIGNAL && given.signal)
+            *given.signal = NULL;
+    }
+    TRY(d0i_check_not_on_lane());
+    if (!VECTOR_ROOM(self->args, args.count + 1))
+        return FAIL_HOST_MEMORY();
+    for (size_t i = 0; i < args.count; i++) {
+        const argument given = d0i_argument_open(&args.items[i]);
+        TRY(take_argument(self, &given, i));
+    }
+    return d0i_find_domain(self);
+}
+
+void d0i_binding_destroy(binding *self)
+{
+    free(self->args.items);
+}
+
+d0_status d0i_binding_add_result(binding *self, d0_type type, d0_op op, d0_axis axis)
+{
+    bound arg = {
+        .role = op ? ROLE_REDUCED : ROLE_OUT, .name = RESULT_NAME, .type = type, .is_new = true};
+    TRY(check_name(self, &(argument){.role = arg.role, .name = arg.name}));
+    arg.view.shape = self->domain;
+    if (op) {
+        TRY(bind_reduction(self, &arg, op, axis));
+        TRY(d0i_reduced_shape(&arg.view.shape, self, &arg));
+    }
+    TRY(d0i_check_shape(arg.view.shape, op ? arg.reducer.partial_bytes : d0_type_size(type)));
+    classify(self, &arg);
+    self->args.items[self->args.count++] = arg;
+    return D0_OK;
+}
+
+static d0_status check_reduced(binding *self, const bound *arg)
+{
+    const storage *values = arg->view.values;
+    d0_shape shape;
+    TRY(d0i_reduced_shape(&shape, self, arg));
+    if (self->reduced && is_elementwise(self))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "the element forms reduce one value a launch, not both '%s' and '%s'; the row "
+                    "forms take several",
+                    self->reduced->name, arg->name);
+    if (!self->reduced)
+        self->reduced = arg;
+    if (!values)
+        return D0_OK;
+    if (values->type != arg->reducer.result)
+        return FAIL(D0_ERR_ARGUMENT, "the %s of the %s values '%s' is %s, but its array is %s",
+                    arg->reducer.name, d0_type_name(arg->type), arg->name,
+                    d0_type_name(arg->reducer.result), d0_type_name(values->type));
+    if (!d0i_shapes_equal(shape, arg->view.shape))
+        return FAIL(D0_ERR_SHAPE, "the %s of '%s' has the shape %s, but its array has %s",
+                    arg->reducer.name, arg->name, d0i_shape_text(shape).chars,
+                    d0i_shape_text(arg->view.shape).chars);
+    if (!arg->by_row && !values->shared)
+        return FAIL(D0_ERR_ARGUMENT, "the %s of '%s' needs a shared array, not a split one",
+                    arg->reducer.name, arg->name);
+    return D0_OK;
+}
+
+static d0_status check_output(const binding *self, const bound *arg)
+{
+    const storage *values = arg->view.values;
+    const bool is_reduced = arg->role == ROLE_REDUCED;
+    if (!values)
+        return D0_OK;
+    if (self->is_split && values->shared && (arg->by_row || !is_reduced))
+        return FAIL(
+            D0_ERR_ARGUMENT,
+            "a split launch cannot write the shared array '%s'; split it, or reduce into it",
+            arg->name);
+    if (!self->is_split && !values->shared)
+        return FAIL(D0_ERR_ARGUMENT, "the single form cannot write the split array '%s'",
+                    arg->name);
+    if (!is_reduced && is_elementwise(self) && !d0i_shapes_equal(arg->view.shape, self->domain))
+        return FAIL(D0_ERR_SHAPE,
+                    "the output '%s' has the shape %s, but the launch broadcasts to %s", arg->name,
+                    d0i_shape_text(arg->view.shape).chars, d0i_shape_text(self->domain).chars);
+    if (!is_reduced && is_rowwise(self) && !arg->by_row)
+        return FAIL(D0_ERR_SHAPE, "the output '%s' has rank 0, so it has no rows to write",
+                    arg->name);
+    FOR_ARGS (other, self)
+        if (other < arg && other->view.values == values && (access_of(other) & D0_WRITE) &&
+            range_length(range_within(view_rows(&arg->view), view_rows(&other->view))) > 0)
+            return FAIL(D0_ERR_ARGUMENT, "the outputs '%s' and '%s' overlap", other->name,
+                        arg->name);
+    return D0_OK;
+}
+
+void d0i_binding_find_float64(binding *self)
+{
+    self->float64[0] = '\0';
+    const char *in_code = self->kernel ? self->kernel->mentions.float64 : "";
+    FOR_ARGS (arg, self) {
+        if (arg->reducer.own && !in_code[0])
+            in_code = arg->reducer.own->mentions.float64;
+        if (arg->type == D0_F64 && (arg->view.values || !is_array(arg) || !in_code[0]))
+            snprintf(self->float64, sizeof self->float64, "'%s' is float64", arg->name);
+        else if (arg->reducer.result == D0_F64 && arg->type != D0_F64)
+            snprintf(self->float64, sizeof self->float64, "a mean of integers is float64");
+        if (self->float64[0])
+            return;
+    }
+    snprintf(self->float64, sizeof self->float64, "%s", in_code);
+}
+
+d0_status d0i_binding_complete(binding *self)
+{
+    bool writes = false;
+    FOR_ARGS (arg, self) {
+        if (!is_array(arg) || !(access_of(arg) & D0_WRITE))
+            continue;
+        writes = true;
+        if (arg->role == ROLE_REDUCED)
+            TRY(check_reduced(self, arg));
+        TRY(check_output(self, arg));
+    }
+    if (!writes && has_form(self, D0_EXPRESSION))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "the expression's value goes nowhere: use d0_map or d0_reduce, or bind an "
+                    "output named " RESULT_NAME);
+    d0i_binding_find_float64(self);
+    if (is_elementwise(self))
+        d0i_join_axes(self);
+    return d0i_check_devices_serve(self->runtime, float64_reason(self));
+}

@@ -1,0 +1,37 @@
+/* Programs from a kernel's code and its binding. */
+#ifndef D0I_KERNEL_GENERATE_H
+#define D0I_KERNEL_GENERATE_H
+
+#include "kernel/binding.h"
+
+/* Which file of cl/ has the loops around the user's code. */
+typedef enum driver {
+    DRIVER_MAP,
+    DRIVER_SHORT_ROWS,
+    DRIVER_LONG_ROWS,
+    DRIVER_COLUMNS,
+    DRIVER_ROWS,
+} driver;
+
+driver d0i_choose_driver(const binding *self);
+
+/* Compiles what is missing. */
+d0_status d0i_binding_programs(program *const **by_device, const binding *self);
+
+/* All that the code depends on; no extent and no scalar's value is among it. */
+void d0i_write_key(text *key, const binding *self, char purpose);
+
+/* The names that an element's code sees, from D0_PARAMETERS, d0_flat and d0_at. */
+void d0i_write_element_scope(text *code, const binding *self);
+
+/* Returns `status`. The likeliest cause of an undeclared name is a missing argument, so such an
+ * error gets the list of those there are. */
+d0_status d0i_list_bound_names(const binding *self, d0_status status);
+
+/* The geometry's sizes, and base.cl. */
+void d0i_write_prelude(text *code, const device *target);
+
+/* The user's own lines, numbered from 1 under `file_name` in the driver's log. */
+void d0i_quote_code(text *code, const char *file_name, const char *lines);
+
+#endif
