@@ -51,6 +51,20 @@ D0_INLINE int d0_member(void)
     return D0_MEMBER;
 }
 
+/* Which of the launch's `groups` this is, or -1 if the grid has more and this one is idle. Those
+ * with work are spread evenly, since a thread takes neighbouring ones. */
+D0_INLINE long d0_group(long groups)
+{
+#if D0_EVEN_GRIDS
+    const ulong all = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
+    const ulong own = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +
+                      get_group_id(0);
+    return own * groups % all < groups ? own * groups / all : -1;
+#else
+    return get_group_id(0);
+#endif
+}
+
 #define D0_EACH(i, count) for (int i = d0_member(); i < (count); i += D0_GROUP)
 
 D0_INLINE long d0_least(long a, long b)

@@ -2,14 +2,17 @@
  * rows and `block` columns, and writes them to out[node]. `batch_level` is such that a batch fits
  * `work`, and `cap` is at most D0_COLUMN_DEPTH above it. */
 
-D0_KERNEL void d0_main(D0_PARAMETERS, long first, long end, int cap, int batch_level,
+D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int batch_level,
                        long first_column, long width, int block, global d0_partial *out)
 {
     D0_TEAM d0_partial work[1 << D0_BATCH_LEVEL] __attribute__((aligned(64)));
     D0_TEAM d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(64)));
+    const long group = d0_group(groups);
+    if (group < 0)
+        return;
     const long blocks = (width + block - 1) / block;
-    const long ordinal = get_group_id(0) / blocks;
-    const long column = (get_group_id(0) - ordinal * blocks) * block;
+    const long ordinal = group / blocks;
+    const long column = (group - ordinal * blocks) * block;
     const int columns = d0_least(block, width - column);
     const d0_node node = d0_find_node(first, end, cap, ordinal);
     const int rows = 1 << min(node.level, batch_level);

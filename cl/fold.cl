@@ -4,12 +4,19 @@
 #define D0_CLIMB_LEVELS 4
 #define D0_CLIMB_NODES (1 << D0_CLIMB_LEVELS)
 
-/* Lists the same leaves again, under a cap that is D0_CLIMB_LEVELS higher. */
-kernel void d0_climb(global const d0_partial *nodes, long offset, long stride, long first, long end,
-                     int cap, long width, global d0_partial *out, long out_count)
+/* Negative in an idle group. */
+D0_INLINE long d0_item(long groups)
 {
-    const long item = get_global_id(0);
-    if (item >= out_count * width)
+    return d0_group(groups) * (long)get_local_size(0) + (long)get_local_id(0);
+}
+
+/* Lists the same leaves again, under a cap that is D0_CLIMB_LEVELS higher. */
+kernel void d0_climb(long groups, global const d0_partial *nodes, long offset, long stride,
+                     long first, long end, int cap, long width, global d0_partial *out,
+                     long out_count)
+{
+    const long item = d0_item(groups);
+    if (item < 0 || item >= out_count * width)
         return;
     const long ordinal = item / width;
     const d0_node node = d0_find_node(first, end, cap + D0_CLIMB_LEVELS, ordinal);
@@ -37,13 +44,13 @@ enum { D0_GO_ON, D0_GIVE_NODES, D0_GIVE_PARTIAL, D0_GIVE_RESULT };
 /* `stack` lists the leaves from `stack_first` to `first` without a cap. This adds those up to
  * `end`, joining each node with its sibling once both are there. A work-item has `span` columns. */
 kernel __attribute__((min_vector_width(512))) void
-d0_merge(global const d0_partial *nodes, long offset, long stride, long first, long end, int cap,
-         long width, global d0_partial *stack, long stack_first, int span, int ending,
-         global d0_partial *out, long out_offset, long divisor, long modulus)
+d0_merge(long groups, global const d0_partial *nodes, long offset, long stride, long first,
+         long end, int cap, long width, global d0_partial *stack, long stack_first, int span,
+         int ending, global d0_partial *out, long out_offset, long divisor, long modulus)
 {
-    const long column = get_global_id(0) * (long)span;
+    const long column = d0_item(groups) * span;
     const int columns = d0_least(span, width - column);
-    if (columns <= 0)
+    if (column < 0 || columns <= 0)
         return;
     long depth = d0_count_nodes(stack_first, first, D0_NO_CAP);
     stack += column;

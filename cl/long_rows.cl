@@ -39,15 +39,18 @@ D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, local d0_parti
 
 #endif
 
-D0_KERNEL void d0_main(D0_PARAMETERS, long first, long end, int cap, long parts, long part_length,
-                       int per_row, global d0_partial *out, long out_offset, long divisor,
-                       long modulus)
+D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, long parts,
+                       long part_length, int per_row, global d0_partial *out, long out_offset,
+                       long divisor, long modulus)
 {
     D0_TEAM d0_partial work[2 * D0_LANES] __attribute__((aligned(64)));
     D0_TEAM d0_partial tile_stack[D0_STACK_DEPTH];
     D0_TEAM d0_partial row_stack[D0_STACK_DEPTH];
-    const long ordinal = get_group_id(0) / parts;
-    const long part = get_group_id(0) - ordinal * parts;
+    const long group = d0_group(groups);
+    if (group < 0)
+        return;
+    const long ordinal = group / parts;
+    const long part = group - ordinal * parts;
     const d0_node node = d0_find_node(first, end, cap, ordinal);
     const long length = d0_least(part_length, d0_row_length - part * part_length);
     const long rows = 1L << node.level;

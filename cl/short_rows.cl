@@ -3,12 +3,16 @@
  *
  * It writes the node's partial or, with `per_row`, the result of each row. */
 
-D0_KERNEL void d0_main(D0_PARAMETERS, long first, long end, int cap, int row_level, int per_row,
-                       global d0_partial *out, long out_offset, long divisor, long modulus)
+D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int row_level,
+                       int per_row, global d0_partial *out, long out_offset, long divisor,
+                       long modulus)
 {
     D0_TEAM d0_partial work[2 << D0_BATCH_LEVEL] __attribute__((aligned(64)));
     D0_TEAM d0_partial stack[D0_STACK_DEPTH];
-    const d0_node node = d0_find_node(first, end, cap, get_group_id(0));
+    const long group = d0_group(groups);
+    if (group < 0)
+        return;
+    const d0_node node = d0_find_node(first, end, cap, group);
     const int batch_level = min(node.level, D0_BATCH_LEVEL - row_level);
     const int rows = 1 << batch_level;
     const long batches = 1L << (node.level - batch_level);
@@ -31,7 +35,7 @@ D0_KERNEL void d0_main(D0_PARAMETERS, long first, long end, int cap, int row_lev
             d0_partial total = values[0];
             D0_PUSH(stack, batch, total, d0_combine);
             if (batch == batches - 1)
-                out[get_group_id(0)] = total;
+                out[group] = total;
         }
     }
 }

@@ -1,13 +1,16 @@
 /* Moves rows of `length` d0_words: moves[2i] of `to` gets moves[2i + 1] of `from`. A work-group has
  * `rows` of the moves and `block` of the words. */
 
-D0_KERNEL void d0_main(global d0_word *to, long to_offset, global const d0_word *from,
+D0_KERNEL void d0_main(long groups, global d0_word *to, long to_offset, global const d0_word *from,
                        long from_offset, global const long *moves, long count, long length,
                        int rows, int block)
 {
+    const long group = d0_group(groups);
+    if (group < 0)
+        return;
     const long blocks = (length + block - 1) / block;
-    const long first = get_group_id(0) / blocks * rows;
-    const long word = get_group_id(0) % blocks * block;
+    const long first = group / blocks * rows;
+    const long word = group % blocks * block;
     const int own_rows = d0_least(rows, count - first);
     const int own_words = d0_least(block, length - word);
     D0_EACH_CELL (i, own_rows, j, own_words)

@@ -106,6 +106,8 @@ static void ask_names(inquiry *asking)
     subject->vendor_driver = !strstr(info->platform, "Portable Computing") &&
                              !strstr(info->platform, "rusticl") &&
                              !strstr(info->platform, "Clover");
+    const char *pocl = strcasestr(subject->version, "pocl ");
+    subject->needs_even_grids = pocl && strtol(pocl + strlen("pocl "), NULL, 10) < 7;
 }
 
 static cl_int describe(hardware *subject, bool *usable)

@@ -12,6 +12,7 @@ typedef struct hardware {
     char version[256];    /* of platform and device; part of a binary's identity */
     bool rounds_division; /* float32 division and sqrt can be correctly rounded */
     bool vendor_driver;
+    bool needs_even_grids; /* see grid_for in command.c */
     size_t max_parameter_bytes;
     bool has_address, has_uuid;
     uint32_t address[4]; /* PCI domain, bus, device, function */

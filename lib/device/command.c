@@ -1,4 +1,5 @@
 /* Hands a task's commands to the driver, or runs them on the host. */
+#include "base/numbers.h"
 #include "device/driver_error.h"
 #include "device/task.h"
 
@@ -22,19 +23,38 @@ static d0_status enqueued(task *work, cl_int code, const char *call)
     return driver_status(code, call, work->lane->device->label);
 }
 
+typedef struct grid {
+    size_t items[3], group[3];
+} grid;
+
+/* Older PoCL keeps an entry for each grid width that a kernel has grown to, and aborts the process
+ * if two of them are running at once. So there, every grid is equally wide, and d0_group in base.cl
+ * leaves the surplus groups idle. */
+static grid grid_for(const device *where, const command *order)
+{
+    const int64_t side = 64;
+    const int64_t groups = (int64_t)order->kernel.groups;
+    const size_t size = order->kernel.group_size;
+    if (!where->hardware.needs_even_grids || order->kernel.code->runs_once)
+        return (grid){{(size_t)groups * size, 1, 1}, {size, 1, 1}};
+    const int64_t layers = divide_up(groups, side * side);
+    return (grid){{(size_t)side * size, (size_t)divide_up(groups, side * layers), (size_t)layers},
+                  {size, 1, 1}};
+}
+
 static d0_status run_kernel(task *work, const command *order)
 {
     cl_kernel kernel = order->kernel.code->entries[order->kernel.entry];
     const kernel_value *values = &work->values.items[order->kernel.first_value];
-    const size_t items = order->kernel.groups * order->kernel.group_size;
+    const grid shape = grid_for(work->lane->device, order);
     cl_event *marker = NULL;
     for (cl_uint i = 0; i < order->kernel.value_count; i++)
         TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, &values[i].bits),
                           "clSetKernelArg", work->lane->device->label));
     TRY(next_marker(work, &marker));
     return enqueued(work,
-                    clEnqueueNDRangeKernel(work->lane->queue, kernel, 1, NULL, &items,
-                                           &order->kernel.group_size, 0, NULL, marker),
+                    clEnqueueNDRangeKernel(work->lane->queue, kernel, 3, NULL, shape.items,
+                                           shape.group, 0, NULL, marker),
                     "clEnqueueNDRangeKernel");
 }
 

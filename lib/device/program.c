@@ -71,6 +71,7 @@ static d0_status finish(program **built, cl_program created, const device *targe
     }
     atomic_init(&self->references, 1);
     self->built = created;
+    self->runs_once = source->runs_once;
     cl_int code =
         clBuildProgram(created, 1, &target->hardware.id, build_options(target), NULL, NULL);
     d0_status status = code == CL_BUILD_PROGRAM_FAILURE
@@ -181,7 +182,7 @@ static cl_int run_probe(int32_t *answer, const device *target, cl_kernel kernel)
 
 d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text)
 {
-    const program_source source = {source_text, {"d0_probe"}, 1};
+    const program_source source = {source_text, {"d0_probe"}, 1, true};
     char *key = target->runtime->cache_directory ? cache_key(target, source_text) : NULL;
     size_t bytes = 0;
     void *known = key ? d0i_disk_cache_load(target->runtime, key, &bytes) : NULL;

@@ -10,12 +10,14 @@ typedef struct program {
     atomic_int references;
     cl_program built;
     cl_kernel entries[MOST_ENTRIES];
+    bool runs_once;
 } program;
 
 typedef struct program_source {
     const char *text;
     const char *entries[MOST_ENTRIES]; /* kernel names; the last may be NULL */
     size_t group_size;                 /* that they will be launched with */
+    bool runs_once;                    /* always as one work-item */
 } program_source;
 
 /* Takes it from the disk cache, or compiles it and leaves it there. */

@@ -136,6 +136,7 @@ void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64
                                 .first_value = work->values.count}};
     if (add_command(work, order))
         d0i_program_retain(code);
+    d0i_task_pass_long(work, groups);
 }
 
 void d0i_task_pass(task *work, const void *value, size_t bytes)

@@ -108,7 +108,7 @@ void d0i_task_fill(task *work, location to, size_t bytes, const void *pattern,
 /* Takes over `action`. NULL stands for one that could not be allocated. */
 void d0i_task_step(task *work, step *action);
 
-/* The calls that follow give its arguments, in order. */
+/* Its first argument is `groups`; the calls that follow give the rest, in order. */
 void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64_t group_size);
 void d0i_task_pass(task *work, const void *value, size_t bytes);
 void d0i_task_pass_int(task *work, int64_t value);

@@ -125,7 +125,7 @@ static int64_t next_batch(device **holder, device *where, const storage *source,
         span = d0i_storage_next_piece(source, span, holder);
     if (!d0i_device_serves(*holder, source->type == D0_F64))
         *holder = where;
-    const size_t bytes_a_move = *holder == where ? sizeof(move) : source->row_bytes + sizeof(move);
+    const size_t bytes_a_move = source->row_bytes + sizeof(move);
     const int64_t most = source->runtime->common_scratch_budget / (int64_t)bytes_a_move;
     int64_t taken = 1;
     while (taken < smaller(count, most) && moves[taken].from < span.end)

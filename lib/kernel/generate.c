@@ -13,10 +13,11 @@ void d0i_write_prelude(text *code, const device *target)
 {
     d0i_text_format(
         code,
+        "#define D0_EVEN_GRIDS %d\n"
         "#define D0_GROUP %d\n#define D0_LANES %d\n#define D0_LANE_LEVEL %d\n"
         "#define D0_TILE %d\n#define D0_COLUMN_BLOCK %d\n#define D0_COLUMN_DEPTH %d\n%s",
-        group_size(target), LANES, LANE_LEVEL, TILE, column_block(target), COLUMN_DEPTH,
-        d0i_cl_base);
+        target->hardware.needs_even_grids, group_size(target), LANES, LANE_LEVEL, TILE,
+        column_block(target), COLUMN_DEPTH, d0i_cl_base);
 }
 
 void d0i_quote_code(text *code, const char *file_name, const char *lines)
@@ -232,6 +233,7 @@ static d0_status write_program(text *code, program_source *source, const device 
     d0i_text_add(code, d0i_cl_random);
     if (has_form(self, D0_SINGLE)) {
         source->group_size = 1;
+        source->runs_once = true;
         d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL kernel\n");
     }
     if (is_elementwise(self))

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* What the kernels of cl/ take after these, at most. */
-enum { OWN_PARAMETER_BYTES = 96 };
+/* What the kernels of cl/ take besides these, at most. */
+enum { OWN_PARAMETER_BYTES = 104 };
 
 /* With a task it passes values; without, it writes declarations. */
 typedef struct walk {

@@ -49,7 +49,7 @@ d0_status d0i_programs_variant(variant **found, program_table *self, const char 
 static d0_status build(program **built, device *target, source_writer write, const void *subject)
 {
     text code = {0};
-    program_source source = {NULL, {"d0_main"}, (size_t)group_size(target)};
+    program_source source = {.entries = {"d0_main"}, .group_size = (size_t)group_size(target)};
     d0_status status = write(&code, &source, target, subject);
     char *chars = d0i_text_finish(&code);
     source.text = chars;

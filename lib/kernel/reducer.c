@@ -3,6 +3,7 @@
 #include "array/type.h"
 #include "kernel/embedded.h"
 #include "kernel/generate.h"
+#include "kernel/geometry.h"
 
 static void choose_types(reducer *self)
 {
@@ -90,9 +91,9 @@ static d0_status write_fold(text *code, program_source *source, const device *ta
     d0i_reducer_declare(code, self);
     d0i_text_add(code, d0i_cl_fold);
     d0i_reducer_define(code, self);
-    *source = (program_source){NULL,
-                               {[ENTRY_CLIMB] = "d0_climb", [ENTRY_MERGE] = "d0_merge"},
-                               source->group_size > 1 ? FOLD_GROUP : 1};
+    source->entries[ENTRY_CLIMB] = "d0_climb";
+    source->entries[ENTRY_MERGE] = "d0_merge";
+    source->group_size = has_cpu_shape(target) ? 1 : FOLD_GROUP;
     return D0_OK;
 }
 
