@@ -40,4 +40,23 @@ tests_layer_self_suite_SOURCES = \
 	tests/layer/self/violations.c
 tests_layer_self_suite_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 tests_layer_self_suite_LDADD = $(CHECK_LIBS) $(OPENCL_LIBS)
+
+check_PROGRAMS += tests/layer/core_suite
+TESTS += tests/layer/core_suite
+tests_layer_core_suite_SOURCES = \
+	tests/layer/load.c \
+	tests/layer/load.h \
+	tests/layer/core/asynchrony.c \
+	tests/layer/core/builds.c \
+	tests/layer/core/capacity.c \
+	tests/layer/core/failures.c \
+	tests/layer/core/float64.c \
+	tests/layer/core/job.c \
+	tests/layer/core/job.h \
+	tests/layer/core/main.c \
+	tests/layer/core/sweep.c \
+	tests/layer/core/traffic.c
+tests_layer_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_layer_core_suite_CFLAGS = $(HARNESS_CFLAGS)
+tests_layer_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)
 endif

@@ -1,0 +1,23 @@
+/* The core's tests that need control of the simulated GPUs. Each ends with no live OpenCL object
+ * and no violation. */
+#include "job.h"
+
+static TCase *add_layer_case(Suite *suite, const char *name)
+{
+    TCase *test_case = add_case(suite, name, NULL);
+    tcase_add_checked_fixture(test_case, load_layer, assert_nothing_left);
+    return test_case;
+}
+
+int main(void)
+{
+    Suite *suite = suite_create("core on simulated GPUs");
+    add_asynchrony_tests(add_layer_case(suite, "asynchrony"));
+    add_capacity_tests(add_layer_case(suite, "capacity"));
+    add_traffic_tests(add_layer_case(suite, "traffic"));
+    add_build_tests(add_layer_case(suite, "builds"));
+    add_float64_tests(add_layer_case(suite, "float64"));
+    add_failure_tests(add_layer_case(suite, "failures"));
+    add_sweep_tests(add_layer_case(suite, "sweep"));
+    return run_tests(srunner_create(suite));
+}
