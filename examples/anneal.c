@@ -139,6 +139,8 @@ static d0_status set_up(run *self, const settings *asked)
 /* Says where the rows are, since that is the first question when more devices do not help. */
 static d0_status show_split(const run *self)
 {
+    if (d0_runtime_fallback(self->runtime))
+        fprintf(stderr, "anneal: %s\n", d0_runtime_fallback(self->runtime));
     for (int device = 0; device < d0_runtime_device_count(self->runtime); device++) {
         d0_device_info info = D0_INIT(d0_device_info);
         int64_t rows = 0;

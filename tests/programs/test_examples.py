@@ -53,6 +53,11 @@ class Anneal(ProgramTest):
             self.assertEqual(again, energy)
             self.assertEqual(len(re.findall(r"^[1-9]\d* rows on", err, re.MULTILINE)), count)
 
+    def test_the_kernel_shape_does_not_change_the_energy(self):
+        words = ["--shape", "23,5,7", "--iterations", "200"]
+        cpu, gpu = (self.anneal(*words, env={"DIM0_KERNEL_SHAPE": s})[0] for s in ("cpu", "gpu"))
+        self.assertEqual(cpu, gpu)
+
     def test_fits_files_of_any_scale(self):
         a = self.rng.normal(size=(11, 3, 5))
         a[..., 4] = 0
@@ -80,6 +85,12 @@ class Anneal(ProgramTest):
                 shown += chunk
         os.close(screen)
         self.assertRegex(shown, rb"\r\[#+ +\]  50% .*\r\[#+\] 100% .*\n")
+
+    def test_a_closed_stderr_does_not_spoil_the_output(self):
+        words = ["--shape", "4,3,2", "--iterations", "20", "-o"]
+        self.anneal(*words, "open.npy")
+        self.anneal(*words, "closed.npy", preexec_fn=lambda: os.close(2))
+        self.assert_same(self.load("closed.npy"), self.load("open.npy"))
 
     def test_bad_data(self):
         good = np.ones((4, 3, 2))

@@ -127,6 +127,17 @@ static bool open_target(output_file *output)
     return output->fd >= 0;
 }
 
+/* With standard error closed, the file could get its number, and messages among its values. */
+static bool avoid_standard_streams(output_file *output)
+{
+    if (output->fd > STDERR_FILENO)
+        return true;
+    int standard = output->fd;
+    output->fd = fcntl(standard, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(standard);
+    return output->fd >= 0;
+}
+
 d0_status output_open(output_file **output, const char *path)
 {
     *output = calloc(1, sizeof **output + strlen(path) + 1);
@@ -134,7 +145,8 @@ d0_status output_open(output_file **output, const char *path)
         return unwritable(path);
     (*output)->fd = -1;
     memcpy((*output)->path, path, strlen(path) + 1);
-    if (follow_links((*output)->target, path) && open_target(*output))
+    if (follow_links((*output)->target, path) && open_target(*output) &&
+        avoid_standard_streams(*output))
         return D0_OK;
     d0_status status = unwritable(path);
     output_discard(output);
