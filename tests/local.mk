@@ -1,8 +1,11 @@
 AM_TESTS_ENVIRONMENT = \
 	abs_top_builddir='$(abs_top_builddir)'; abs_top_srcdir='$(abs_top_srcdir)'; \
+	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
-EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp
+core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/oclgrind.sh
+EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp $(core_suite_scripts)
 
+.PHONY: clean-test-scratch check-long-core
 clean-local: clean-test-scratch
 clean-test-scratch:
 	rm -rf tests/scratch
@@ -10,10 +13,62 @@ clean-test-scratch:
 # A Check program takes these three, and includes "harness.h".
 HARNESS_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests/support
 HARNESS_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-HARNESS_LIBS = tests/support/libharness.la libdim0.la $(CHECK_LIBS) -lm
+HARNESS_LIBS = tests/support/libharness.la libdim0.la $(CHECK_LIBS)
 
 if HAVE_CHECK
 check_LTLIBRARIES += tests/support/libharness.la
-tests_support_libharness_la_SOURCES = tests/support/harness.c tests/support/harness.h
+tests_support_libharness_la_SOURCES = \
+	tests/support/harness.c tests/support/harness.h \
+	tests/support/reference.c tests/support/reference.h \
+	tests/support/streams.c tests/support/streams.h \
+	tests/support/sweep.c tests/support/sweep.h \
+	tests/support/tally.c tests/support/tally.h \
+	tests/support/world.c tests/support/world.h
 tests_support_libharness_la_CFLAGS = $(HARNESS_CFLAGS)
+
+check_PROGRAMS += tests/core/suite tests/long/suite
+TESTS += $(core_suite_scripts)
+
+tests_core_suite_SOURCES = \
+	tests/core/arrays.c \
+	tests/core/bad_input.c \
+	tests/core/borrow.c \
+	tests/core/cases.c \
+	tests/core/common.c \
+	tests/core/core.h \
+	tests/core/devices.c \
+	tests/core/elements.c \
+	tests/core/embedding.c \
+	tests/core/events.c \
+	tests/core/functions.c \
+	tests/core/main.c \
+	tests/core/misuse.c \
+	tests/core/model.c \
+	tests/core/order.c \
+	tests/core/property.c \
+	tests/core/random.c \
+	tests/core/ranks.c \
+	tests/core/rows.c \
+	tests/core/sources.c \
+	tests/core/threads.c
+tests_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_core_suite_CFLAGS = $(HARNESS_CFLAGS)
+tests_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)
+
+tests_long_suite_SOURCES = \
+	tests/long/endurance.c \
+	tests/long/large.c \
+	tests/long/long.h \
+	tests/long/main.c \
+	tests/long/property.c
+tests_long_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_long_suite_CFLAGS = $(HARNESS_CFLAGS)
+tests_long_suite_LDADD = $(HARNESS_LIBS)
+
+check-long-core: all
+	$(MAKE) $(AM_MAKEFLAGS) tests/long/suite$(EXEEXT)
+	$(AM_TESTS_ENVIRONMENT) tests/long/suite$(EXEEXT)
+else
+check-long-core:
+	@echo "skipped: configure did not find Check"
 endif

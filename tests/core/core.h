@@ -1,0 +1,78 @@
+/* The core's suite. It uses the installed headers alone, and runs in the three ways that the
+ * scripts beside it set up. */
+#ifndef TESTS_CORE_H
+#define TESTS_CORE_H
+
+#include "harness.h"
+#include "reference.h"
+#include "streams.h"
+#include "sweep.h"
+#include "tally.h"
+
+#include <dim0/extend.h>
+
+/* Tags. */
+#define SMALL "small"           /* little enough work for Oclgrind */
+#define CPU_ONLY "cpu-only"     /* needs the driver's own CPU device, not a simulated GPU */
+#define LAYER_ONLY "layer-only" /* needs a simulated GPU */
+
+/* Under the strict layer, each test of the case also asserts that it leaves no OpenCL object and
+ * no violation behind. */
+TCase *add_core_case(Suite *suite, const char *name, const char *tags);
+
+/* A case for tests that call setenv before their first OpenCL call. */
+TCase *add_environment_case(Suite *suite, const char *name, const char *tags);
+
+void note_skipped(const char *test, const char *reason);
+
+void add_arrays_tests(Suite *suite);
+void add_bad_input_tests(Suite *suite);
+void add_borrow_tests(Suite *suite);
+void add_cases_tests(Suite *suite);
+void add_devices_tests(Suite *suite);
+void add_elements_tests(Suite *suite);
+void add_embedding_tests(Suite *suite);
+void add_events_tests(Suite *suite);
+void add_functions_tests(Suite *suite);
+void add_misuse_tests(Suite *suite);
+void add_model_tests(Suite *suite);
+void add_order_tests(Suite *suite);
+void add_property_tests(Suite *suite);
+void add_random_tests(Suite *suite);
+void add_ranks_tests(Suite *suite);
+void add_rows_tests(Suite *suite);
+void add_sources_tests(Suite *suite);
+void add_threads_tests(Suite *suite);
+
+/* ---- Work that many tests use, so that it is compiled once ---- */
+
+/* first, first + 1, ... The caller frees them. */
+int32_t *count_from(int32_t first, int64_t count);
+
+/* A split int32 array that counts from `first`. */
+d0_array *counting_array(d0_runtime *runtime, d0_shape shape, int32_t first);
+void assert_counts_from(d0_array *array, int32_t first);
+
+/* target = source + amount, in int32. `event` may be NULL. */
+d0_status try_add(d0_array *target, d0_array *source, int32_t amount, d0_event **event);
+
+/* The same, into a new split array. */
+d0_array *plus(d0_array *source, int32_t amount, d0_event **event);
+
+void assert_usable(d0_runtime *runtime);
+
+/* An array that counts from 0, but whose rows do not arrive until `open` is raised. If `failure`
+ * is set by then, they fail with it and the message "the gate failed". */
+typedef struct gate {
+    tally open;
+    d0_status failure;
+} gate;
+
+enum { GATED_ROWS = 6 };
+d0_array *gated_array(d0_runtime *runtime, gate *held);
+
+/* A host function whose partial of "total" is the first row of each grain of "x", which has three
+ * float32 columns. `context` points to the grain's rows, an int64_t. */
+d0_status first_row_of_each_grain(void *context, const d0_piece *piece);
+
+#endif

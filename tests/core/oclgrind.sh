@@ -1,0 +1,28 @@
+#!/bin/sh
+# The GPU shape of every kind of kernel, under Oclgrind's checks for races, bad accesses and
+# uninitialised values.
+set -eu
+
+if [ ! -f "${OCLGRIND_ICD:-}" ]; then
+    echo "skipped: configure did not find Oclgrind"
+    exit 77
+fi
+
+folder=$(mktemp -d "${abs_top_builddir:?}/tests/scratch/oclgrind-XXXXXX")
+echo "$OCLGRIND_ICD" >"$folder/oclgrind.icd"
+export OCL_ICD_VENDORS="$folder"
+
+# Oclgrind is not thread-safe, so the layer makes its calls one at a time.
+export OPENCL_LAYERS="$abs_top_builddir/tests/layer/.libs/strict_gpu.so" STRICT_GPU_SERIAL=1
+export OCLGRIND_DATA_RACES=1 OCLGRIND_UNINITIALIZED=1 OCLGRIND_CHECK_API=1
+export DIM0_KERNEL_SHAPE=gpu CK_INCLUDE_TAGS=small
+
+status=0
+"$abs_top_builddir/tests/core/suite" 2>"$folder/findings" || status=$?
+
+# Oclgrind reports on standard error, and leaves the exit status alone.
+if [ -s "$folder/findings" ]; then
+    head -n 300 "$folder/findings"
+    status=1
+fi
+exit "$status"

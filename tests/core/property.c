@@ -1,0 +1,28 @@
+/* The quick tier of the property test. Every type and every operation appears; the long tier runs
+ * every pair of them on every path. */
+#include "core.h"
+
+enum { SEED = 20240, MAX_ELEMENTS = 50000 };
+
+static const sweep plans[] = {
+    {D0_F32, D0_SUM, ALL_PATHS, 90},     {D0_F64, D0_ARGMIN, ALL_PATHS, 60},
+    {D0_I32, D0_SUM, SHORT_ROWS, 20},    {D0_F64, D0_MEAN, SHORT_ROWS | COLUMNS, 30},
+    {D0_F32, D0_MAX, SHORT_ROWS, 20},    {D0_F32, D0_MIN, SHORT_ROWS, 20},
+    {D0_BOOL, D0_MEAN, SHORT_ROWS, 20},  {D0_F32, D0_PROD, LONG_ROWS, 20},
+    {D0_I8, D0_MIN, COLUMNS, 20},        {D0_U8, D0_SUM, LONG_ROWS, 20},
+    {D0_I16, D0_PROD, COLUMNS, 20},      {D0_U16, D0_ARGMAX, LONG_ROWS, 20},
+    {D0_U32, D0_MAX, LONG_ROWS, 20},     {D0_I64, D0_MEAN, LONG_ROWS, 20},
+    {D0_U64, D0_ARGMAX, SHORT_ROWS, 20},
+};
+
+START_TEST(reductions_match_the_host_on_any_split)
+{
+    run_sweep(plans[_i], SEED + (uint64_t)_i, MAX_ELEMENTS);
+}
+END_TEST
+
+void add_property_tests(Suite *suite)
+{
+    tcase_add_loop_test(add_core_case(suite, "property", NULL),
+                        reductions_match_the_host_on_any_split, 0, COUNT_OF(plans));
+}

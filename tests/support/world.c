@@ -1,0 +1,81 @@
+#include "world.h"
+
+#include "harness.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+struct world {
+    const char *const *devices;
+    void (*body)(member *);
+    pthread_barrier_t exchanging;
+    pthread_barrier_t cutting;
+    const d0_parcel *posted[MAX_RANKS];
+    atomic_bool cut;
+};
+
+static d0_status exchange(void *context, const d0_parcel *parcels)
+{
+    member *self = context;
+    world *peers = self->peers;
+    if (peers->cut)
+        return d0_error_set(D0_ERR_IO, "the cable is cut");
+    ck_assert(parcels[self->rank].send_bytes == 0 && parcels[self->rank].receive_bytes == 0);
+    peers->posted[self->rank] = parcels;
+    pthread_barrier_wait(&peers->exchanging);
+    for (int peer = 0; peer < self->rank_count; peer++) {
+        d0_parcel theirs = peers->posted[peer][self->rank];
+        ck_assert_uint_eq(theirs.send_bytes, parcels[peer].receive_bytes);
+        if (theirs.send_bytes > 0)
+            memcpy(parcels[peer].receive, theirs.send, theirs.send_bytes);
+    }
+    pthread_barrier_wait(&peers->exchanging);
+    return D0_OK;
+}
+
+void cut_the_cable(member *self)
+{
+    ASSERT_OK(d0_runtime_wait(self->runtime, D0_FOREVER));
+    pthread_barrier_wait(&self->peers->cutting);
+    self->peers->cut = true;
+}
+
+static void *run_member(void *context)
+{
+    member *self = context;
+    d0_transport transport = D0_INIT(d0_transport);
+    transport.rank = self->rank;
+    transport.rank_count = self->rank_count;
+    transport.exchange = exchange;
+    transport.context = self;
+    d0_options options = D0_INIT(d0_options);
+    options.devices = self->peers->devices[self->rank];
+    options.transport = &transport;
+    ASSERT_OK(d0_runtime_open(&self->runtime, &options));
+    transport = (d0_transport){0}; /* the runtime has its own copy */
+    self->peers->body(self);
+    close_runtime(self->runtime);
+    return NULL;
+}
+
+void run_ranks(const char *const devices[], void (*body)(member *), void *context)
+{
+    int count = 0;
+    while (devices[count])
+        count++;
+    ck_assert(count >= 1 && count <= MAX_RANKS);
+    world peers = {.devices = devices, .body = body};
+    pthread_barrier_init(&peers.exchanging, NULL, (unsigned)count);
+    pthread_barrier_init(&peers.cutting, NULL, (unsigned)count);
+    member members[MAX_RANKS];
+    pthread_t threads[MAX_RANKS];
+    for (int rank = 0; rank < count; rank++) {
+        members[rank] = (member){rank, count, NULL, context, &peers};
+        ck_assert_int_eq(pthread_create(&threads[rank], NULL, run_member, &members[rank]), 0);
+    }
+    for (int rank = 0; rank < count; rank++)
+        pthread_join(threads[rank], NULL);
+    pthread_barrier_destroy(&peers.exchanging);
+    pthread_barrier_destroy(&peers.cutting);
+}
