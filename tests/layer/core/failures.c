@@ -1,4 +1,4 @@
-/* A command that fails on a device, and a launch that the driver refuses. */
+/* A command that fails on a device, and calls that the driver refuses. */
 #include "job.h"
 
 #include <stdatomic.h>
@@ -127,8 +127,21 @@ START_TEST(a_refused_launch_fails_its_result_only)
 }
 END_TEST
 
+START_TEST(a_device_that_cannot_be_queried_is_skipped_with_a_warning)
+{
+    gpu->fail_call(1, "clGetDeviceInfo", 1, CL_OUT_OF_RESOURCES);
+    struct job job = open_job("auto");
+    ck_assert_int_eq(devices_with_rows(job.x), DEVICES - 1);
+    ck_assert_int_eq(COUNTER(1, live_contexts), 0);
+    ck_assert_int_eq(sum_of(job, job.x), RAMP_SUM(ELEMENTS));
+    close_runtime(job.runtime);
+    ck_assert_msg(strstr(warnings(), "CL_OUT_OF_RESOURCES"), "the warnings are: %s", warnings());
+}
+END_TEST
+
 void add_failure_tests(TCase *test_case)
 {
+    tcase_add_test(test_case, a_device_that_cannot_be_queried_is_skipped_with_a_warning);
     tcase_add_loop_test(test_case, a_failed_command_reaches_all_that_depends_on_it, 0, 2);
     tcase_add_loop_test(test_case, overwriting_clears_a_failure_on_the_survivor, 0,
                         WAYS_TO_OVERWRITE);
