@@ -18,6 +18,14 @@ d0_array *counting_array(d0_runtime *runtime, d0_shape shape, int32_t first)
     return array;
 }
 
+d0_array *shared_counting_array(d0_runtime *runtime, d0_shape shape, int32_t first)
+{
+    int32_t *values = count_from(first, shape_elements(shape));
+    d0_array *array = shared_array(runtime, D0_I32, shape, values);
+    free(values);
+    return array;
+}
+
 void assert_counts_from(d0_array *array, int32_t first)
 {
     int32_t *values = count_from(first, shape_elements(d0_array_shape(array)));

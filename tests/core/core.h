@@ -12,7 +12,10 @@
 #include <dim0/extend.h>
 
 /* Tags. */
-#define SMALL "small"           /* little enough work for Oclgrind */
+#define SMALL "small" /* little enough work for Oclgrind */
+/* The same, but a kernel reads a buffer that several transfers filled. Oclgrind remembers only the
+ * last of them, and would call the rest uninitialised. */
+#define SMALL_IN_PARTS "small-in-parts"
 #define CPU_ONLY "cpu-only"     /* needs the driver's own CPU device, not a simulated GPU */
 #define LAYER_ONLY "layer-only" /* needs a simulated GPU */
 
@@ -49,8 +52,9 @@ void add_threads_tests(Suite *suite);
 /* first, first + 1, ... The caller frees them. */
 int32_t *count_from(int32_t first, int64_t count);
 
-/* A split int32 array that counts from `first`. */
+/* int32 arrays that count from `first`, split and shared. */
 d0_array *counting_array(d0_runtime *runtime, d0_shape shape, int32_t first);
+d0_array *shared_counting_array(d0_runtime *runtime, d0_shape shape, int32_t first);
 void assert_counts_from(d0_array *array, int32_t first);
 
 /* target = source + amount, in int32. `event` may be NULL. */

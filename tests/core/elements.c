@@ -11,9 +11,9 @@ START_TEST(split_axes_match_from_the_front_and_shared_from_the_back)
     d0_array *full = counting_array(runtime, D0_SHAPE(N, J, K), 0);
     d0_array *by_row = counting_array(runtime, D0_SHAPE(N), 1);
     d0_array *thin = counting_array(runtime, D0_SHAPE(N, 1, K), 2);
-    d0_array *last = counting_array(runtime, D0_SHAPE(K), 3); /* split, but passed as shared */
-    d0_array *middle = shared_array(runtime, D0_I32, D0_SHAPE(J, 1), (int32_t[]){4, 5, 6});
-    d0_array *whole = counting_array(runtime, D0_SHAPE(N, 1, 1), 7);
+    d0_array *last = shared_counting_array(runtime, D0_SHAPE(K), 3);
+    d0_array *middle = shared_counting_array(runtime, D0_SHAPE(J, 1), 4);
+    d0_array *whole = shared_counting_array(runtime, D0_SHAPE(N, 1, 1), 7);
     d0_array *lone = shared_array(runtime, D0_I32, D0_SCALAR, &(int32_t){9});
     d0_kernel *kernel = make_kernel(
         runtime, D0_EXPRESSION,
@@ -105,7 +105,7 @@ START_TEST(statements_write_several_outputs_and_reduce)
     d0_array *found = counting_array(runtime, D0_SHAPE(3, 2), 50);
     d0_array *odd = split_array(runtime, D0_BOOL, D0_SHAPE(3, 2), NULL);
     d0_array *total = shared_array(runtime, D0_I64, D0_SCALAR, &(int64_t){999});
-    d0_array *table = counting_array(runtime, D0_SHAPE(2, 3), 100);
+    d0_array *table = shared_counting_array(runtime, D0_SHAPE(2, 3), 100);
     d0_kernel *kernel;
     ASSERT_OK(d0_kernel_create(&kernel, runtime, D0_ELEMENT,
                                "seen += 1;\n"
@@ -251,13 +251,18 @@ END_TEST
 START_TEST(role_and_placement_are_separate)
 {
     d0_runtime *runtime = open_repeated(3);
-    d0_array *shared = shared_array(runtime, D0_I32, D0_SHAPE(6), (int32_t[]){0, 1, 2, 3, 4, 5});
+    d0_array *shared = shared_counting_array(runtime, D0_SHAPE(6), 0);
     d0_array *cut = plus(shared, 10, NULL);
     ck_assert_int_eq(devices_with_rows(cut), 3);
     assert_counts_from(cut, 10);
 
     ASSERT_OK(try_add(shared, shared, 1, NULL));
     assert_counts_from(plus(shared, 0, NULL), 1);
+
+    d0_array *grid = split_array(runtime, D0_I32, D0_SHAPE(2, 6), NULL);
+    ASSERT_OK(d0_launch(make_kernel(runtime, D0_ELEMENT, "y = x + amount;"),
+                        D0_ARGS(d0_out("y", grid), d0_shared("x", cut), d0_i32("amount", -10))));
+    ASSERT_VALUES(grid, int32_t, 0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 5);
 
     d0_array *result;
     ASSERT_OK(d0_map(&result, make_kernel(runtime, D0_EXPRESSION, "x"),
@@ -331,7 +336,8 @@ void add_elements_tests(Suite *suite)
     tcase_add_loop_test(small, indices_and_extents_are_global, 0, 3);
     tcase_add_test(small, statements_write_several_outputs_and_reduce);
     tcase_add_loop_test(small, a_reduction_runs_each_element_once, 0, 3);
-    tcase_add_loop_test(small, an_overlapping_input_is_read_as_it_was, 1, 3);
+    tcase_add_loop_test(add_core_case(suite, "overlap", SMALL_IN_PARTS),
+                        an_overlapping_input_is_read_as_it_was, 1, 3);
 
     TCase *others = add_core_case(suite, "expressions", NULL);
     tcase_add_test(others, scalars_of_every_type_arrive_whole);

@@ -285,7 +285,7 @@ END_TEST
 
 void add_functions_tests(Suite *suite)
 {
-    tcase_add_loop_test(add_core_case(suite, "grains", SMALL),
+    tcase_add_loop_test(add_core_case(suite, "grains", SMALL_IN_PARTS),
                         grain_partials_join_in_a_tree_on_any_split, 1, MAX_DEVICES + 1);
 
     TCase *others = add_core_case(suite, "functions", NULL);

@@ -14,11 +14,12 @@ export OCL_ICD_VENDORS="$folder"
 
 # Oclgrind is not thread-safe, so the layer makes its calls one at a time.
 export OPENCL_LAYERS="$abs_top_builddir/tests/layer/.libs/strict_gpu.so" STRICT_GPU_SERIAL=1
-export OCLGRIND_DATA_RACES=1 OCLGRIND_UNINITIALIZED=1 OCLGRIND_CHECK_API=1
-export DIM0_KERNEL_SHAPE=gpu CK_INCLUDE_TAGS=small
+export OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 DIM0_KERNEL_SHAPE=gpu
 
+suite=$abs_top_builddir/tests/core/suite
 status=0
-"$abs_top_builddir/tests/core/suite" 2>"$folder/findings" || status=$?
+CK_INCLUDE_TAGS=small OCLGRIND_UNINITIALIZED=1 "$suite" 2>"$folder/findings" || status=$?
+CK_INCLUDE_TAGS=small-in-parts "$suite" 2>>"$folder/findings" || status=$?
 
 # Oclgrind reports on standard error, and leaves the exit status alone.
 if [ -s "$folder/findings" ]; then

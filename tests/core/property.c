@@ -1,5 +1,6 @@
 /* The quick tier of the property test. Every type and every operation appears; the long tier runs
- * every pair of them on every path. */
+ * every pair of them on every path. The plain run holds the CPU shape to the host's bits, and the
+ * strict run holds the GPU shape to the same bits in the same trials. */
 #include "core.h"
 
 enum { SEED = 20240, MAX_ELEMENTS = 50000 };
@@ -17,12 +18,22 @@ static const sweep plans[] = {
 
 START_TEST(reductions_match_the_host_on_any_split)
 {
-    run_sweep(plans[_i], SEED + (uint64_t)_i, MAX_ELEMENTS);
+    run_sweep(plans[_i], D0_KERNEL_SHAPE_DEFAULT, SEED + (uint64_t)_i, MAX_ELEMENTS);
+}
+END_TEST
+
+START_TEST(the_other_shape_can_be_forced)
+{
+    d0_device_info info = D0_INIT(d0_device_info);
+    ASSERT_OK(d0_device_describe(&info, 0));
+    run_sweep(plans[0], info.kind == D0_DEVICE_CPU ? D0_KERNEL_SHAPE_GPU : D0_KERNEL_SHAPE_CPU,
+              SEED, MAX_ELEMENTS);
 }
 END_TEST
 
 void add_property_tests(Suite *suite)
 {
-    tcase_add_loop_test(add_core_case(suite, "property", NULL),
-                        reductions_match_the_host_on_any_split, 0, COUNT_OF(plans));
+    TCase *property = add_core_case(suite, "property", NULL);
+    tcase_add_loop_test(property, reductions_match_the_host_on_any_split, 0, COUNT_OF(plans));
+    tcase_add_test(property, the_other_shape_can_be_forced);
 }

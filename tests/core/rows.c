@@ -29,9 +29,9 @@ START_TEST(a_serial_row_sees_every_kind_of_argument)
     ASSERT_OK(d0_launch(kernel,
                         D0_ARGS(d0_in("x", x), d0_out("y", y), d0_inout("count", count),
                                 d0_out("label", label), d0_out("flags", flags), d0_i32("scale", 2),
-                                d0_shared("bias", counting_array(runtime, D0_SHAPE(K), 10)),
+                                d0_shared("bias", shared_counting_array(runtime, D0_SHAPE(K), 10)),
                                 d0_shared("lone", counting_array(runtime, D0_SCALAR, 100)),
-                                d0_table("table", counting_array(runtime, D0_SHAPE(2), 999)),
+                                d0_table("table", shared_counting_array(runtime, D0_SHAPE(2), 999)),
                                 d0_scratch("copy", D0_I32, LENGTH))));
     int32_t transposed[ROWS][K][J], labels[ROWS];
     bool odd[ROWS];
@@ -217,21 +217,21 @@ START_TEST(the_single_form_runs_once_on_whole_arrays)
     d0_array *size = shared_array(runtime, D0_I64, D0_SCALAR, NULL);
     d0_array *state = shared_array(runtime, D0_I32, D0_SHAPE(4), (int32_t[]){4, 3, 2, 1});
     d0_array *steps = shared_array(runtime, D0_I32, D0_SHAPE(2, 3), (int32_t[]){0, 0, 0, 0, 0, 10});
-    d0_array *cut = counting_array(runtime, D0_SHAPE(3), 100);
+    d0_array *offsets = shared_counting_array(runtime, D0_SHAPE(3), 100);
     d0_kernel *kernel = make_kernel(runtime, D0_SINGLE,
                                     "runs++;\n"
                                     "size = d0_size(steps) * 10 + d0_dim(steps, 0);\n"
                                     "for (int i = 0; i < d0_size(state); i++)\n"
                                     "    copy[i] = state[3 - i];\n"
                                     "for (int i = 0; i < d0_size(state); i++)\n"
-                                    "    state[i] = copy[i] + steps[5] + cut[2] * scale;\n"
+                                    "    state[i] = copy[i] + steps[5] + offsets[2] * scale;\n"
                                     "if (runs > 0)\n"
                                     "    return;\n"
                                     "size = -1;");
     for (int repeat = 0; repeat < 3; repeat++)
         ASSERT_OK(d0_launch(kernel, D0_ARGS(d0_inout("runs", runs), d0_out("size", size),
                                             d0_inout("state", state), d0_in("steps", steps),
-                                            d0_shared("cut", cut), d0_i32("scale", repeat),
+                                            d0_shared("offsets", offsets), d0_i32("scale", repeat),
                                             d0_scratch("copy", D0_I32, 4))));
     ASSERT_VALUES(runs, int32_t, 3);
     ASSERT_VALUES(size, int64_t, 62);

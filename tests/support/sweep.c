@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RUNTIMES = 2 * MAX_DEVICES, SHORT_ROW_LIMIT = 128, MAX_MARGIN = 5 };
+enum { SHORT_ROW_LIMIT = 128, MAX_MARGIN = 5 };
 
 typedef struct trial {
     d0_type type;
@@ -195,7 +195,7 @@ static void check_layout(d0_array *result, d0_array *input, const trial *current
         ck_assert_int_eq(shape.dims[axis], current->shape.dims[axis + 1]);
 }
 
-static void check_trial(d0_array *input, const trial *current, int runtime_number)
+static void check_trial(d0_array *input, const trial *current)
 {
     d0_array *result;
     d0_status status = try_reduce(&result, input, current->op, current->axis);
@@ -210,31 +210,29 @@ static void check_trial(d0_array *input, const trial *current, int runtime_numbe
     size_t size = d0_type_size(type);
     for (size_t i = 0; i < d0_array_bytes(result) / size; i++)
         if (memcmp(actual + i * size, (char *)current->expected + i * size, size) != 0)
-            ck_abort_msg("%s ], %d devices, %s shape: result %zu is %.21Lg, not %.21Lg",
-                         current->description, runtime_number % MAX_DEVICES + 1,
-                         runtime_number < MAX_DEVICES ? "CPU" : "GPU", i,
+            ck_abort_msg("%s ], %d devices: result %zu is %.21Lg, not %.21Lg", current->description,
+                         d0_runtime_device_count(d0_array_runtime(input)), i,
                          load_element(type, actual, (int64_t)i),
                          load_element(type, current->expected, (int64_t)i));
     free(actual);
     d0_array_free(&result);
 }
 
-void run_sweep(sweep plan, uint64_t seed, int64_t max_elements)
+void run_sweep(sweep plan, d0_kernel_shape shape, uint64_t seed, int64_t max_elements)
 {
     static const char *const lists[MAX_DEVICES] = {"0", "0,0", "0,0,0", "0,0,0,0"};
-    d0_runtime *runtimes[RUNTIMES];
-    int most_devices_used[RUNTIMES] = {0};
-    for (int i = 0; i < RUNTIMES; i++)
-        runtimes[i] = open_devices(lists[i % MAX_DEVICES],
-                                   i < MAX_DEVICES ? D0_KERNEL_SHAPE_CPU : D0_KERNEL_SHAPE_GPU);
+    d0_runtime *runtimes[MAX_DEVICES];
+    int most_devices_used[MAX_DEVICES] = {0};
+    for (int i = 0; i < MAX_DEVICES; i++)
+        runtimes[i] = open_devices(lists[i], shape);
 
     uint64_t state = seed;
     for (int number = 0; number < plan.trials; number++) {
         trial current = make_trial(&state, plan, number, max_elements);
-        for (int i = 0; i < RUNTIMES; i++) {
+        for (int i = 0; i < MAX_DEVICES; i++) {
             pick_weights(&state, runtimes[i]);
             d0_array *input = upload(&state, runtimes[i], &current);
-            check_trial(input, &current, i);
+            check_trial(input, &current);
             if (d0_array_placement(input) == D0_SPLIT && d0_array_bytes(input) > 0 &&
                 devices_with_rows(input) > most_devices_used[i])
                 most_devices_used[i] = devices_with_rows(input);
@@ -244,8 +242,8 @@ void run_sweep(sweep plan, uint64_t seed, int64_t max_elements)
         free(current.expected);
     }
 
-    for (int i = 0; i < RUNTIMES; i++) {
-        ck_assert_int_eq(most_devices_used[i], i % MAX_DEVICES + 1);
+    for (int i = 0; i < MAX_DEVICES; i++) {
+        ck_assert_int_eq(most_devices_used[i], i + 1);
         close_runtime(runtimes[i]);
     }
 }

@@ -19,9 +19,9 @@ typedef struct sweep {
     int trials;
 } sweep;
 
-/* Runs every trial on 1 to 4 devices, in both kernel shapes. Elements per trial stay under
- * `max_elements`. */
-void run_sweep(sweep plan, uint64_t seed, int64_t max_elements);
+/* Runs every trial on 1 to 4 devices. The trials depend on the seed but not on the kernel shape,
+ * and each must give the host's bits. They have about `max_elements` at most. */
+void run_sweep(sweep plan, d0_kernel_shape shape, uint64_t seed, int64_t max_elements);
 
 /* Values whose result shows a wrong order, a lost element or a wrong tie. The caller frees them. */
 void *telling_values(uint64_t *state, d0_type type, d0_op op, int64_t count);
