@@ -19,6 +19,9 @@
 
 /* Without the attribute, newer compilers keep to half of a 512-bit register. */
 #define D0_KERNEL kernel __attribute__((min_vector_width(512)))
+/* Left alone, PoCL 3 takes eight elements at a time and unrolls nothing. */
+#define D0_VECTOR_LOOP _Pragma("clang loop vectorize_width(16)")
+#define D0_ALL_LANES_LOOP _Pragma("clang loop vectorize_width(16) interleave_count(8)")
 #define D0_TEAM private
 #define D0_MEMBER 0
 #define D0_EACH_CELL(i, rows, j, columns)                                                          \

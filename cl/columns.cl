@@ -5,8 +5,8 @@
 D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int batch_level,
                        long first_column, long width, int block, global d0_partial *out)
 {
-    D0_TEAM d0_partial work[1 << D0_BATCH_LEVEL] __attribute__((aligned(64)));
-    D0_TEAM d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(64)));
+    D0_TEAM d0_partial work[1 << D0_BATCH_LEVEL] __attribute__((aligned(128)));
+    D0_TEAM d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(128)));
     const long group = d0_group(groups);
     if (group < 0)
         return;

@@ -7,12 +7,9 @@
 
 #if D0_GROUP == 1
 
-/* Small enough that the loads of the next batch overlap the sums of this one. */
-#define D0_BATCH (2 * D0_LANES)
-
 D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, d0_partial *lanes)
 {
-    d0_partial batch[D0_BATCH] __attribute__((aligned(64)));
+    d0_partial batch[D0_BATCH] __attribute__((aligned(128)));
     for (int lane = 0; lane < D0_LANES; lane++)
         lanes[lane] = D0_IDENTITY;
     for (int done = 0; done < count; done += D0_BATCH) {
@@ -20,8 +17,9 @@ D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, d0_partial *la
         int at = 0;
         d0_evaluate(D0_ARGUMENTS, flat + done, length, batch);
         for (; at + D0_LANES <= length; at += D0_LANES)
-            for (int lane = 0; lane < D0_LANES; lane++)
-                lanes[lane] = d0_combine(lanes[lane], batch[at + lane]);
+            D0_ALL_LANES_LOOP
+        for (int lane = 0; lane < D0_LANES; lane++)
+            lanes[lane] = d0_combine(lanes[lane], batch[at + lane]);
         for (int lane = 0; lane < length - at; lane++)
             lanes[lane] = d0_combine(lanes[lane], batch[at + lane]);
     }
@@ -43,7 +41,7 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
                        long part_length, int per_row, global d0_partial *out, long out_offset,
                        long divisor, long modulus)
 {
-    D0_TEAM d0_partial work[2 * D0_LANES] __attribute__((aligned(64)));
+    D0_TEAM d0_partial work[2 * D0_LANES] __attribute__((aligned(128)));
     D0_TEAM d0_partial tile_stack[D0_STACK_DEPTH];
     D0_TEAM d0_partial row_stack[D0_STACK_DEPTH];
     const long group = d0_group(groups);
@@ -60,11 +58,10 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
         const long start = (node.first + row) * d0_row_length + part * part_length;
         const long left = length - tile * D0_TILE;
         const bool last = left <= D0_TILE;
-        D0_TEAM d0_partial *values = work;
+        d0_partial total;
         d0_fill_lanes(D0_ARGUMENTS, start + tile * D0_TILE, d0_least(left, D0_TILE), work);
-        D0_HALVE(values, D0_LANES, D0_LANE_LEVEL, d0_combine);
+        D0_JOIN_PARTIALS(d0_partial, total, work, D0_COMBINE);
         if (d0_member() == 0) {
-            d0_partial total = values[0];
             if (!last) {
                 D0_PUSH(tile_stack, tile, total, d0_combine);
             } else {

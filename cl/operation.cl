@@ -22,6 +22,8 @@ typedef struct {
 #define D0_IDENTITY d0_lift(D0_LOWEST, LONG_MAX)
 #endif
 #define D0_EMPTY D0_IDENTITY
+#define D0_COMBINE d0_combine
+#define D0_OUTRANKS(a, b) (D0_BEATS(a, b) | (((a) != (a)) & ((b) == (b))))
 
 D0_INLINE d0_partial d0_lift(d0_carried value, long index)
 {
@@ -30,9 +32,8 @@ D0_INLINE d0_partial d0_lift(d0_carried value, long index)
 
 D0_INLINE d0_partial d0_combine(d0_partial a, d0_partial b)
 {
-    const bool a_wins = D0_BEATS(a.value, b.value) | ((a.value != a.value) & (b.value == b.value));
-    const bool b_wins = D0_BEATS(b.value, a.value) | ((b.value != b.value) & (a.value == a.value));
-    const bool take_b = b_wins | (!a_wins & (b.index < a.index));
+    const bool take_b =
+        D0_OUTRANKS(b.value, a.value) | (!D0_OUTRANKS(a.value, b.value) & (b.index < a.index));
     return d0_lift(take_b ? b.value : a.value, take_b ? b.index : a.index);
 }
 
@@ -91,4 +92,13 @@ D0_INLINE d0_final d0_finish(d0_partial total, long divisor, long modulus)
 #endif
 }
 
+#endif
+
+#if defined D0_OP_ARGMIN || defined D0_OP_ARGMAX || defined D0_OP_OWN
+#define D0_HALVE_PARTIALS D0_HALVE
+#define D0_JOIN_PARTIALS D0_JOIN_LANES
+#else
+#define D0_JOINS_NUMBERS
+#define D0_HALVE_PARTIALS D0_HALVE_NUMBERS
+#define D0_JOIN_PARTIALS D0_JOIN_NUMBERS
 #endif

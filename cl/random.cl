@@ -8,7 +8,7 @@ typedef struct {
 typedef struct {
     d0_block key; /* x and y */
     long row, position;
-    uint draws;
+    uint d0_draws;
 } d0_generator;
 
 D0_INLINE d0_block d0_encrypt(d0_block block, uint key_low, uint key_high)
@@ -42,7 +42,7 @@ D0_INLINE d0_block d0_launch_key(ulong seed, uint stream, ulong moment)
 D0_INLINE d0_block d0_draw(d0_generator *from)
 {
     const uint high = (uint)(from->position >> 32) << 16 | (uint)(from->row >> 32);
-    return d0_encrypt((d0_block){from->draws++, (uint)from->position, (uint)from->row, high},
+    return d0_encrypt((d0_block){from->d0_draws++, (uint)from->position, (uint)from->row, high},
                       from->key.x, from->key.y);
 }
 

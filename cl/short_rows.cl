@@ -3,18 +3,64 @@
  *
  * It writes the node's partial or, with `per_row`, the result of each row. */
 
+#if D0_GROUP == 1
+
+#define D0_SHORT_LEVEL D0_CPU_BATCH_LEVEL
+#define D0_TINY_ROW 16
+
+/* Rows too short for a vector are evaluated as one run, then spread out. */
+D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_level, d0_partial *out)
+{
+    const int length = d0_row_length;
+    const bool spreads = length < D0_TINY_ROW && length != 1 << row_level;
+    d0_partial packed[D0_BATCH + D0_TINY_ROW] __attribute__((aligned(128)));
+    d0_evaluate_block(D0_ARGUMENTS, row * length, rows, length, spreads ? length : 1 << row_level,
+                      spreads ? packed : out);
+    if (!spreads)
+        return;
+    for (int i = 0; i < D0_TINY_ROW; i++)
+        packed[rows * length + i] = D0_IDENTITY;
+#define D0_SPREAD(width)                                                                           \
+    _Pragma("clang loop vectorize(disable)") for (int i = 0; i < rows; i++)                        \
+        _Pragma("unroll") for (int j = 0; j < (width); j++)                                        \
+    {                                                                                              \
+        const d0_partial value = packed[i * length + j];                                           \
+        out[i * (width) + j] = j < length ? value : D0_IDENTITY;                                   \
+    }
+    if (row_level == 2) {
+        D0_SPREAD(4)
+    } else if (row_level == 3) {
+        D0_SPREAD(8)
+    } else {
+        D0_SPREAD(16)
+    }
+}
+
+#else
+
+#define D0_SHORT_LEVEL D0_BATCH_LEVEL
+
+D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_level,
+                                  local d0_partial *out)
+{
+    d0_evaluate_block(D0_ARGUMENTS, row * d0_row_length, rows, d0_row_length, 1 << row_level, out);
+}
+
+#endif
+
 D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int row_level,
                        int per_row, global d0_partial *out, long out_offset, long divisor,
                        long modulus)
 {
-    D0_TEAM d0_partial work[2 << D0_BATCH_LEVEL] __attribute__((aligned(64)));
+    D0_TEAM d0_partial work[2 << D0_SHORT_LEVEL] __attribute__((aligned(128)));
     D0_TEAM d0_partial stack[D0_STACK_DEPTH];
     const long group = d0_group(groups);
     if (group < 0)
         return;
     const d0_node node = d0_find_node(first, end, cap, group);
-    const int batch_level = min(node.level, D0_BATCH_LEVEL - row_level);
+    const int batch_level = min(node.level, D0_SHORT_LEVEL - row_level);
     const int rows = 1 << batch_level;
+    const int levels = per_row ? row_level : row_level + batch_level;
     const long batches = 1L << (node.level - batch_level);
 
     D0_EACH (i, rows << row_level)
@@ -23,10 +69,19 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
         const long row = node.first + batch * rows;
         D0_TEAM d0_partial *values = work;
         d0_sync();
-        d0_evaluate_block(D0_ARGUMENTS, row * d0_row_length, rows, d0_row_length, 1 << row_level,
-                          work);
-        D0_HALVE(values, rows << row_level, per_row ? row_level : row_level + batch_level,
-                 d0_combine);
+        d0_evaluate_padded(D0_ARGUMENTS, row, rows, row_level, work);
+#if D0_GROUP == 1 && defined D0_JOINS_NUMBERS
+        /* The commonest cases stay in registers. */
+        if (rows << row_level == 2 * D0_LANES && levels >= D0_LANE_LEVEL) {
+            d0_partial low, high;
+            D0_JOIN_NUMBERS(d0_partial, high, work + D0_LANES, D0_COMBINE);
+            D0_JOIN_NUMBERS(d0_partial, low, work, D0_COMBINE);
+            values += 2 * D0_LANES;
+            values[0] = per_row ? low : d0_combine(low, high);
+            values[1] = high;
+        } else
+#endif
+            D0_HALVE_PARTIALS(d0_partial, values, rows << row_level, levels, D0_COMBINE);
         if (per_row) {
             D0_EACH (i, rows)
                 ((global d0_final *)out)[out_offset + (row - first) + i] =

@@ -9,8 +9,9 @@ D0_KERNEL void d0_main(long groups, global d0_word *to, long to_offset, global c
     if (group < 0)
         return;
     const long blocks = (length + block - 1) / block;
-    const long first = group / blocks * rows;
-    const long word = group % blocks * block;
+    const long ordinal = group / blocks;
+    const long first = ordinal * rows;
+    const long word = (group - ordinal * blocks) * block;
     const int own_rows = d0_least(rows, count - first);
     const int own_words = d0_least(block, length - word);
     D0_EACH_CELL (i, own_rows, j, own_words)

@@ -23,7 +23,7 @@ D0_INLINE d0_loop d0_begin_loop(long count, d0_generator *outer)
     for (d0_loop d0_this = d0_begin_loop((count), d0_rng); d0_this.d0_open;                        \
          d0_sync(), d0_this.d0_open = false)                                                       \
         for (long j = d0_member(); j < d0_this.d0_count; j += D0_GROUP)                            \
-            for (D0_TURN_GENERATOR(j), *d0_turn = d0_rng; d0_turn; d0_turn = 0)
+            for (D0_TURN_GENERATOR(j), d0_turn = {0}; !d0_turn.d0_draws; d0_turn.d0_draws = 1)
 
 #define d0_once d0_for (d0_only, 1)
 
@@ -36,7 +36,7 @@ D0_INLINE d0_loop d0_begin_loop(long count, d0_generator *outer)
     }
 
 #if D0_GROUP == 1
-#define D0_TEAM_MEMORY d0_type d0_work[D0_TEAM_SLOTS] __attribute__((aligned(64)))
+#define D0_TEAM_MEMORY d0_type d0_work[D0_TEAM_SLOTS] __attribute__((aligned(128)))
 #define D0_FILL_LANES(combine, identity, j, expression)                                            \
     D0_EACH (d0_lane, D0_LANES)                                                                    \
         d0_work[d0_lane] = (identity);                                                             \
@@ -53,26 +53,29 @@ D0_INLINE d0_loop d0_begin_loop(long count, d0_generator *outer)
 #endif
 
 /* In the order of long_rows.cl. For a short row that is the order of short_rows.cl too, since these
- * identities change no value. */
+ * identities change no value. The loop is always entered, and its last barrier leaves it one exit:
+ * PoCL copies all the code behind each way past a barrier, so its compile time would double with
+ * every reduction. */
 #define D0_TEAM_REDUCE(combine, identity, empty, widener, j, count, expression)                    \
     ({                                                                                             \
         const d0_loop d0_this = d0_begin_loop((count), d0_rng);                                    \
         const long j = 0;                                                                          \
         typedef __typeof__((expression) + widener) d0_type;                                        \
         D0_TEAM_MEMORY;                                                                            \
-        d0_type d0_total = (empty);                                                                \
-        for (long d0_start = 0; d0_start < d0_this.d0_count; d0_start += D0_TILE) {                \
+        d0_type d0_total;                                                                          \
+        long d0_start = 0;                                                                         \
+        do {                                                                                       \
             const long d0_stop = d0_least(d0_start + D0_TILE, d0_this.d0_count);                   \
-            D0_TEAM d0_type *d0_values = d0_work;                                                  \
             D0_FILL_LANES(combine, identity, j, expression)                                        \
-            D0_HALVE(d0_values, D0_LANES, D0_LANE_LEVEL, combine);                                 \
-            d0_total = d0_values[0];                                                               \
+            D0_JOIN_NUMBERS(d0_type, d0_total, d0_work, combine);                                  \
             if (d0_stop == d0_this.d0_count)                                                       \
                 D0_PUSH_LAST(d0_work + 2 * D0_LANES, d0_start / D0_TILE, d0_total, combine);       \
             else if (d0_member() == 0)                                                             \
                 D0_PUSH(d0_work + 2 * D0_LANES, d0_start / D0_TILE, d0_total, combine);            \
-        }                                                                                          \
-        D0_CANONICAL(d0_type, d0_total);                                                           \
+            d0_sync();                                                                             \
+            d0_start += D0_TILE;                                                                   \
+        } while (d0_start < d0_this.d0_count);                                                     \
+        d0_this.d0_count > 0 ? D0_CANONICAL(d0_type, d0_total) : (d0_type)(empty);                 \
     })
 
 #define D0_IS_FLOAT ((d0_type)0.5f != 0)

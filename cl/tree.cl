@@ -47,22 +47,6 @@ D0_INLINE long d0_count_nodes(long first, long end, int cap)
     return count;
 }
 
-/* Combines neighbours `levels` times over. Each level is written behind the one before, so `values`
- * needs room for twice `count`; it is left pointing at the last. */
-#define D0_HALVE(values, count, levels, combine)                                                   \
-    do {                                                                                           \
-        int d0_left = (count);                                                                     \
-        d0_sync();                                                                                 \
-        for (int d0_pass = 0; d0_pass < (levels); d0_pass++) {                                     \
-            D0_EACH (d0_pair, d0_left / 2)                                                         \
-                (values)[d0_left + d0_pair] =                                                      \
-                    combine((values)[2 * d0_pair], (values)[2 * d0_pair + 1]);                     \
-            d0_sync();                                                                             \
-            (values) += d0_left;                                                                   \
-            d0_left /= 2;                                                                          \
-        }                                                                                          \
-    } while (0)
-
 /* A binary counter of subtrees: entry k is in use if bit k of the number pushed so far is set.
  * `value` is a variable, and is overwritten. */
 #define D0_PUSH(stack, pushed, value, combine)                                                     \

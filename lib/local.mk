@@ -12,12 +12,14 @@ cl_files = \
 	$(srcdir)/cl/columns.cl \
 	$(srcdir)/cl/element.cl \
 	$(srcdir)/cl/fold.cl \
+	$(srcdir)/cl/lanes.cl \
 	$(srcdir)/cl/long_rows.cl \
 	$(srcdir)/cl/map.cl \
 	$(srcdir)/cl/operation.cl \
 	$(srcdir)/cl/probe.cl \
 	$(srcdir)/cl/random.cl \
 	$(srcdir)/cl/rows.cl \
+	$(srcdir)/cl/search.cl \
 	$(srcdir)/cl/short_rows.cl \
 	$(srcdir)/cl/take.cl \
 	$(srcdir)/cl/team.cl \

@@ -17,7 +17,7 @@ typedef struct request {
     d0_axis axis;
     const char *expression;
     const char *output; /* NULL to print */
-    binding *bindings; /* followed by one without a name */
+    binding *bindings;  /* followed by one without a name */
     int binding_count;
 } request;
 

@@ -77,8 +77,10 @@ typedef struct d0_options {
 D0_API d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options);
 
 /* Waits for all work and callbacks, ends every borrow, and frees the runtime with all its arrays,
- * kernels and events. Returns the first failure of the work that it waited for; the runtime is
- * gone all the same. Only a call from one of its own callbacks is refused (D0_ERR_STATE). */
+ * kernels and events. So that no failure goes unseen, it returns the first among the calls
+ * made since the caller was last told of one; the runtime is gone all the same. Only a call from
+ * one of its own callbacks is refused (D0_ERR_STATE). Release callbacks that closing brings about
+ * must not use those handles. */
 D0_API d0_status d0_runtime_close(d0_runtime **runtime);
 
 /* Waits until no work is under way and, unless called from one, until callbacks have run. Returns

@@ -26,7 +26,7 @@ static d0_status attach_piece(storage *values, range piece, device *where, const
     return status;
 }
 
-static d0_status attach(d0_event *call, storage *values, const char *data, bool *overlaps)
+static d0_status attach(d0_event *call, storage *values, const char *data)
 {
     range rows = values->local;
     values->loan = d0i_loan_create(values->runtime->notifier, NULL, NULL);
@@ -34,17 +34,17 @@ static d0_status attach(d0_event *call, storage *values, const char *data, bool 
         return FAIL_HOST_MEMORY();
     if (storage_bytes(values, rows) == 0)
         return D0_OK;
-    *overlaps = !d0i_loan_cover(values->loan, data + (size_t)rows.first * values->row_bytes,
-                                storage_bytes(values, rows));
+    values->overlaps = !d0i_loan_cover(values->loan, data + (size_t)rows.first * values->row_bytes,
+                                       storage_bytes(values, rows));
     while (range_length(rows) > 0) {
         device *where = NULL;
         const range piece = d0i_storage_next_piece(values, rows, &where);
         TRY(attach_piece(values, piece, where, data + (size_t)piece.first * values->row_bytes,
-                         !*overlaps));
+                         !values->overlaps));
         rows.first = piece.end;
     }
     /* Work on the other borrow may change the memory, so an overlapping one is copied now. */
-    return d0i_stage_at_home(call, values, values->local, *overlaps ? D0_READ : D0_WRITE);
+    return d0i_stage_at_home(call, values, values->local, values->overlaps ? D0_READ : D0_WRITE);
 }
 
 d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
@@ -61,14 +61,14 @@ d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d
                     (int)access);
     d0_event *call = NULL;
     view made = {0};
-    bool overlaps = false;
     TRY(d0i_call_begin(&call, runtime));
     d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
     if (status == D0_OK) {
         made.values->borrowed = access;
-        status = attach(call, made.values, data, &overlaps);
+        status = attach(call, made.values, data);
     }
-    status = overlaps ? d0i_call_end_and_wait(call, status) : d0i_call_end(call, status, NULL);
+    status = made.values && made.values->overlaps ? d0i_call_end_and_wait(call, status)
+                                                  : d0i_call_end(call, status, NULL);
     loan *lent = made.values ? d0i_loan_retain(made.values->loan) : NULL;
     status = d0i_array_publish(array, &made, status);
     if (lent && status == D0_OK) {

@@ -92,7 +92,7 @@ d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink, v
     REQUIRE(sink);
     storage *values = array->view.values;
     range rows = view_local_rows(&array->view);
-    drain self = {.pattern = {{run_sink, destroy_sink}, sink, context}};
+    drain self = {.pattern = {.step = {run_sink, destroy_sink}, .sink = sink, .context = context}};
     d0_event *call = NULL;
     TRY(d0i_call_begin(&call, values->runtime));
     d0_status status = d0i_storage_prepare(values, D0_READ);

@@ -35,6 +35,7 @@ typedef struct storage {
     loan *loan; /* of borrowed memory, or of the source's context */
     d0_source_fn source;
     d0_access borrowed; /* 0 unless the host's copies are the caller's memory */
+    bool overlaps;      /* another borrow, whose work may change that memory */
     d0_access acquired; /* 0 unless the host is using `acquired_rows` */
     range acquired_rows;
 

@@ -15,7 +15,11 @@ origin d0i_origin_of(const storage *values, const segment *part, int64_t row,
     int best_merit = 0;
     for (int slot = 0; slot <= host; slot++) {
         const copy *one = &part->copies[slot];
-        int merit = destination && slot == destination->index ? 3 : slot == host ? 2 : 1;
+        int merit = 2;
+        if (slot == host)
+            merit = values->overlaps ? 1 : 3;
+        else if (destination && slot == destination->index)
+            merit = 4;
         if (one->valid && merit > best_merit) {
             best = one;
             best_merit = merit;

@@ -36,9 +36,9 @@ void d0i_error_clear(void)
 
 d0_status d0i_error_from_user(d0_status status, const char *role)
 {
-    if (status == D0_OK)
-        return D0_OK;
-    return FAIL(status, "%s failed: %s", role, message[0] ? message : d0_status_name(status));
+    if (status == D0_OK || message[0])
+        return status;
+    return FAIL(status, "%s failed with %s", role, d0_status_name(status));
 }
 
 const char *d0_status_name(d0_status status)

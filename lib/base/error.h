@@ -32,7 +32,7 @@
 
 void d0i_error_clear(void);
 
-/* Passes on the status of a user's function, saying whose it is. */
+/* Passes on the status of a user's function, with a message if it set none. */
 d0_status d0i_error_from_user(d0_status status, const char *role);
 
 typedef struct failure {

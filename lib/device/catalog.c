@@ -151,7 +151,7 @@ static cl_int describe(hardware *subject, bool *usable)
     return asking.code;
 }
 
-/* A broken driver must not hide the others, so its failure is only handed back. */
+/* A broken driver or device must not hide the others, so its failure is only handed back. */
 static cl_int add_platform(catalog *machine, cl_platform_id platform)
 {
     cl_uint count = 0;
@@ -161,12 +161,15 @@ static cl_int add_platform(catalog *machine, cl_platform_id platform)
     cl_device_id *ids = calloc(count, sizeof(cl_device_id));
     code = ids ? clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids, NULL)
                : CL_OUT_OF_HOST_MEMORY;
-    for (cl_uint i = 0; i < count && code == CL_SUCCESS; i++) {
+    const cl_uint listed = code == CL_SUCCESS ? count : 0;
+    for (cl_uint i = 0; i < listed; i++) {
         hardware found = {.platform = platform, .id = ids[i]};
         bool usable = false;
-        code = describe(&found, &usable);
+        const cl_int device_code = describe(&found, &usable);
         found.info.index = (int)machine->count;
-        if (code == CL_SUCCESS && usable && !VECTOR_PUSH(*machine, found))
+        if (device_code != CL_SUCCESS)
+            code = device_code;
+        else if (usable && !VECTOR_PUSH(*machine, found))
             code = CL_OUT_OF_HOST_MEMORY;
     }
     free(ids);
@@ -239,11 +242,13 @@ d0_status d0i_catalog_load(catalog *machine)
     cl_int code = add_platforms(machine, &platforms);
     pthread_mutex_unlock(&starting);
     mark_duplicates(machine);
+    if (code != CL_SUCCESS)
+        snprintf(machine->trouble, sizeof machine->trouble,
+                 "a driver failed to list or describe a device: %s", d0i_driver_code(code).chars);
     if (machine->count > 0)
         return D0_OK;
     if (code != CL_SUCCESS)
-        return FAIL(D0_ERR_DRIVER, "listing the OpenCL devices failed: %s",
-                    d0i_driver_code(code).chars);
+        return FAIL(D0_ERR_DRIVER, "%s", machine->trouble);
     char advice[512];
     d0i_catalog_gpu_advice(advice, sizeof advice);
     return FAIL(

@@ -19,7 +19,11 @@ typedef struct hardware {
     unsigned char uuid[16];
 } hardware;
 
-typedef VECTOR(hardware) catalog;
+typedef struct catalog {
+    hardware *items;
+    size_t count, capacity;
+    char trouble[160]; /* why devices may be missing from the list, or "" */
+} catalog;
 
 /* Fails, with advice, if there is no device. The caller frees the items. */
 d0_status d0i_catalog_load(catalog *machine);

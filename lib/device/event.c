@@ -35,6 +35,7 @@ static void post_callbacks(d0_event *event)
 {
     for (callback *item; (item = list_take(&event->callbacks));) {
         item->failure = d0i_failure_retain(event->failure);
+        d0i_scheduler_tell(&event->runtime->scheduler, event->failure);
         d0i_notifier_post(event->runtime->notifier, &item->notice);
     }
 }
@@ -46,6 +47,8 @@ void d0i_event_part_done(d0_event *event, failure *cause)
         event->failure = d0i_failure_retain(cause);
     if (!graph->first_failure)
         graph->first_failure = d0i_failure_retain(cause);
+    if (!graph->untold_failure && event->number > graph->calls_covered)
+        graph->untold_failure = d0i_failure_retain(cause);
     if (--event->unfinished > 0)
         return;
     post_callbacks(event);
@@ -74,6 +77,7 @@ d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
         d0i_condition_wait(&graph->event_ended, &graph->lock, d0i_deadline_in(D0_FOREVER));
     list_append(&graph->events, &event->in_scheduler);
     graph->event_count++;
+    event->number = ++graph->calls_made;
     pthread_mutex_unlock(&graph->lock);
     pthread_mutex_lock(&runtime->plan_lock);
     return D0_OK;
@@ -108,6 +112,7 @@ static bool wait_until(d0_event *event, deadline limit)
     while (event->unfinished > 0 && !d0i_deadline_passed(limit))
         d0i_condition_wait(&event->ended, lock, limit);
     bool done = event->unfinished == 0;
+    d0i_scheduler_tell(&event->runtime->scheduler, done ? event->failure : NULL);
     pthread_mutex_unlock(lock);
     return done;
 }
@@ -223,11 +228,12 @@ bool d0i_runtime_settle(d0_runtime *runtime, deadline limit)
     return true;
 }
 
-failure *d0i_runtime_take_failure(d0_runtime *runtime)
+static failure *take_failure(d0_runtime *runtime)
 {
     pthread_mutex_lock(&runtime->scheduler.lock);
     failure *cause = runtime->scheduler.first_failure;
     runtime->scheduler.first_failure = NULL;
+    d0i_scheduler_tell(&runtime->scheduler, cause);
     pthread_mutex_unlock(&runtime->scheduler.lock);
     return cause;
 }
@@ -238,7 +244,7 @@ d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds)
     TRY(d0i_check_not_on_lane());
     if (!d0i_runtime_settle(runtime, d0i_deadline_in(timeout_seconds)))
         return FAIL_TIMEOUT();
-    failure *cause = d0i_runtime_take_failure(runtime);
+    failure *cause = take_failure(runtime);
     d0_status status = d0i_failure_raise(cause);
     d0i_failure_release(cause);
     return status;

@@ -15,6 +15,7 @@ struct d0_event {
     bool timed;
 
     /* Under the scheduler's lock. */
+    uint64_t number; /* of the call, from 1 */
     list in_scheduler;
     pthread_cond_t ended;
     int64_t unfinished; /* tasks, and one for the call until it ends */
@@ -37,8 +38,5 @@ void d0i_event_part_done(d0_event *event, failure *cause);
 
 /* Waits for all events and callbacks. False if the deadline comes first. */
 bool d0i_runtime_settle(d0_runtime *runtime, deadline limit);
-
-/* The first failure since the last time, for the caller to release; or NULL. */
-failure *d0i_runtime_take_failure(d0_runtime *runtime);
 
 #endif

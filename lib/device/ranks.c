@@ -142,9 +142,11 @@ d0_status d0i_ranks_gather(d0_runtime *runtime, const void *own, void *all, size
 d0_status d0i_ranks_compare(d0_runtime *runtime)
 {
     struct means {
-        double weight;
+        long double weight; /* a sum of finite doubles */
         int64_t scratch_budget;
-    } own = {0, INT64_MAX};
+    } own;
+    memset(&own, 0, sizeof own); /* the padding is sent too */
+    own.scratch_budget = INT64_MAX;
     struct means *all = calloc((size_t)runtime->transport.rank_count, sizeof *all);
     if (!all)
         return FAIL_HOST_MEMORY();
@@ -178,7 +180,7 @@ d0_status d0i_ranks_join(d0_runtime *runtime, const d0_transport *given)
         if (!transport->exchange)
             return FAIL(D0_ERR_ARGUMENT, "the transport has no exchange function");
     }
-    runtime->rank_weights = calloc((size_t)transport->rank_count, sizeof(double));
+    runtime->rank_weights = calloc((size_t)transport->rank_count, sizeof *runtime->rank_weights);
     if (!runtime->rank_weights)
         return FAIL_HOST_MEMORY();
     if (transport->rank_count > 1) {

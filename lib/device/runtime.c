@@ -100,6 +100,8 @@ static d0_status choose_devices(d0_runtime *runtime, const d0_options *settings)
         status = d0i_select(&chosen, &machine, settings->devices);
     if (status == D0_OK)
         status = add_devices(runtime, &chosen, settings);
+    if (status == D0_OK && machine.trouble[0])
+        d0i_warn(runtime->notifier, "%s", machine.trouble);
     free(chosen.picks.items);
     free(machine.items);
     return status;

@@ -54,7 +54,7 @@ struct d0_runtime {
     notifier *notifier;
 
     d0_transport transport; /* rank 0 of 1 without one */
-    double *rank_weights;
+    long double *rank_weights;
     lane rank_lane;
     memory *exchange_turn;         /* every exchange writes it, which keeps them in order */
     int64_t common_scratch_budget; /* the least of any device of any rank */

@@ -17,6 +17,7 @@ void d0i_scheduler_init(scheduler *self, uint64_t queue_depth)
 void d0i_scheduler_destroy(scheduler *self)
 {
     d0i_failure_release(self->first_failure);
+    d0i_failure_release(self->untold_failure);
     pthread_cond_destroy(&self->task_ended);
     pthread_cond_destroy(&self->event_ended);
     pthread_mutex_destroy(&self->lock);
@@ -179,11 +180,21 @@ void d0i_scheduler_drain(scheduler *self)
     pthread_mutex_unlock(&self->lock);
 }
 
+void d0i_scheduler_tell(scheduler *self, const failure *cause)
+{
+    if (!cause)
+        return;
+    self->calls_covered = self->calls_made;
+    d0i_failure_release(self->untold_failure);
+    self->untold_failure = NULL;
+}
+
 d0_status d0i_scheduler_wait_for(task *work, deadline limit)
 {
     scheduler *self = scheduler_of(work);
     pthread_mutex_lock(&self->lock);
     bool done = wait_locked(work, limit);
+    d0i_scheduler_tell(self, done ? work->failure : NULL);
     pthread_mutex_unlock(&self->lock);
     return done ? d0i_failure_raise(work->failure) : FAIL_TIMEOUT();
 }

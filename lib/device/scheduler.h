@@ -16,6 +16,10 @@ typedef struct scheduler {
     list events;         /* not done */
     uint64_t event_count, queue_depth;
     failure *first_failure; /* since the last wait for the runtime */
+
+    /* Once the caller has been told of a failure, the calls made until then count as covered. */
+    uint64_t calls_made, calls_covered;
+    failure *untold_failure;
 } scheduler;
 
 void d0i_scheduler_init(scheduler *self, uint64_t queue_depth);
@@ -31,6 +35,9 @@ void d0i_scheduler_finish(task *work, failure *cause, double device_seconds);
 
 /* Waits for every committed task. */
 void d0i_scheduler_drain(scheduler *self);
+
+/* Under the lock: the caller is about to learn of `cause`, which may be NULL. */
+void d0i_scheduler_tell(scheduler *self, const failure *cause);
 
 /* The task's status, or D0_ERR_TIMEOUT. */
 d0_status d0i_scheduler_wait_for(task *work, deadline limit);

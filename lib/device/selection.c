@@ -182,6 +182,7 @@ d0_status d0i_select(selection *chosen, const catalog *machine, const char *requ
         return select_automatically(chosen, machine);
     d0_status status = select_listed(chosen, machine, request);
     if (status != D0_OK)
-        return FAIL(status, "device string '%s': %s", request, d0_error_message());
+        return FAIL(status, "device string '%s': %s%s%s", request, d0_error_message(),
+                    machine->trouble[0] ? "; " : "", machine->trouble);
     return D0_OK;
 }

@@ -82,7 +82,7 @@ static d0_status plan_within_rows(launch *self, piece *part, int64_t row_length)
     } else {
         start_kernel(self, part, groups, part->rows);
         d0i_task_pass_int(part->work, cap);
-        if (d0i_choose_driver(self->bound_to) == DRIVER_SHORT_ROWS) {
+        if (d0i_choose_driver(self->bound_to, has_cpu_shape(part->where)) == DRIVER_SHORT_ROWS) {
             d0i_task_pass_int(part->work, log2_up(row_length));
         } else {
             d0i_task_pass_long(part->work, 1);
@@ -134,7 +134,7 @@ static d0_status plan_band(launch *self, const piece *part, int64_t band)
 d0_status d0i_plan_elements(launch *self, piece *part)
 {
     const int64_t row_length = d0i_shape_row_length(self->bound_to->domain);
-    switch (d0i_choose_driver(self->bound_to)) {
+    switch (d0i_choose_driver(self->bound_to, has_cpu_shape(part->where))) {
     case DRIVER_MAP:
         plan_map(self, part, row_length);
         return D0_OK;

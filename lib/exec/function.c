@@ -119,7 +119,7 @@ static d0_status plan_calls(launch *self, piece *part, tree *trees, int64_t ordi
     for (size_t i = 0; i < self->reductions.count; i++)
         at_once = clamp(d0i_memory_scratch_budget(part->where) /
                             larger(1, partial_bytes(&self->reductions.items[i])),
-                        1, at_once);
+                        1, smaller(at_once, MOST_LEAVES_A_PUSH));
     FOR_ARGS (arg, self->bound_to)
         if (arg->role == ROLE_SCRATCH)
             TRY(d0i_take_scratch(&part->places[arg - self->bound_to->args.items].block, part->work,

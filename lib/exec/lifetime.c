@@ -40,11 +40,10 @@ d0_status d0_runtime_close(d0_runtime **runtime)
     TRY(d0i_check_not_on_lane());
     if (d0i_notifier_is_caller(closing->notifier))
         return FAIL(D0_ERR_STATE, "a runtime cannot be closed from one of its own callbacks");
-    d0i_failure_release(d0i_runtime_take_failure(closing));
     d0i_runtime_settle(closing, never);
     d0i_handle_free_all(closing);
     d0i_runtime_settle(closing, never);
-    failure *cause = d0i_runtime_take_failure(closing);
+    failure *cause = d0i_failure_retain(closing->scheduler.untold_failure);
     tear_down(closing);
     *runtime = NULL;
     const d0_status status = d0i_failure_raise(cause);
@@ -60,14 +59,14 @@ d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int
     if (count != runtime->device_count)
         return FAIL(D0_ERR_ARGUMENT, "%d weights were given for %d devices", count,
                     runtime->device_count);
-    double total = 0;
+    bool some_above_zero = false;
     for (int i = 0; i < count; i++) {
-        total += weights[i];
-        if (!(weights[i] >= 0) || !isfinite(total))
+        some_above_zero |= weights[i] > 0;
+        if (!(weights[i] >= 0) || !isfinite(weights[i]))
             return FAIL(D0_ERR_ARGUMENT, "weight %d is %g: weights are finite and not negative", i,
                         weights[i]);
     }
-    if (total == 0)
+    if (!some_above_zero)
         return FAIL(D0_ERR_ARGUMENT, "every weight is 0");
     pthread_mutex_lock(&runtime->plan_lock);
     for (int i = 0; i < count; i++) {

@@ -39,7 +39,7 @@ static int64_t slab_rows(const launch *self, const piece *part)
     for (size_t i = 0; i < self->reductions.count; i++) {
         const int64_t bytes = (int64_t)self->reductions.items[i].arg->reducer.partial_bytes;
         const int64_t fitting = d0i_memory_scratch_budget(part->where) / bytes;
-        rows = smaller(rows, (int64_t)1 << log2_down(fitting));
+        rows = smaller(rows, (int64_t)1 << log2_down(smaller(fitting, MOST_LEAVES_A_PUSH)));
     }
     return rows;
 }

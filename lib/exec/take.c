@@ -176,7 +176,9 @@ static d0_status gather(const taking *self, storage *target, storage *source, mo
     for (range rows = target->local; range_length(rows) > 0;) {
         device *where = NULL;
         const range part = d0i_storage_next_piece(target, rows, &where);
-        TRY(d0i_check_devices_serve(target->runtime, NULL));
+        if (!self->programs[where->index])
+            return FAIL(D0_ERR_DEVICE_LOST, "no device is left for %s rows",
+                        d0_type_name(target->type));
         TRY(fill_piece(self, target, part, where, source,
                        moves + (part.first - target->local.first)));
         rows.first = part.end;

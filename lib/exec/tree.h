@@ -5,7 +5,10 @@
 
 #include "exec/piece.h"
 
-enum { NO_CAP = 62 };
+enum {
+    NO_CAP = 62,
+    MOST_LEAVES_A_PUSH = 1 << 18, /* for leaves that are written out one by one */
+};
 
 int64_t d0i_count_nodes(range leaves, int cap);
 

@@ -22,10 +22,14 @@ void d0i_write_prelude(text *code, const device *target)
 
 void d0i_quote_code(text *code, const char *file_name, const char *lines)
 {
-    d0i_text_format(code, "#line 1 \"%s\"\n%s\n", file_name, lines);
+    int count = 1;
+    for (const char *c = lines; *c; c++)
+        count += c[0] == '\n' && c[1] != '\0';
+    /* Unfinished code shows in what follows it, which therefore counts as its last line. */
+    d0i_text_format(code, "#line 1 \"%s\"\n%s\n#line %d\n", file_name, lines, count);
 }
 
-driver d0i_choose_driver(const binding *self)
+driver d0i_choose_driver(const binding *self, bool cpu_shape)
 {
     const int64_t row_length = d0i_shape_row_length(self->domain);
     if (!is_elementwise(self))
@@ -35,7 +39,14 @@ driver d0i_choose_driver(const binding *self)
     /* One column has the order of a reduction over everything, which is the faster way. */
     if (self->reduced->axis == D0_AXIS_0 && row_length != 1)
         return DRIVER_COLUMNS;
+    if (cpu_shape && self->reduced->reducer.gives_index)
+        return DRIVER_SEARCH;
     return row_length <= LANES ? DRIVER_SHORT_ROWS : DRIVER_LONG_ROWS;
+}
+
+static bool is_dense(const binding *self, const bound *arg)
+{
+    return arg->varies == (1U << self->rank) - 1;
 }
 
 /* Where a variable's value lies in its buffer. */
@@ -45,7 +56,7 @@ static void write_element(text *code, const binding *self, const bound *arg)
     d0i_text_format(code, "d0_data_%d[d0_offset_%d", index, index);
     if (!is_elementwise(self)) {
         d0i_text_add(code, arg->by_row || arg->role == ROLE_REDUCED ? " + d0_row" : "");
-    } else if (arg->varies == (1U << self->rank) - 1) {
+    } else if (is_dense(self, arg)) {
         d0i_text_add(code, " + d0_flat");
     } else {
         for (int axis = 0; axis < self->rank; axis++) {
@@ -147,7 +158,7 @@ static void write_body(text *code, const binding *self)
     }
     d0i_text_add(code, "{\n#define return goto d0_done\n");
     d0i_quote_code(code, "kernel", self->kernel->code);
-    d0i_text_add(code, "}\n#undef return\nd0_done:;\n");
+    d0i_text_add(code, "} d0_done:;\n#undef return\n");
 }
 
 void d0i_write_element_scope(text *code, const binding *self)
@@ -172,29 +183,36 @@ static void write_element_frame(text *code, const binding *self)
                     reduced ? d0i_type(reduced->type)->variable : "int", self->rank);
     for (int axis = self->rank - 1; axis > 0; axis--)
         d0i_text_format(code, " visit(%d)", axis);
+    d0i_text_add(code, "\n#define D0_STREAMS(visit)");
+    FOR_ARGS (arg, self)
+        if (is_dense(self, arg) && (access_of(arg) & D0_READ))
+            d0i_text_format(code, " visit(%d)", (int)(arg - self->args.items));
     if (self->rank == 1)
         d0i_text_add(code, "\n#define D0_LAST_EXTENT LONG_MAX\n");
     else
         d0i_text_format(code, "\n#define D0_LAST_EXTENT d0_extent_%d\n", self->rank - 1);
     if (reduced) {
-        d0i_text_format(code, "#define D0_REDUCES\n#define D0_BATCH_LEVEL %d\n%s",
-                        batch_level(reduced->reducer.partial_bytes), d0i_cl_tree);
+        d0i_text_format(code, "#define D0_REDUCES\n#define D0_BATCH_LEVEL %d\n%s%s",
+                        batch_level(reduced->reducer.partial_bytes), d0i_cl_tree, d0i_cl_lanes);
         d0i_reducer_declare(code, &reduced->reducer);
     }
     d0i_text_add(code, d0i_cl_element);
 }
 
-static void write_element_program(text *code, const binding *self)
+static void write_element_program(text *code, const binding *self, driver chosen)
 {
     static const char *const drivers[] = {[DRIVER_MAP] = d0i_cl_map,
                                           [DRIVER_SHORT_ROWS] = d0i_cl_short_rows,
                                           [DRIVER_LONG_ROWS] = d0i_cl_long_rows,
+                                          [DRIVER_SEARCH] = d0i_cl_search,
                                           [DRIVER_COLUMNS] = d0i_cl_columns,
                                           [DRIVER_ROWS] = ""};
     const bound *reduced = self->reduced;
     const own_op *own = reduced ? reduced->reducer.own : NULL;
+    if (chosen == DRIVER_SEARCH)
+        d0i_text_add(code, "#define D0_SEARCHES\n");
     write_element_frame(code, self);
-    d0i_text_add(code, drivers[d0i_choose_driver(self)]);
+    d0i_text_add(code, drivers[chosen]);
     if (own)
         d0i_reducer_define(code, &reduced->reducer);
     if (!own || strcmp(own->helpers, self->kernel->helpers) != 0)
@@ -211,7 +229,7 @@ static void write_row_program(text *code, const binding *self)
 {
     const bool is_team = has_form(self, D0_TEAM_ROW);
     if (is_team)
-        d0i_text_format(code, "%s%s", d0i_cl_tree, d0i_cl_team);
+        d0i_text_format(code, "%s%s%s", d0i_cl_tree, d0i_cl_lanes, d0i_cl_team);
     d0i_text_add(code, d0i_cl_rows);
     d0i_quote_code(code, "helpers", self->kernel->helpers);
     d0i_text_add(code, "D0_INLINE void d0_one_row(D0_PARAMETERS, const long d0_row, "
@@ -237,7 +255,7 @@ static d0_status write_program(text *code, program_source *source, const device 
         d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL kernel\n");
     }
     if (is_elementwise(self))
-        write_element_program(code, self);
+        write_element_program(code, self, d0i_choose_driver(self, has_cpu_shape(target)));
     else
         write_row_program(code, self);
     return D0_OK;
@@ -281,7 +299,7 @@ d0_status d0i_list_bound_names(const binding *self, d0_status status)
 d0_status d0i_binding_programs(program *const **by_device, const binding *self)
 {
     text key = {0};
-    d0i_write_key(&key, self, (char)('0' + d0i_choose_driver(self)));
+    d0i_write_key(&key, self, (char)('0' + d0i_choose_driver(self, false)));
     return d0i_list_bound_names(self,
                                 d0i_programs_get(by_device, &self->kernel->programs, &key,
                                                  self->float64[0] != '\0', write_program, self));

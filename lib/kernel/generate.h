@@ -9,11 +9,12 @@ typedef enum driver {
     DRIVER_MAP,
     DRIVER_SHORT_ROWS,
     DRIVER_LONG_ROWS,
+    DRIVER_SEARCH,
     DRIVER_COLUMNS,
     DRIVER_ROWS,
 } driver;
 
-driver d0i_choose_driver(const binding *self);
+driver d0i_choose_driver(const binding *self, bool cpu_shape);
 
 /* Compiles what is missing. */
 d0_status d0i_binding_programs(program *const **by_device, const binding *self);

@@ -261,8 +261,9 @@ void add_arrays_tests(Suite *suite)
     tcase_add_loop_test(small, every_type_is_zeroed_written_and_filled, 0, 2);
     tcase_add_test(small, every_rank_and_empty_extent_works);
     tcase_add_test(small, views_share_values_and_outlive_the_array);
-    tcase_add_loop_test(small, take_picks_rows_from_any_device, 0, 3);
     tcase_add_test(small, casts_saturate_floats_and_wrap_integers);
+    tcase_add_loop_test(add_core_case(suite, "take", SMALL_IN_PARTS),
+                        take_picks_rows_from_any_device, 0, 3);
 
     TCase *others = add_core_case(suite, "storage", NULL);
     tcase_add_test(others, types_and_statuses_have_names);

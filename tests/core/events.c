@@ -259,26 +259,29 @@ static void *open_gate_soon(void *context)
     return NULL;
 }
 
-/* Nothing shows that a close has begun, so this tries again if the work ended before it. */
+/* A failure that a callback is told of is not reported again. */
 START_TEST(closing_waits_for_work_and_reports_its_failure)
 {
-    d0_status status = D0_OK;
-    for (int attempt = 0; attempt < 20 && status == D0_OK; attempt++) {
-        d0_runtime *runtime = open_repeated(2);
-        gate held = {.open = TALLY_INIT, .failure = D0_ERR_IO};
-        outcome seen = {.calls = TALLY_INIT};
-        d0_event *event;
-        plus(gated_array(runtime, &held), 1, &event);
+    const bool has_callback = _i;
+    d0_runtime *runtime = open_repeated(2);
+    gate held = {.open = TALLY_INIT, .failure = D0_ERR_IO};
+    outcome seen = {.calls = TALLY_INIT};
+    d0_event *event;
+    plus(gated_array(runtime, &held), 1, &event);
+    if (has_callback)
         ASSERT_OK(d0_event_on_done(event, record, &seen));
-        pthread_t opener;
-        ck_assert_int_eq(pthread_create(&opener, NULL, open_gate_soon, &held), 0);
-        status = d0_runtime_close(&runtime);
-        ck_assert_ptr_null(runtime);
+    pthread_t opener;
+    ck_assert_int_eq(pthread_create(&opener, NULL, open_gate_soon, &held), 0);
+    if (has_callback) {
+        ASSERT_OK(d0_runtime_close(&runtime));
         ck_assert_int_eq(tally_count(&seen.calls), 1);
-        pthread_join(opener, NULL);
+        ck_assert_int_eq(seen.status, D0_ERR_IO);
+    } else {
+        ASSERT_FAILS(d0_runtime_close(&runtime), D0_ERR_IO, "the gate failed");
     }
-    ASSERT_FAILS(status, D0_ERR_IO, "the gate failed");
-    ASSERT_OK(d0_runtime_close(&(d0_runtime *){NULL}));
+    ck_assert_ptr_null(runtime);
+    pthread_join(opener, NULL);
+    ASSERT_OK(d0_runtime_close(&runtime));
 }
 END_TEST
 
@@ -295,5 +298,5 @@ void add_events_tests(Suite *suite)
     tcase_add_loop_test(events, failed_rows_stay_invalid_until_overwritten, 1, 4);
     tcase_add_test(events, cancelling_fails_work_that_has_not_started);
     tcase_add_test(events, cancelling_the_runtime_spares_later_launches);
-    tcase_add_test(events, closing_waits_for_work_and_reports_its_failure);
+    tcase_add_loop_test(events, closing_waits_for_work_and_reports_its_failure, 0, 2);
 }
