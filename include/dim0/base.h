@@ -34,8 +34,9 @@ typedef enum d0_status {
     D0_ERR_STATE = 9,       /* not possible just now, such as a launch on an acquired array */
     D0_ERR_TIMEOUT = 10,
     D0_ERR_CANCELLED = 11,
-    D0_ERR_IO = 12,       /* for sources, sinks and transports to return */
+    D0_ERR_IO = 12,       /* a file, source, sink or transport failed */
     D0_ERR_CALLBACK = 13, /* any other failure of the caller's own function */
+    D0_ERR_FORMAT = 14,   /* a file is damaged, or of a format, type or codec that dim0 lacks */
 } d0_status;
 
 /* The cause of this thread's last failed call. Valid until its next failed call. */

@@ -66,16 +66,43 @@ D0_API d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function,
 /* Host functions only: pieces start at multiples of `rows`. The last grain may be short. */
 D0_API d0_arg d0_grain(int64_t rows);
 
-/* ---- Sources and sinks. Rows pass in windows of a few MiB, on a library thread. ---- */
+/* ---- Sources and sinks. Rows pass in windows of a few MiB. A runtime calls its sources and sinks
+ * one at a time, on one library thread. ---- */
 
 typedef d0_status (*d0_source_fn)(void *context, int64_t first_row, int64_t rows, void *data);
 typedef d0_status (*d0_sink_fn)(void *context, int64_t first_row, int64_t rows, const void *data);
 
-/* An array whose rows come from `source` when they are needed: in any order, and perhaps more than
- * once. Rows that have been written no longer do. `release` is as for d0_launch_function. */
+enum {
+    D0_STREAM_ONLY = 1,  /* a split array keeps no rows on devices, even if they would fit */
+    D0_STARTS_EMPTY = 2, /* the array starts as zeros, which the sink has yet to be given */
+};
+
+/* Where an array's rows lie when they are not on a device. Start it with D0_INIT(d0_backing). Both
+ * functions get ranges in any order, and perhaps more than once. */
+typedef struct d0_backing {
+    size_t size;
+    d0_source_fn source; /* if NULL, the array starts empty, and what the sink got cannot be read */
+    d0_sink_fn sink;     /* if NULL, rows that are written stay with dim0 */
+    d0_release_fn release; /* as for d0_launch_function */
+    void *context;
+    int64_t grain;  /* where memory allows, windows are cut at multiples of so many rows */
+    uint32_t flags; /* D0_STREAM_ONLY | D0_STARTS_EMPTY */
+} d0_backing;
+
+/* An array of any size over a backing. Rows that have been written go to the sink when the devices
+ * have no room for them, and at d0_array_flush; freeing the array drops those that have not. */
+D0_API d0_status d0_array_from_backing(d0_array **array, d0_runtime *runtime, d0_type type,
+                                       d0_shape shape, d0_placement placement,
+                                       const d0_backing *backing);
+
+/* Short for a backing with a source alone. */
 D0_API d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type type,
                                       d0_shape shape, d0_placement placement, d0_source_fn source,
                                       d0_release_fn release, void *context);
+
+/* Gives the backing's sink the rows that it lacks, and waits until it has all. Returns the failure
+ * of the sink, or of any work that was to write those rows. */
+D0_API d0_status d0_array_flush(d0_array *array);
 
 /* Hands the rows to `sink` in order, as they become ready, and stops at the first failure. Returns
  * at once; `context` is in use until *event, which the caller frees, is done. */

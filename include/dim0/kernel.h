@@ -100,6 +100,10 @@ D0_API d0_arg d0_seed(uint64_t seed, uint32_t stream, int64_t step);
 /* For d0_map and d0_reduce: the type of d0_result. Without it an expression has its own type. */
 D0_API d0_arg d0_result_type(d0_type type);
 
+/* For d0_map and d0_reduce: the result goes into `array`, and the caller gets a view of that. It
+ * must have the type and shape that d0_describe_result gives. */
+D0_API d0_arg d0_into(d0_array *array);
+
 /* Sets *event to the launch's event, which the caller frees. */
 D0_API d0_arg d0_signal(d0_event **event);
 
@@ -116,6 +120,10 @@ D0_API d0_status d0_map(d0_array **result, d0_kernel *kernel, d0_args args);
 /* Launches, and gives a new array of the reduced values of d0_result, without storing them. */
 D0_API d0_status d0_reduce(d0_array **result, d0_kernel *kernel, d0_op op, d0_axis axis,
                            d0_args args);
+
+/* What d0_reduce would give or, for an `op` of 0, d0_map. Launches nothing. */
+D0_API d0_status d0_describe_result(d0_type *type, d0_shape *shape, d0_kernel *kernel, d0_op op,
+                                    d0_axis axis, d0_args args);
 
 D0_API d0_args d0_args_of(const d0_arg *items, size_t count);
 
