@@ -33,11 +33,18 @@ TESTS += tests/without-check.sh
 endif
 
 include lib/local.mk
+if HAVE_IO
+include lib/io/local.mk
+endif
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include tests/layer/local.mk
+if HAVE_IO
+include tests/io/local.mk
+include tests/zarr/local.mk
+endif
 include tests/programs/local.mk
 include tests/install/local.mk
 
@@ -48,7 +55,7 @@ check-long: check-long-core check-long-programs
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)
 	$(srcdir)/.ci/lint $(LINTERS) -- $(DEFS) -I. -I$(srcdir)/lib $(HARNESS_CPPFLAGS) $(CPPFLAGS) \
-	    $(HARNESS_CFLAGS)
+	    -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS) $(HARNESS_CFLAGS)
 
 format:
 	$(srcdir)/.ci/lint reformat

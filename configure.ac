@@ -18,12 +18,13 @@ PKG_INSTALLDIR
 
 DIM0_SYSTEM_LIBRARIES
 DIM0_OPENCL
+DIM0_IO
 DIM0_WARNINGS
 DIM0_SANITIZERS
 DIM0_CXX17
 DIM0_TEST_TOOLS
 
-AC_CONFIG_FILES([Makefile dim0.pc])
+AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc])
 AC_OUTPUT
 
 AC_MSG_RESULT([
@@ -34,6 +35,7 @@ $PACKAGE_STRING
   Warnings      $WARNING_FLAGS
   Sanitizers    ${SANITIZER_FLAGS:-no}
   OpenCL        $OPENCL_LIBS
+  libdim0-io    $dim0_have_io
 
   Optional; "make check" skips the tests that need a missing one:
   Check         $dim0_have_check

@@ -1,0 +1,94 @@
+/* What every part of libdim0-io shares: failures, limits and sizes. Functions that are not static
+ * start with d0io_. A `name` is what messages call the thing at hand, such as a path. */
+#ifndef D0IO_COMMON_H
+#define D0IO_COMMON_H
+
+#include <dim0/extend.h>
+#include <dim0/io.h>
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        d0_status tried = (call);                                                                  \
+        if (tried)                                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
+/* d0_error_set in a form that lets the analyser see the status. */
+#define FAIL(status, ...) (d0_error_set((status), __VA_ARGS__), (status))
+
+/* "NAME: cannot ACTION: " and the text of errno. */
+#define FAIL_SYSTEM(name, action) (d0io_set_system_error((name), (action)), D0_ERR_IO)
+#define FAIL_MEMORY(name) FAIL(D0_ERR_MEMORY, "%s: out of memory", (name))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { KIB = 1024, MIB = 1024 * KIB };
+
+/* Each is checked before anything is allocated for it, and stated in docs/files.md. */
+enum {
+    MAX_NPY_HEADER_BYTES = 65535, /* NumPy itself refuses more than 10,000 */
+    MAX_JSON_BYTES = 16 * MIB,
+    MAX_JSON_DEPTH = 32,
+    MAX_MEMBERS = 1 << 20,
+    MAX_CHUNK_BYTES = 1024 * MIB, /* decoded */
+};
+
+void d0io_set_system_error(const char *name, const char *action);
+
+/* Puts "NAME: " before this thread's message, and returns `status`. */
+d0_status d0io_error_prefix(d0_status status, const char *name);
+
+/* As printf, into memory that the caller frees; NULL if there is none. */
+__attribute__((format(printf, 1, 2))) char *d0io_format(const char *format, ...);
+
+/* D0_ERR_FORMAT if an extent is negative or the size overflows. As in NumPy, an extent of 0 does
+ * not excuse the others. */
+d0_status d0io_shape_bytes(int64_t *bytes, d0_shape shape, size_t element_bytes, const char *name);
+
+/* Adds an axis; D0_ERR_FORMAT if there is no room for it. */
+d0_status d0io_shape_append(d0_shape *shape, int64_t extent, const char *name);
+
+/* Rank 0 counts as one row of one element. */
+static inline int64_t row_count(d0_shape shape)
+{
+    return shape.rank ? shape.dims[0] : 1;
+}
+
+static inline int64_t row_elements(d0_shape shape)
+{
+    int64_t elements = 1;
+    for (int axis = 1; axis < shape.rank; axis++)
+        elements *= shape.dims[axis];
+    return elements;
+}
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+static inline uint64_t load_little_endian(const void *bytes, size_t count)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < count; i++)
+        value |= (uint64_t)((const unsigned char *)bytes)[i] << (8 * i);
+    return value;
+}
+
+static inline void store_little_endian(void *bytes, size_t count, uint64_t value)
+{
+    for (size_t i = 0; i < count; i++)
+        ((unsigned char *)bytes)[i] = (unsigned char)(value >> (8 * i));
+}
+
+#endif

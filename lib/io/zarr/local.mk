@@ -1,0 +1,1 @@
+## Included under HAVE_IO. Appends to io_sources.
