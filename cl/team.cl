@@ -17,7 +17,17 @@ D0_INLINE d0_loop d0_begin_loop(long count, d0_generator *outer)
     return (d0_loop){count, d0_draw(outer), true};
 }
 
-#define D0_TURN_GENERATOR(j) d0_generator d0_rng[1] = {{d0_this.d0_key, d0_row, (j), 0}}
+/* A loop or `return` inside a loop would work on a CPU, and on a GPU give garbage or hang. Both
+ * name d0_begin_loop, which a turn hides, and the compiler's complaint quotes this type. */
+typedef d0_generator d0_no_team_loop_or_return_inside_a_team_loop;
+
+#define D0_TURN_GENERATOR(j)                                                                       \
+    d0_no_team_loop_or_return_inside_a_team_loop d0_begin_loop,                                    \
+        d0_rng[1] = {{d0_this.d0_key, d0_row, (j), 0}}
+
+#define D0_OUTSIDE_LOOPS                                                                           \
+    switch (sizeof d0_begin_loop(0, 0))                                                            \
+    default:
 
 #define d0_for(j, count)                                                                           \
     for (d0_loop d0_this = d0_begin_loop((count), d0_rng); d0_this.d0_open;                        \

@@ -15,8 +15,19 @@ static const char *build_options(const device *target)
                : "-cl-std=CL1.2 -w";
 }
 
+static bool includes_a_file(const char *source)
+{
+    for (const char *at = strchr(source, '#'); at; at = strchr(at + 1, '#'))
+        if (strncmp(at + 1 + strspn(at + 1, " \t"), "include", strlen("include")) == 0)
+            return true;
+    return false;
+}
+
+/* NULL if the program is not to be cached: a file that it includes could change unnoticed. */
 static char *cache_key(const device *target, const char *source)
 {
+    if (!target->runtime->cache_directory || includes_a_file(source))
+        return NULL;
     const hardware *subject = &target->hardware;
     text key = {0};
     d0i_text_format(&key, "%s\n%s\n%s\n%s\n%s\nfloat64 %d\n%s\n%s", subject->info.platform,
@@ -126,7 +137,7 @@ static void store(const program *self, const device *target, const char *key)
 
 d0_status d0i_program_build(program **built, device *target, const program_source *source)
 {
-    char *key = target->runtime->cache_directory ? cache_key(target, source->text) : NULL;
+    char *key = cache_key(target, source->text);
     d0_status status = D0_OK;
     if (!key || !load(built, target, source, key)) {
         status = compile(built, target, source);
@@ -183,7 +194,7 @@ static cl_int run_probe(int32_t *answer, const device *target, cl_kernel kernel)
 d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text)
 {
     const program_source source = {source_text, {"d0_probe"}, 1, true};
-    char *key = target->runtime->cache_directory ? cache_key(target, source_text) : NULL;
+    char *key = cache_key(target, source_text);
     size_t bytes = 0;
     void *known = key ? d0i_disk_cache_load(target->runtime, key, &bytes) : NULL;
     d0_status status = D0_OK;

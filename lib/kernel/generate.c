@@ -156,7 +156,8 @@ static void write_body(text *code, const binding *self)
         d0i_text_add(code, ");\n");
         return;
     }
-    d0i_text_add(code, "{\n#define return goto d0_done\n");
+    d0i_text_format(code, "{\n#define return %sgoto d0_done\n",
+                    has_form(self, D0_TEAM_ROW) ? "D0_OUTSIDE_LOOPS " : "");
     d0i_quote_code(code, "kernel", self->kernel->code);
     d0i_text_add(code, "} d0_done:;\n#undef return\n");
 }

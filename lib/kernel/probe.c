@@ -36,7 +36,8 @@ static d0_status write_probe(text *code, const binding *self, const device *targ
     d0i_write_element_scope(code, self);
     d0i_text_add(code, "typedef __typeof__((\n");
     d0i_quote_code(code, "kernel", self->kernel->code);
-    d0i_text_add(code, ")) d0_type;\nd0_answer: return D0_DESCRIBE(d0_type);\n}\n");
+    d0i_text_add(code, ")) d0_type;\n#line 1 \"the expression must give one number\"\n"
+                       "d0_answer: return D0_DESCRIBE(d0_type);\n}\n");
     return D0_OK;
 }
 

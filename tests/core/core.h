@@ -14,7 +14,7 @@
 /* Tags. */
 #define SMALL "small" /* little enough work for Oclgrind */
 /* The same, but a kernel reads a buffer that several transfers filled. Oclgrind remembers only the
- * last of them, and would call the rest uninitialised. */
+ * last of them, and would call the rest uninitialised; to it, zeroing is a transfer a byte. */
 #define SMALL_IN_PARTS "small-in-parts"
 #define CPU_ONLY "cpu-only"     /* needs the driver's own CPU device, not a simulated GPU */
 #define LAYER_ONLY "layer-only" /* needs a simulated GPU */
@@ -23,7 +23,7 @@
  * no violation behind. */
 TCase *add_core_case(Suite *suite, const char *name, const char *tags);
 
-/* A case for tests that call setenv before their first OpenCL call. */
+/* A case for tests that call setenv, or need a fresh process otherwise. The rest share one. */
 TCase *add_environment_case(Suite *suite, const char *name, const char *tags);
 
 void note_skipped(const char *test, const char *reason);

@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 START_TEST(split_axes_match_from_the_front_and_shared_from_the_back)
@@ -206,6 +207,43 @@ START_TEST(an_expression_has_its_c_type)
 }
 END_TEST
 
+START_TEST(an_expression_must_give_one_number)
+{
+    static const char *const others[] = {"(int2)(x, x)", "&x", "(void)x"};
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *x = counting_array(runtime, D0_SHAPE(2), 0), *y;
+    for (int i = 0; i < COUNT_OF(others); i++)
+        ASSERT_FAILS(
+            d0_map(&y, make_kernel(runtime, D0_EXPRESSION, others[i]), D0_ARGS(d0_in("x", x))),
+            D0_ERR_COMPILE, "must give one number");
+    close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(a_change_in_an_included_file_is_seen)
+{
+    char *folder = make_scratch_folder(), *path, *helpers;
+    ck_assert_int_gt(asprintf(&path, "%s/values.h", folder), 0);
+    ck_assert_int_gt(asprintf(&helpers, "# include \"%s\"", path), 0);
+    d0_runtime *runtime = open_repeated(1);
+    for (int32_t amount = 1; amount <= 2; amount++) {
+        FILE *file = fopen(path, "w");
+        ck_assert_ptr_nonnull(file);
+        fprintf(file, "#define AMOUNT %d\n", amount);
+        ck_assert_int_eq(fclose(file), 0);
+        d0_kernel *kernel;
+        d0_array *y;
+        ASSERT_OK(d0_kernel_create(&kernel, runtime, D0_EXPRESSION, "AMOUNT", helpers));
+        ASSERT_OK(d0_map(&y, kernel, D0_ARGS(d0_domain(D0_SHAPE(1)), d0_result_type(D0_I32))));
+        ASSERT_VALUES(y, int32_t, amount);
+    }
+    close_runtime(runtime);
+    free(folder);
+    free(path);
+    free(helpers);
+}
+END_TEST
+
 START_TEST(multiply_and_add_round_apart_unless_fused)
 {
     /* x * x is 1 + 2^-11 + 2^-24, whose last term a float32 product drops. */
@@ -328,6 +366,23 @@ START_TEST(names_and_code_are_captured)
 }
 END_TEST
 
+/* PoCL before 7 aborts if a kernel that it has specialised runs in grids of two widths at once.
+ * That takes luck, and a new process for each try. */
+START_TEST(unequal_shards_run_one_kernel_at_once)
+{
+    setenv("POCL_MAX_PTHREAD_COUNT", "4", 1);
+    d0_runtime *runtime = open_devices("0=1,0=2,0=3,0=4", D0_KERNEL_SHAPE_DEFAULT);
+    d0_kernel *slow =
+        make_kernel(runtime, D0_ELEMENT, "for (volatile int i = 0; i < 5000; i++) x++;");
+    for (int64_t rows = 1280; rows <= 20480; rows *= 2) {
+        d0_array *x = counting_array(runtime, D0_SHAPE(rows), 0);
+        ASSERT_OK(d0_launch(slow, D0_ARGS(d0_inout("x", x))));
+        assert_counts_from(x, 5000);
+    }
+    close_runtime(runtime);
+}
+END_TEST
+
 void add_elements_tests(Suite *suite)
 {
     TCase *small = add_core_case(suite, "elements", SMALL);
@@ -342,9 +397,14 @@ void add_elements_tests(Suite *suite)
     TCase *others = add_core_case(suite, "expressions", NULL);
     tcase_add_test(others, scalars_of_every_type_arrive_whole);
     tcase_add_loop_test(others, an_expression_has_its_c_type, 0, COUNT_OF(typed_expressions));
+    tcase_add_test(others, an_expression_must_give_one_number);
+    tcase_add_test(others, a_change_in_an_included_file_is_seen);
     tcase_add_test(others, multiply_and_add_round_apart_unless_fused);
     tcase_add_test(others, an_elements_bits_do_not_depend_on_its_place);
     tcase_add_test(others, role_and_placement_are_separate);
     tcase_add_test(others, a_result_feeds_the_next_launch);
     tcase_add_test(others, names_and_code_are_captured);
+
+    tcase_add_loop_test(add_environment_case(suite, "grids", CPU_ONLY),
+                        unequal_shards_run_one_kernel_at_once, 0, 5);
 }

@@ -182,6 +182,23 @@ START_TEST(a_team_loops_writes_are_visible_after_it)
 }
 END_TEST
 
+START_TEST(a_team_loop_holds_no_loop_and_no_return)
+{
+    static const char *const mistakes[] = {
+        "\nd0_result = d0_sum(i, 3, d0_sum(j, 3, x[i] * x[j]));",
+        "d0_for (i, 3)\n d0_for (j, 3) x[j] = i;",
+        "d0_for (j, 3)\n if (x[j] == 1) return;",
+    };
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *x = counting_array(runtime, D0_SHAPE(2, 3), 0), *y;
+    for (int i = 0; i < COUNT_OF(mistakes); i++)
+        ASSERT_FAILS(d0_map(&y, make_kernel(runtime, D0_TEAM_ROW, mistakes[i]),
+                            D0_ARGS(d0_inout("x", x), d0_result_type(D0_I64))),
+                     D0_ERR_COMPILE, "kernel:2:", "inside_a_team_loop");
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(the_manuals_softmax_works)
 {
     enum { ROWS = 4, LENGTH = 150 };
@@ -250,5 +267,9 @@ void add_rows_tests(Suite *suite)
     tcase_add_test(small, team_reductions_of_nothing_and_of_integers);
     tcase_add_test(small, a_team_loops_writes_are_visible_after_it);
     tcase_add_test(small, the_manuals_softmax_works);
-    tcase_add_test(small, the_single_form_runs_once_on_whole_arrays);
+    tcase_add_test(add_core_case(suite, "single", SMALL_IN_PARTS),
+                   the_single_form_runs_once_on_whole_arrays);
+
+    tcase_add_test(add_core_case(suite, "team mistakes", NULL),
+                   a_team_loop_holds_no_loop_and_no_return);
 }
