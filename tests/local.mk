@@ -3,7 +3,8 @@ AM_TESTS_ENVIRONMENT = \
 	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
 core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/oclgrind.sh
-EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp $(core_suite_scripts)
+EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/core/run.sh \
+	$(core_suite_scripts)
 
 .PHONY: clean-test-scratch check-long-core
 clean-local: clean-test-scratch
@@ -65,8 +66,12 @@ tests_long_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_long_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_long_suite_LDADD = $(HARNESS_LIBS)
 
+## The core's suite runs again, with both shapes optimised as they are outside the tests.
 check-long-core: all
-	$(MAKE) $(AM_MAKEFLAGS) tests/long/suite$(EXEEXT)
+	$(MAKE) $(AM_MAKEFLAGS) tests/long/suite$(EXEEXT) tests/core/suite$(EXEEXT)
+	$(AM_TESTS_ENVIRONMENT) CK_FORK=yes $(SHELL) $(srcdir)/tests/core/plain.sh
+	$(AM_TESTS_ENVIRONMENT) CK_INCLUDE_TAGS='small small-in-parts' DIM0_KERNEL_SHAPE=gpu \
+	    $(SHELL) $(srcdir)/tests/core/plain.sh
 	$(AM_TESTS_ENVIRONMENT) tests/long/suite$(EXEEXT)
 else
 check-long-core:

@@ -343,7 +343,7 @@ END_TEST
 
 void add_embedding_tests(Suite *suite)
 {
-    TCase *embedding = add_core_case(suite, "embedding", NULL);
+    TCase *embedding = add_environment_case(suite, "embedding", NULL);
     tcase_add_loop_test(embedding, options_override_variables, 0, 2);
     tcase_add_test(embedding, a_bad_variable_is_named_unless_ignored);
     tcase_add_test(embedding, the_cache_goes_where_it_is_told);

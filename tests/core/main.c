@@ -5,8 +5,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool strict;
+
+/* Set under CK_FORK=no. It keeps PoCL's library of built-in functions loaded, which takes longer to
+ * read than most kernels take to compile. */
+static cl_context lasting_context;
 
 static const strict_gpu *find_layer(void)
 {
@@ -28,12 +33,20 @@ static void assert_nothing_is_left(void)
 {
     strict_gpu_counters counters = find_layer()->counters(STRICT_GPU_ALL);
     ck_assert_int_eq(counters.violations, 0);
-    ck_assert_int_eq(strict_gpu_live_objects(counters), 0);
+    ck_assert_int_eq(strict_gpu_live_objects(counters), lasting_context != NULL);
+}
+
+/* Without a fork, Check has no time limit. */
+static void guard_against_hangs(void)
+{
+    if (lasting_context)
+        alarm(HANG_SECONDS);
 }
 
 TCase *add_core_case(Suite *suite, const char *name, const char *tags)
 {
     TCase *test_case = add_case(suite, name, tags);
+    tcase_add_checked_fixture(test_case, guard_against_hangs, NULL);
     if (strict)
         tcase_add_checked_fixture(test_case, assert_device_is_simulated, assert_nothing_is_left);
     return test_case;
@@ -41,7 +54,9 @@ TCase *add_core_case(Suite *suite, const char *name, const char *tags)
 
 TCase *add_environment_case(Suite *suite, const char *name, const char *tags)
 {
-    TCase *test_case = add_case(suite, name, tags);
+    char all_tags[128];
+    snprintf(all_tags, sizeof all_tags, "own-process %s", tags ? tags : "");
+    TCase *test_case = add_case(suite, name, all_tags);
     if (strict)
         tcase_add_checked_fixture(test_case, NULL, assert_nothing_is_left);
     return test_case;
@@ -51,6 +66,21 @@ void note_skipped(const char *test, const char *reason)
 {
     printf("skipped: %s: %s\n", test, reason);
     fflush(stdout);
+}
+
+static int run_suite(Suite *suite)
+{
+    SRunner *runner = srunner_create(suite);
+    cl_platform_id platform;
+    cl_device_id device;
+    if (srunner_fork_status(runner) == CK_NOFORK &&
+        clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS &&
+        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS)
+        lasting_context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    int status = run_tests(runner);
+    if (lasting_context)
+        clReleaseContext(lasting_context);
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -79,5 +109,5 @@ int main(int argc, char **argv)
     add_bad_input_tests(suite);
     add_misuse_tests(suite);
     add_property_tests(suite);
-    return run_tests(srunner_create(suite));
+    return run_suite(suite);
 }

@@ -13,6 +13,7 @@ typedef struct model {
     uint64_t state;
     int step;
     d0_runtime *runtime;
+    d0_kernel *add, *identity;
     d0_array *arrays[ARRAYS];
     host_row values[ARRAYS][ROWS];
     host_row *lent[ARRAYS]; /* the memory that an array borrows, if it does */
@@ -82,7 +83,8 @@ static void add(model *m, window target)
 {
     window source = open_window(m, target.rows);
     int32_t amount = pick(m, 100);
-    d0_status status = try_add(target.view, source.view, amount, NULL);
+    d0_status status = d0_launch(m->add, D0_ARGS(d0_out("y", target.view), d0_in("x", source.view),
+                                                 d0_i32("amount", amount)));
     if (d0_array_placement(target.view) == D0_SHARED &&
         d0_array_placement(source.view) == D0_SPLIT) {
         ASSERT_FAILS(status, D0_ERR_ARGUMENT, "shared");
@@ -118,7 +120,9 @@ static void sum(model *m, window source)
     int64_t expected = 0;
     for (int64_t i = 0; i < source.rows * WIDTH; i++)
         expected += source.values[i / WIDTH][i % WIDTH];
-    d0_array *total = reduce_array(source.view, D0_SUM, D0_AXIS_ALL);
+    d0_array *total;
+    ASSERT_OK(
+        d0_reduce(&total, m->identity, D0_SUM, D0_AXIS_ALL, D0_ARGS(d0_in("x", source.view))));
     fill(m, source); /* must wait for the sum */
     ASSERT_VALUES(total, int64_t, expected);
     d0_array_free(&total);
@@ -181,6 +185,8 @@ START_TEST(array_operations_match_a_host_model)
 {
     int devices = _i % MAX_DEVICES + 1;
     model m = {.state = (uint64_t)_i, .runtime = open_repeated(devices)};
+    m.add = make_kernel(m.runtime, D0_ELEMENT, "y = x + amount;");
+    m.identity = make_kernel(m.runtime, D0_EXPRESSION, "x");
     for (int array = 0; array < ARRAYS; array++) {
         randomise(&m, m.values[array], ROWS);
         m.arrays[array] = split_array(m.runtime, D0_I32, D0_SHAPE(ROWS, WIDTH), m.values[array]);

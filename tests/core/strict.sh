@@ -1,7 +1,8 @@
 #!/bin/sh
 # The core's suite on simulated GPUs, which punish what real ones do.
+# shellcheck source=run.sh
+. "${abs_top_srcdir:?}/tests/core/run.sh"
 export OPENCL_LAYERS="${abs_top_builddir:?}/tests/layer/.libs/strict_gpu.so"
-export CK_EXCLUDE_TAGS=cpu-only
-# Otherwise PoCL compiles every kernel a second time, for speed that is of no use here.
-export POCL_WORK_GROUP_SPECIALIZATION=0
-exec "$abs_top_builddir/tests/core/suite" --strict
+# Faster kernels are of no use here, and take three times as long to compile.
+export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
+run_core_suite cpu-only --strict

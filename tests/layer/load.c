@@ -32,6 +32,7 @@ void prepare_layer(void)
     clear_settings();
     setenv("OPENCL_LAYERS", path, 1);
     setenv("POCL_DEVICES", "pthread pthread pthread pthread", 1);
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 1); /* saves compiling each kernel twice */
     free(path);
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HANG_SECONDS = 300, MESSAGE_BYTES = 1 << 16 };
+enum { MESSAGE_BYTES = 1 << 16 };
 
 void assert_status_at(const char *file, int line, const char *call, d0_status status,
                       d0_status expected, const char *const *texts)

@@ -65,6 +65,8 @@ char *make_scratch_folder(void);
 uint64_t next_random(uint64_t *state);
 int64_t random_below(uint64_t *state, int64_t limit);
 
+enum { HANG_SECONDS = 300 };
+
 /* A case in `suite` whose time limit only guards against hangs. `tags` may be NULL. */
 TCase *add_case(Suite *suite, const char *name, const char *tags);
 

@@ -21,11 +21,17 @@ typedef struct trial {
     char description[256];
 } trial;
 
+static d0_status reduce_with(d0_array **result, d0_kernel *identity, d0_array *array, d0_op op,
+                             d0_axis axis)
+{
+    return d0_reduce(result, identity, op, axis,
+                     D0_ARGS(d0_in("x", array), d0_result_type(d0_array_type(array))));
+}
+
 d0_status try_reduce(d0_array **result, d0_array *array, d0_op op, d0_axis axis)
 {
     d0_kernel *kernel = make_kernel(d0_array_runtime(array), D0_EXPRESSION, "x");
-    d0_status status = d0_reduce(result, kernel, op, axis,
-                                 D0_ARGS(d0_in("x", array), d0_result_type(d0_array_type(array))));
+    d0_status status = reduce_with(result, kernel, array, op, axis);
     d0_kernel_free(&kernel);
     return status;
 }
@@ -195,10 +201,10 @@ static void check_layout(d0_array *result, d0_array *input, const trial *current
         ck_assert_int_eq(shape.dims[axis], current->shape.dims[axis + 1]);
 }
 
-static void check_trial(d0_array *input, const trial *current)
+static void check_trial(d0_kernel *identity, d0_array *input, const trial *current)
 {
     d0_array *result;
-    d0_status status = try_reduce(&result, input, current->op, current->axis);
+    d0_status status = reduce_with(&result, identity, input, current->op, current->axis);
     if (status != (current->expected ? D0_OK : D0_ERR_SHAPE))
         ck_abort_msg("%s ]: %s: %s", current->description, d0_status_name(status),
                      status == D0_OK ? "not refused" : d0_error_message());
@@ -223,8 +229,11 @@ void run_sweep(sweep plan, d0_kernel_shape shape, uint64_t seed, int64_t max_ele
     static const char *const lists[MAX_DEVICES] = {"0", "0,0", "0,0,0", "0,0,0,0"};
     d0_runtime *runtimes[MAX_DEVICES];
     int most_devices_used[MAX_DEVICES] = {0};
-    for (int i = 0; i < MAX_DEVICES; i++)
+    d0_kernel *identities[MAX_DEVICES];
+    for (int i = 0; i < MAX_DEVICES; i++) {
         runtimes[i] = open_devices(lists[i], shape);
+        identities[i] = make_kernel(runtimes[i], D0_EXPRESSION, "x");
+    }
 
     uint64_t state = seed;
     for (int number = 0; number < plan.trials; number++) {
@@ -232,7 +241,7 @@ void run_sweep(sweep plan, d0_kernel_shape shape, uint64_t seed, int64_t max_ele
         for (int i = 0; i < MAX_DEVICES; i++) {
             pick_weights(&state, runtimes[i]);
             d0_array *input = upload(&state, runtimes[i], &current);
-            check_trial(input, &current);
+            check_trial(identities[i], input, &current);
             if (d0_array_placement(input) == D0_SPLIT && d0_array_bytes(input) > 0 &&
                 devices_with_rows(input) > most_devices_used[i])
                 most_devices_used[i] = devices_with_rows(input);
