@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WARM_UP = 1000, ITERATIONS = 1000000, ROWS = 8, HANG_SECONDS = 7200 };
+enum { WARM_UP = 1000, ITERATIONS = 1000000, ROWS = 8, PATIENCE_SECONDS = 7200 };
 
 /* A leak of the smallest block that malloc gives, once an iteration, would be four times this. */
 enum { SLACK_KIB = 8 * 1024 };
@@ -56,6 +56,6 @@ END_TEST
 void add_endurance_tests(Suite *suite)
 {
     TCase *endurance = add_case(suite, "endurance", NULL);
-    tcase_set_timeout(endurance, HANG_SECONDS);
+    tcase_set_timeout(endurance, PATIENCE_SECONDS);
     tcase_add_loop_test(endurance, a_million_iterations_take_no_more_memory, 1, MAX_DEVICES + 1);
 }
