@@ -31,8 +31,14 @@ libdim0_la_SOURCES = \
 	lib/array/array.h \
 	lib/array/borrow.c \
 	lib/array/copying.c \
+	lib/array/eviction.c \
+	lib/array/eviction.h \
 	lib/array/host_io.c \
+	lib/array/housing.c \
+	lib/array/housing.h \
 	lib/array/row_callbacks.c \
+	lib/array/row_step.c \
+	lib/array/row_step.h \
 	lib/array/split.c \
 	lib/array/split.h \
 	lib/array/staging.c \
@@ -43,6 +49,8 @@ libdim0_la_SOURCES = \
 	lib/array/transfer.h \
 	lib/array/type.c \
 	lib/array/type.h \
+	lib/array/writing.c \
+	lib/array/writing.h \
 	lib/base/containers.c \
 	lib/base/containers.h \
 	lib/base/error.c \
@@ -73,6 +81,8 @@ libdim0_la_SOURCES = \
 	lib/device/program.h \
 	lib/device/ranks.c \
 	lib/device/ranks.h \
+	lib/device/reserves.c \
+	lib/device/reserves.h \
 	lib/device/runtime.c \
 	lib/device/runtime.h \
 	lib/device/scheduler.c \
@@ -88,6 +98,8 @@ libdim0_la_SOURCES = \
 	lib/exec/alignment.c \
 	lib/exec/alignment.h \
 	lib/exec/conversions.c \
+	lib/exec/cutting.c \
+	lib/exec/cutting.h \
 	lib/exec/elements.c \
 	lib/exec/function.c \
 	lib/exec/launch.c \
@@ -95,9 +107,12 @@ libdim0_la_SOURCES = \
 	lib/exec/lifetime.c \
 	lib/exec/piece.c \
 	lib/exec/piece.h \
+	lib/exec/planning.c \
 	lib/exec/reduction.c \
 	lib/exec/reduction.h \
 	lib/exec/rows.c \
+	lib/exec/stream.c \
+	lib/exec/stream.h \
 	lib/exec/take.c \
 	lib/exec/tree.c \
 	lib/exec/tree.h \

@@ -71,7 +71,7 @@ static d0_status create_array(d0_array **array, d0_runtime *runtime, d0_type typ
     TRY(d0i_call_begin(&call, runtime));
     d0_status status = d0i_view_create(&made, runtime, type, shape, placement, cuts);
     if (status == D0_OK)
-        status = d0i_stage_at_home(call, made.values, made.values->local, D0_WRITE);
+        status = d0i_house(call, made.values, made.values->local);
     if (status == D0_OK && data) {
         size_t skipped = cuts ? 0 : (size_t)made.values->local.first * made.values->row_bytes;
         status = d0i_view_write(call, &made, data + skipped, &must_wait);

@@ -2,7 +2,7 @@
 #ifndef D0I_ARRAY_ARRAY_H
 #define D0I_ARRAY_ARRAY_H
 
-#include "array/staging.h"
+#include "array/writing.h"
 #include "device/event.h"
 
 typedef struct view {

@@ -16,8 +16,7 @@ static d0_status attach_piece(storage *values, range piece, device *where, const
         d0i_memory_can_wrap(where, data, d0_type_size(values->type)))
         status = d0i_memory_wrap(&buffer, where, host);
     if (buffer) {
-        copy *wrapping =
-            &values->segments.items[d0i_storage_find(values, piece.first)]->copies[where->index];
+        copy *wrapping = &segment_at(values, piece.first)->copies[where->index];
         d0i_copy_place(wrapping, (location){buffer, 0});
         d0i_copy_set(wrapping, true, NULL);
     }
@@ -38,13 +37,14 @@ static d0_status attach(d0_event *call, storage *values, const char *data)
                                        storage_bytes(values, rows));
     while (range_length(rows) > 0) {
         device *where = NULL;
-        const range piece = d0i_storage_next_piece(values, rows, &where);
+        const range piece = d0i_storage_next_buffer(values, rows, &where);
         TRY(attach_piece(values, piece, where, data + (size_t)piece.first * values->row_bytes,
                          !values->overlaps));
         rows.first = piece.end;
     }
     /* Work on the other borrow may change the memory, so an overlapping one is copied now. */
-    return d0i_stage_at_home(call, values, values->local, values->overlaps ? D0_READ : D0_WRITE);
+    return values->overlaps ? d0i_stage_at_home(call, values, values->local, D0_READ)
+                            : d0i_claim_room(call, values, values->local);
 }
 
 d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
@@ -87,7 +87,7 @@ static d0_status write_back(storage *values)
     TRY(d0i_call_begin(&call, values->runtime));
     d0_status status = d0i_storage_prepare(values, D0_READ);
     if (status == D0_OK)
-        status = d0i_stage_on_host(call, values, values->local, NULL);
+        status = d0i_stage_off_device(call, values, values->local, host_slot(values), NULL);
     return d0i_call_end(call, status, NULL);
 }
 
@@ -103,7 +103,8 @@ void d0i_borrow_end(storage *values)
 {
     d0_runtime *runtime = values->runtime;
     loan *lent = d0i_loan_retain(values->loan);
-    hand_back(values);
+    if (values->acquired)
+        hand_back(values);
     if (values->borrowed == D0_READ_WRITE && write_back(values) != D0_OK)
         d0i_warn(runtime->notifier, "borrowed memory did not get its final values: %s",
                  d0_error_message());
@@ -122,7 +123,9 @@ static d0_status plan_acquire(d0_event *call, const view *wanted, d0_access acce
     TRY(d0i_storage_prepare(values, D0_READ));
     TRY(d0i_storage_isolate(values, rows));
     TRY(d0i_task_create(&turn, call, &call->runtime->host_lane));
-    d0_status status = access & D0_READ ? d0i_stage_on_host(call, values, rows, turn) : D0_OK;
+    d0_status status = access & D0_READ
+                           ? d0i_stage_off_device(call, values, rows, host_slot(values), turn)
+                           : D0_OK;
     if (status == D0_OK) {
         FOR_SEGMENTS (part, values, rows)
             d0i_task_uses(turn, part->copies[host_slot(values)].at.block,

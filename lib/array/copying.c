@@ -7,24 +7,8 @@
 
 static d0_status plan_fill(d0_event *call, const view *target, const void *value)
 {
-    storage *values = target->values;
-    range rows = view_local_rows(target);
-    TRY(d0i_storage_prepare(values, D0_WRITE));
-    TRY(d0i_stage_at_home(call, values, rows, D0_WRITE));
-    while (storage_bytes(values, rows) > 0) {
-        device *where = NULL;
-        task *work = NULL;
-        location at;
-        const range piece = d0i_storage_next_piece(values, rows, &where);
-        TRY(d0i_stage(&at, call, values, piece, where, D0_WRITE, NULL));
-        TRY(d0i_task_create(&work, call, &where->compute));
-        work->computes = true;
-        d0i_task_fill(work, at, storage_bytes(values, piece), value, d0_type_size(values->type));
-        d0i_storage_written(values, piece, where->index, at, work);
-        d0i_task_launch(work);
-        rows.first = piece.end;
-    }
-    return D0_OK;
+    TRY(d0i_storage_prepare(target->values, D0_WRITE));
+    return d0i_fill(call, target->values, view_local_rows(target), value);
 }
 
 d0_status d0_array_fill(d0_array *array, const void *value)
@@ -42,9 +26,10 @@ static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *targ
 {
     const int ranks = call->runtime->transport.rank_count;
     const int own = call->runtime->transport.rank;
+    TRY(d0i_claim_room(call, target, target->local));
     for (int peer = 0; peer < ranks; peer++) {
         parcel *one = &parcels[peer];
-        TRY(d0i_stage_at_home(call, target, received[peer], D0_WRITE));
+        TRY(d0i_house(call, target, received[peer]));
         if (peer == own)
             continue;
         one->send_bytes = storage_bytes(source, sent[peer]);

@@ -1,17 +1,55 @@
-/* Arrays from a row source, and arrays into a row sink. */
+/* Arrays over a backing, and arrays into a row sink. */
 #include "array/array.h"
+#include "array/row_step.h"
+#include "base/sized.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 
-static d0_status back_with(d0_event *call, storage *values, d0_source_fn source, void *context)
+static d0_status read_backing(d0_backing *backing, const d0_backing *given)
 {
-    values->source = source;
-    values->loan = d0i_loan_create(values->runtime->notifier, NULL, context);
+    const uint32_t known_flags = D0_STREAM_ONLY | D0_STARTS_EMPTY;
+    TRY(d0i_sized_read(backing, sizeof *backing, given, "d0_backing"));
+    if (!backing->source && !backing->sink)
+        return FAIL(D0_ERR_ARGUMENT, "a backing needs a source or a sink");
+    if (backing->grain < 0)
+        return FAIL(D0_ERR_ARGUMENT, "a backing's grain cannot be %" PRId64 " rows",
+                    backing->grain);
+    if (backing->flags & ~known_flags)
+        return FAIL(D0_ERR_ARGUMENT, "a backing has no flags 0x%" PRIx32,
+                    backing->flags & ~known_flags);
+    return D0_OK;
+}
+
+static d0_status back_with(d0_event *call, storage *values, const d0_backing *backing)
+{
+    values->backing = *backing;
+    values->loan = d0i_loan_create(values->runtime->notifier, NULL, backing->context);
     if (!values->loan)
         return FAIL_HOST_MEMORY();
-    FOR_SEGMENTS (part, values, values->local)
-        part->backed = true;
-    return d0i_stage_at_home(call, values, values->local, D0_WRITE);
+    TRY(d0i_memory_over(&values->backing_turn, NULL, 0, NULL));
+    if (backing->source && !(backing->flags & D0_STARTS_EMPTY))
+        d0i_storage_written(values, values->local, backing_slot(values), (location){0}, NULL);
+    return d0i_claim_room(call, values, values->local);
+}
+
+d0_status d0_array_from_backing(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
+                                d0_placement placement, const d0_backing *backing)
+{
+    REQUIRE_AND_CLEAR(array);
+    REQUIRE(runtime);
+    REQUIRE(backing);
+    d0_backing ours;
+    d0_event *call = NULL;
+    view made = {0};
+    TRY(read_backing(&ours, backing));
+    TRY(d0i_check_new_array(runtime, type, shape, placement));
+    TRY(d0i_call_begin(&call, runtime));
+    d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
+    if (status == D0_OK)
+        status = back_with(call, made.values, &ours);
+    TRY(d0i_array_publish(array, &made, d0i_call_end(call, status, NULL)));
+    (*array)->view.values->loan->release = ours.release;
+    return D0_OK;
 }
 
 d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
@@ -21,67 +59,79 @@ d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type ty
     REQUIRE_AND_CLEAR(array);
     REQUIRE(runtime);
     REQUIRE(source);
-    TRY(d0i_check_new_array(runtime, type, shape, placement));
-    d0_event *call = NULL;
-    view made = {0};
-    TRY(d0i_call_begin(&call, runtime));
-    d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
+    const d0_backing backing = {
+        .size = sizeof backing, .source = source, .release = release, .context = context};
+    return d0_array_from_backing(array, runtime, type, shape, placement, &backing);
+}
+
+static d0_status plan_flush(d0_event *call, const view *flushed)
+{
+    storage *values = flushed->values;
+    task *end = NULL;
+    TRY(d0i_storage_prepare(values, D0_READ));
+    TRY(d0i_task_create(&end, call, &call->runtime->host_lane));
+    const d0_status status =
+        d0i_stage_off_device(call, values, view_local_rows(flushed), backing_slot(values), end);
     if (status == D0_OK)
-        status = back_with(call, made.values, source, context);
-    TRY(d0i_array_publish(array, &made, d0i_call_end(call, status, NULL)));
-    (*array)->view.values->loan->release = release;
-    return D0_OK;
+        d0i_scheduler_commit(end);
+    d0i_task_release(end);
+    return status;
 }
 
-typedef struct sink_step {
-    step step;
-    d0_sink_fn sink;
-    void *context;
-    int64_t first_row, rows;
-    const void *data;
-} sink_step;
-
-static d0_status run_sink(step *action, task *work)
+d0_status d0_array_flush(d0_array *array)
 {
-    const sink_step *self = (sink_step *)action;
-    (void)work;
-    return d0i_error_from_user(self->sink(self->context, self->first_row, self->rows, self->data),
-                               "the row sink");
-}
-
-static void destroy_sink(step *action)
-{
-    free(action);
+    REQUIRE(array);
+    if (!array->view.values->backing.sink)
+        return FAIL(D0_ERR_ARGUMENT, "only an array whose backing has a sink can be flushed");
+    d0_event *call = NULL;
+    TRY(d0i_call_begin(&call, d0_array_runtime(array)));
+    return d0i_call_end_and_wait(call, plan_flush(call, &array->view));
 }
 
 typedef struct drain {
-    sink_step pattern;
-    memory *windows[2]; /* one fills while the sink has the other */
-    task *last;
+    d0_event *call;
+    const view *source;
+    d0_sink_fn sink;
+    loan *context;
+    task *last, *before_last;
 } drain;
 
-static d0_status drain_window(drain *self, d0_event *call, const view *source, range rows,
-                              memory **window)
+static d0_status drain_window(drain *self, range rows)
 {
+    const storage *values = self->source->values;
+    d0_event *call = self->call;
+    location relay = {0};
     task *work = NULL;
-    if (!*window)
-        TRY(d0i_memory_on_host(window, storage_bytes(source->values, rows)));
+    TRY(d0i_reserve_relay(&relay.block, call->runtime, RELAY_OUTWARD, storage_bytes(values, rows)));
     TRY(d0i_task_create(&work, call, &call->runtime->host_lane));
+    /* After a failure, the rest is not fetched. */
+    call->prerequisite = self->before_last;
+    const d0_status status = d0i_fetch(call, relay, values, rows, work);
+    call->prerequisite = NULL;
     d0i_task_needs(work, self->last);
-    d0i_task_release(self->last);
+    d0i_task_release(self->before_last);
+    self->before_last = self->last;
     self->last = work;
-    TRY(d0i_fetch(call, (location){*window, 0}, source->values, rows, work));
-    sink_step *action = malloc(sizeof *action);
-    if (action) {
-        *action = self->pattern;
-        action->first_row = rows.first - source->first_row;
-        action->rows = range_length(rows);
-        action->data = (*window)->host;
-    }
+    TRY(status);
     work->computes = true;
-    d0i_task_uses(work, *window, USE_READ);
-    d0i_task_step(work, (step *)action);
+    d0i_task_sink(work, self->sink, self->context, range_shift(rows, -self->source->first_row),
+                  relay);
     d0i_scheduler_commit(work);
+    return D0_OK;
+}
+
+static d0_status plan_drain(drain *self)
+{
+    storage *values = self->source->values;
+    if (!self->context)
+        return FAIL_HOST_MEMORY();
+    TRY(d0i_storage_prepare(values, D0_READ));
+    for (range rest = view_local_rows(self->source);
+         range_length(rest) > 0 && !task_has_failed(self->before_last);) {
+        const range rows = d0i_first_window(values, rest);
+        TRY(drain_window(self, rows));
+        rest.first = rows.end;
+    }
     return D0_OK;
 }
 
@@ -90,21 +140,14 @@ d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink, v
     REQUIRE_AND_CLEAR(event);
     REQUIRE(array);
     REQUIRE(sink);
-    storage *values = array->view.values;
-    range rows = view_local_rows(&array->view);
-    drain self = {.pattern = {.step = {run_sink, destroy_sink}, .sink = sink, .context = context}};
-    d0_event *call = NULL;
-    TRY(d0i_call_begin(&call, values->runtime));
-    d0_status status = d0i_storage_prepare(values, D0_READ);
-    for (int turn = 0; status == D0_OK && range_length(rows) > 0; turn ^= 1) {
-        const int64_t end = rows.first + smaller(range_length(rows), window_rows(values));
-        status =
-            drain_window(&self, call, &array->view, (range){rows.first, end}, &self.windows[turn]);
-        rows.first = end;
-    }
-    d0i_memory_release(self.windows[0]);
-    d0i_memory_release(self.windows[1]);
+    d0_runtime *runtime = d0_array_runtime(array);
+    drain self = {.source = &array->view, .sink = sink};
+    TRY(d0i_call_begin(&self.call, runtime));
+    self.context = d0i_loan_create(runtime->notifier, NULL, context);
+    const d0_status status = plan_drain(&self);
     d0i_task_release(self.last);
-    return status == D0_OK ? d0i_call_end(call, status, event)
-                           : d0i_call_end_and_wait(call, status);
+    d0i_task_release(self.before_last);
+    d0i_loan_release(self.context);
+    return status == D0_OK ? d0i_call_end(self.call, status, event)
+                           : d0i_call_end_and_wait(self.call, status);
 }

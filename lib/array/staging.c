@@ -6,24 +6,14 @@
 static d0_status bring(d0_event *call, const storage *values, segment *part, int slot, location to)
 {
     task *last = NULL;
-    origin from = d0i_origin_of(values, part, part->rows.first, to.block->device);
-    TRY(d0i_transfer(&last, call, to, from, storage_bytes(values, part->rows)));
+    origin from = d0i_origin_of(values, part, part->rows.first, to.block ? to.block->device : NULL);
+    TRY(slot == backing_slot(values)
+            ? d0i_transfer_to_sink(&last, call, values, part->rows, from)
+            : d0i_transfer(&last, call, to, from, storage_bytes(values, part->rows)));
     d0i_copy_place(&part->copies[slot], to);
     d0i_copy_set(&part->copies[slot], true, last);
     d0i_task_release(last);
     return D0_OK;
-}
-
-static bool lies_together(const storage *values, range rows, int slot)
-{
-    location next = values->segments.items[d0i_storage_find(values, rows.first)]->copies[slot].at;
-    FOR_SEGMENTS (part, values, rows) {
-        const location at = part->copies[slot].at;
-        if (!at.block || at.block != next.block || at.offset != next.offset)
-            return false;
-        next = location_plus(next, storage_bytes(values, part->rows));
-    }
-    return true;
 }
 
 static d0_status move_into(d0_event *call, storage *values, range rows, memory *block)
@@ -82,7 +72,7 @@ d0_status d0i_stage(location *at, d0_event *call, storage *values, range rows, d
         TRY(keep_on_host(call, values, part, where));
         TRY(bring(call, values, part, slot, part->copies[slot].at));
     }
-    *at = values->segments.items[d0i_storage_find(values, rows.first)]->copies[slot].at;
+    *at = segment_at(values, rows.first)->copies[slot].at;
     if (work)
         d0i_task_uses(work, at->block, access & D0_WRITE ? USE_WRITE : USE_READ);
     if (work && (access & D0_READ))
@@ -95,16 +85,16 @@ d0_status d0i_stage_at_home(d0_event *call, storage *values, range rows, d0_acce
     while (storage_bytes(values, rows) > 0) {
         device *where = NULL;
         location at;
-        const range piece = d0i_storage_next_piece(values, rows, &where);
+        const range piece = d0i_storage_next_buffer(values, rows, &where);
         TRY(d0i_stage(&at, call, values, piece, where, access, NULL));
         rows.first = piece.end;
     }
     return D0_OK;
 }
 
-d0_status d0i_stage_on_host(d0_event *call, storage *values, range rows, task *consumer)
+d0_status d0i_stage_off_device(d0_event *call, storage *values, range rows, int slot,
+                               task *consumer)
 {
-    const int slot = host_slot(values);
     if (storage_bytes(values, rows) == 0)
         return D0_OK;
     TRY(d0i_storage_isolate(values, rows));
@@ -127,48 +117,6 @@ d0_status d0i_fetch(d0_event *call, location to, const storage *values, range ro
             d0i_task_needs(consumer, last);
         d0i_task_release(last);
         to = location_plus(to, bytes);
-    }
-    return D0_OK;
-}
-
-static d0_status overwrite(d0_event *call, storage *values, range piece, device *where, origin from)
-{
-    location at;
-    task *last = NULL;
-    TRY(d0i_stage(&at, call, values, piece, where, D0_WRITE, NULL));
-    TRY(d0i_transfer(&last, call, at, from, storage_bytes(values, piece)));
-    d0i_storage_written(values, piece, where->index, at, last);
-    d0i_task_release(last);
-    return D0_OK;
-}
-
-d0_status d0i_deposit(d0_event *call, storage *values, range rows, origin from)
-{
-    /* All the memory first, so that a refusal leaves every row as it was. */
-    TRY(d0i_stage_at_home(call, values, rows, D0_WRITE));
-    while (storage_bytes(values, rows) > 0) {
-        device *where = NULL;
-        const range piece = d0i_storage_next_piece(values, rows, &where);
-        TRY(overwrite(call, values, piece, where, from));
-        from = origin_skip(from, range_length(piece), values->row_bytes);
-        rows.first = piece.end;
-    }
-    return D0_OK;
-}
-
-d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const storage *source,
-                        int64_t source_row)
-{
-    const int64_t shift = source_row - rows.first;
-    TRY(d0i_stage_at_home(call, target, rows, D0_WRITE));
-    while (storage_bytes(target, rows) > 0) {
-        device *where = NULL;
-        const segment *part = source->segments.items[d0i_storage_find(source, rows.first + shift)];
-        range piece = d0i_storage_next_piece(target, rows, &where);
-        piece.end = smaller(piece.end, part->rows.end - shift);
-        TRY(overwrite(call, target, piece, where,
-                      d0i_origin_of(source, part, piece.first + shift, where)));
-        rows.first = piece.end;
     }
     return D0_OK;
 }

@@ -11,20 +11,15 @@
 d0_status d0i_stage(location *at, d0_event *call, storage *values, range rows, device *where,
                     d0_access access, task *work);
 
-/* Takes memory for the rows at their homes, and for D0_READ brings their values. */
+/* The same at the rows' homes, whether or not that leaves room for anything else. */
 d0_status d0i_stage_at_home(d0_event *call, storage *values, range rows, d0_access access);
 
-/* Brings the caller's memory behind borrowed rows up to date. `consumer` needs that done. */
-d0_status d0i_stage_on_host(d0_event *call, storage *values, range rows, task *consumer);
+/* Brings the backing's copy up to date, or the host's, which must have a place. `consumer`, if
+ * given, needs that done. */
+d0_status d0i_stage_off_device(d0_event *call, storage *values, range rows, int slot,
+                               task *consumer);
 
 /* Copies rows out. `consumer`, if given, needs that done. */
 d0_status d0i_fetch(d0_event *call, location to, const storage *values, range rows, task *consumer);
-
-/* Overwrites rows, at their homes. */
-d0_status d0i_deposit(d0_event *call, storage *values, range rows, origin from);
-
-/* Overwrites rows with those of another storage, from `source_row` on. */
-d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const storage *source,
-                        int64_t source_row);
 
 #endif

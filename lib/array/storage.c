@@ -1,11 +1,14 @@
 #include "array/storage.h"
 
+#include "device/event.h"
+
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 static segment *create_segment(const storage *self, range rows, int home)
 {
-    segment *part = calloc(1, sizeof *part + (size_t)(host_slot(self) + 1) * sizeof(copy));
+    segment *part = calloc(1, sizeof *part + (size_t)(backing_slot(self) + 1) * sizeof(copy));
     if (part) {
         part->rows = rows;
         part->home = home;
@@ -15,17 +18,31 @@ static segment *create_segment(const storage *self, range rows, int home)
 
 static void destroy_segment(const storage *self, segment *part)
 {
-    for (int slot = 0; slot <= host_slot(self); slot++) {
-        d0i_memory_release(part->copies[slot].at.block);
+    for (int slot = 0; slot <= backing_slot(self); slot++) {
+        d0i_memory_let_go(part->copies[slot].at.block);
         d0i_task_release(part->copies[slot].producer);
     }
     free(part);
+}
+
+static d0_status check_row_fits(const storage *self, const device *home)
+{
+    const d0_device_info *info = &home->hardware.info;
+    const bool by_buffer = info->max_buffer < info->memory;
+    const uint64_t most = by_buffer ? info->max_buffer : info->memory;
+    if (self->shared || self->row_bytes <= most)
+        return D0_OK;
+    return FAIL(D0_ERR_MEMORY,
+                "one row takes %zu bytes, but %s has a memory limit of %" PRIu64 " bytes%s; "
+                "a row is never cut, so give the array a shape with more and shorter rows",
+                self->row_bytes, home->label, most, by_buffer ? " a buffer" : "");
 }
 
 static d0_status append_segment(storage *self, range rows, int home)
 {
     if (range_length(rows) == 0)
         return D0_OK;
+    TRY(check_row_fits(self, &self->runtime->devices[home]));
     segment *part = create_segment(self, rows, home);
     if (part && VECTOR_PUSH(self->segments, part))
         return D0_OK;
@@ -53,6 +70,14 @@ static d0_status lay_out(storage *self)
     return append_segment(self, (range){row, self->local.end}, primary);
 }
 
+static void note_use(storage *self)
+{
+    const d0_runtime *runtime = self->runtime;
+    if (runtime->planning)
+        self->last_call = runtime->planning->number;
+    self->last_streamed_launch = runtime->streamed_launches;
+}
+
 d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type type, d0_shape shape,
                              bool shared, const int64_t *cuts)
 {
@@ -72,7 +97,11 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
         d0i_split_ranks(self->cuts, runtime, shape_rows(shape));
     self->local = self->shared ? (range){0, shape_rows(shape)}
                                : (range){self->cuts[rank], self->cuts[rank + 1]};
+    note_use(self);
     d0_status status = lay_out(self);
+    pthread_mutex_lock(&runtime->handle_lock);
+    list_append(&runtime->storages, &self->node);
+    pthread_mutex_unlock(&runtime->handle_lock);
     if (status == D0_OK)
         *created = self;
     else
@@ -90,6 +119,10 @@ void d0i_storage_release(storage *self)
 {
     if (!self || --self->references > 0)
         return;
+    pthread_mutex_lock(&self->runtime->handle_lock);
+    list_remove(&self->node);
+    pthread_mutex_unlock(&self->runtime->handle_lock);
+    d0i_memory_release(self->backing_turn);
     for (size_t i = 0; i < self->segments.count; i++)
         destroy_segment(self, self->segments.items[i]);
     free(self->segments.items);
@@ -99,8 +132,8 @@ void d0i_storage_release(storage *self)
 
 void d0i_copy_place(copy *self, location at)
 {
-    d0i_memory_retain(at.block);
-    d0i_memory_release(self->at.block);
+    d0i_memory_hold(at.block);
+    d0i_memory_let_go(self->at.block);
     self->at = at;
 }
 
@@ -122,12 +155,12 @@ static bool is_spoilt(const copy *self)
 static void tidy_copies(const storage *self, segment *part)
 {
     int sound = -1;
-    for (int slot = 0; slot <= host_slot(self); slot++)
+    for (int slot = 0; slot <= backing_slot(self); slot++)
         if (part->copies[slot].valid && !is_spoilt(&part->copies[slot]))
             sound = slot;
-    for (int slot = 0; slot <= host_slot(self); slot++) {
+    for (int slot = 0; slot <= backing_slot(self); slot++) {
         copy *one = &part->copies[slot];
-        if (one->valid && (part->backed || sound >= 0) && slot != sound && is_spoilt(one))
+        if (one->valid && sound >= 0 && slot != sound && is_spoilt(one))
             d0i_copy_set(one, false, NULL);
         else if (one->producer && one->producer->state == TASK_DONE && !one->producer->failure)
             d0i_copy_set(one, one->valid, NULL);
@@ -144,8 +177,8 @@ static bool continues(const storage *self, const segment *before, const segment 
 
 static bool can_join(const storage *self, const segment *before, const segment *after)
 {
-    bool alike = before->home == after->home && before->backed == after->backed;
-    for (int slot = 0; slot <= host_slot(self) && alike; slot++)
+    bool alike = before->home == after->home;
+    for (int slot = 0; slot <= backing_slot(self) && alike; slot++)
         alike = continues(self, before, after, slot) &&
                 before->copies[slot].valid == after->copies[slot].valid &&
                 before->copies[slot].producer == after->copies[slot].producer;
@@ -158,6 +191,13 @@ d0_status d0i_storage_prepare(storage *self, d0_access access)
         return FAIL(D0_ERR_STATE, "the host has acquired the array; call d0_array_release first");
     if ((access & D0_WRITE) && self->borrowed == D0_READ)
         return FAIL(D0_ERR_ARGUMENT, "the array is borrowed read-only, and cannot be written");
+    note_use(self);
+    d0i_storage_tidy(self);
+    return D0_OK;
+}
+
+void d0i_storage_tidy(storage *self)
+{
     segment **parts = self->segments.items;
     size_t kept = 0;
     for (size_t i = 0; i < self->segments.count; i++) {
@@ -170,7 +210,6 @@ d0_status d0i_storage_prepare(storage *self, d0_access access)
         }
     }
     self->segments.count = kept;
-    return D0_OK;
 }
 
 size_t d0i_storage_find(const storage *self, int64_t row)
@@ -199,8 +238,7 @@ static d0_status cut_at(storage *self, int64_t row)
     if (!after)
         return FAIL_HOST_MEMORY();
     before->rows.end = row;
-    after->backed = before->backed;
-    for (int slot = 0; slot <= host_slot(self); slot++) {
+    for (int slot = 0; slot <= backing_slot(self); slot++) {
         const copy *old = &before->copies[slot];
         d0i_copy_place(&after->copies[slot],
                        location_plus(old->at, storage_bytes(self, before->rows)));
@@ -220,22 +258,18 @@ d0_status d0i_storage_isolate(storage *self, range rows)
 
 int64_t d0i_storage_home_run(const storage *self, range rows, int *home)
 {
-    *home = self->segments.items[d0i_storage_find(self, rows.first)]->home;
+    *home = segment_at(self, rows.first)->home;
     FOR_SEGMENTS (part, self, rows)
         if (part->home != *home)
             return part->rows.first;
     return rows.end;
 }
 
-int64_t d0i_storage_buffer_run(const storage *self, range rows, const device *where)
+int64_t d0i_storage_place_run(const storage *self, range rows, int slot)
 {
-    if (self->shared || self->row_bytes == 0)
-        return rows.end;
-    const int64_t most = larger(1, (int64_t)(where->hardware.info.max_buffer / self->row_bytes));
-    rows.end = rows.first + smaller(range_length(rows), most);
     const segment *before = NULL;
     FOR_SEGMENTS (part, self, rows) {
-        if (before && !continues(self, before, part, where->index))
+        if (before && !continues(self, before, part, slot))
             return part->rows.first;
         before = part;
     }
@@ -249,7 +283,17 @@ range d0i_storage_next_piece(const storage *self, range rows, device **where)
     *where = &self->runtime->devices[home];
     if ((*where)->loss)
         *where = d0i_split_primary(self->runtime, self->type == D0_F64);
-    rows.end = d0i_storage_buffer_run(self, rows, *where);
+    rows.end = d0i_storage_place_run(self, rows, (*where)->index);
+    return rows;
+}
+
+range d0i_storage_next_buffer(const storage *self, range rows, device **where)
+{
+    rows = d0i_storage_next_piece(self, rows, where);
+    if (!self->shared && self->row_bytes > 0)
+        rows.end =
+            rows.first + clamp((int64_t)((*where)->hardware.info.max_buffer / self->row_bytes), 1,
+                               range_length(rows));
     return rows;
 }
 
@@ -270,10 +314,9 @@ void d0i_storage_written(storage *self, range rows, int slot, location at, task 
     if (self->row_bytes == 0)
         return;
     FOR_SEGMENTS (part, self, rows) {
-        part->backed = false;
-        if (slot != host_slot(self))
+        if (slot < host_slot(self))
             part->home = slot;
-        for (int other = 0; other <= host_slot(self); other++) {
+        for (int other = 0; other <= backing_slot(self); other++) {
             d0i_copy_set(&part->copies[other], other == slot, other == slot ? producer : NULL);
             if (other != slot && !keeps_block(self, part, other))
                 d0i_copy_place(&part->copies[other], (location){0});

@@ -14,15 +14,15 @@ typedef struct copy {
     task *producer; /* if it fails, this copy is spoilt, and says why */
 } copy;
 
-/* Without a valid copy, the rows come from the source if they are `backed`, and else are zeros. */
+/* Without a valid copy, the rows are zeros. */
 typedef struct segment {
     range rows;
-    int home; /* the device that launches on these rows go to */
-    bool backed;
-    copy copies[]; /* one a device, then the host's */
+    int home;      /* the device that launches on these rows go to */
+    copy copies[]; /* one a device, then the host's, then the backing's, which has no place */
 } segment;
 
 typedef struct storage {
+    list node; /* in the runtime's list */
     atomic_int references;
     atomic_int handles; /* those of the references that the caller holds */
     d0_runtime *runtime;
@@ -32,11 +32,16 @@ typedef struct storage {
     range local;
     VECTOR(segment *) segments;
 
-    loan *loan; /* of borrowed memory, or of the source's context */
-    d0_source_fn source;
-    d0_access borrowed; /* 0 unless the host's copies are the caller's memory */
-    bool overlaps;      /* another borrow, whose work may change that memory */
-    d0_access acquired; /* 0 unless the host is using `acquired_rows` */
+    /* When it was last used, by the runtime's counts. */
+    uint64_t last_call, last_streamed_launch;
+    int crowding; /* how much more of the devices its launches have needed left free */
+
+    loan *loan; /* of borrowed memory, or of the backing's context */
+    d0_backing backing;
+    memory *backing_turn; /* sources read it and sinks write it, which keeps them in order */
+    d0_access borrowed;   /* 0 unless the host's copies are the caller's memory */
+    bool overlaps;        /* another borrow, whose work may change that memory */
+    d0_access acquired;   /* 0 unless the host is using `acquired_rows` */
     range acquired_rows;
 
     int64_t cuts[]; /* of a split: each rank's first row, then the number of rows */
@@ -48,12 +53,21 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
 storage *d0i_storage_retain(storage *self);
 void d0i_storage_release(storage *self);
 
-/* Starts every use: refuses what borrowing forbids, forgets ended work, and joins segments. */
+/* Starts every use: refuses what borrowing forbids, tidies, and protects the rows from eviction
+ * until the call ends. */
 d0_status d0i_storage_prepare(storage *self, d0_access access);
+
+/* Forgets ended work, and joins segments. */
+void d0i_storage_tidy(storage *self);
 
 static inline int host_slot(const storage *self)
 {
     return self->runtime->device_count;
+}
+
+static inline int backing_slot(const storage *self)
+{
+    return host_slot(self) + 1;
 }
 
 static inline size_t storage_bytes(const storage *self, range rows)
@@ -64,7 +78,7 @@ static inline size_t storage_bytes(const storage *self, range rows)
 /* The index of the segment that holds `row`; the count if that is past the end. */
 size_t d0i_storage_find(const storage *self, int64_t row);
 
-/* Cuts segments so that some make up exactly `rows`. They stay so until the next prepare. */
+/* Cuts segments so that some make up exactly `rows`. They stay so until the next tidying. */
 d0_status d0i_storage_isolate(storage *self, range rows);
 
 /* The segments that hold any of `span`. The body must not cut segments. */
@@ -78,11 +92,27 @@ d0_status d0i_storage_isolate(storage *self, range rows);
 /* How far from rows.first the rows have one home, which is given. */
 int64_t d0i_storage_home_run(const storage *self, range rows, int *home);
 
-/* How far from rows.first the rows lie, or could be put, in one buffer of the device. */
-int64_t d0i_storage_buffer_run(const storage *self, range rows, const device *where);
+static inline segment *segment_at(const storage *self, int64_t row)
+{
+    return self->segments.items[d0i_storage_find(self, row)];
+}
 
-/* The next part of `rows` that lies in one buffer of its home, or of a stand-in for a lost one. */
+/* How far from rows.first the rows lie together in one block of the slot, or have no place there.
+ */
+int64_t d0i_storage_place_run(const storage *self, range rows, int slot);
+
+static inline bool lies_together(const storage *self, range rows, int slot)
+{
+    return segment_at(self, rows.first)->copies[slot].at.block &&
+           d0i_storage_place_run(self, rows, slot) == rows.end;
+}
+
+/* The next part of `rows` that lies together, or has no place, on its home or on a stand-in for a
+ * lost one. */
 range d0i_storage_next_piece(const storage *self, range rows, device **where);
+
+/* The same, but no more than one buffer can hold. */
+range d0i_storage_next_buffer(const storage *self, range rows, device **where);
 
 /* Both take their own references. */
 void d0i_copy_place(copy *self, location at);

@@ -5,13 +5,11 @@
 
 #include "array/storage.h"
 
-/* What passes through the host does so in windows of this size, or of one row if that is more. */
+/* What passes through the host does so in windows of about this size. */
 enum { WINDOW_BYTES = 4 << 20 };
 
-static inline int64_t window_rows(const storage *values)
-{
-    return values->row_bytes ? larger(1, (int64_t)(WINDOW_BYTES / values->row_bytes)) : INT64_MAX;
-}
+/* The first window of `rows`: a row at least, and cut at the backing's grain. */
+range d0i_first_window(const storage *values, range rows);
 
 /* Where some bytes can be had: in a block, else from a storage's source, else they are zeros. */
 typedef struct origin {
@@ -35,5 +33,9 @@ origin d0i_origin_of(const storage *values, const segment *part, int64_t row,
 /* `last`, for the caller to release, ends after the rest, and fails if any of them does. It is NULL
  * for no bytes or after an error. */
 d0_status d0i_transfer(task **last, d0_event *call, location to, origin from, size_t bytes);
+
+/* The same, to the sink of the storage's backing. */
+d0_status d0i_transfer_to_sink(task **last, d0_event *call, const storage *values, range rows,
+                               origin from);
 
 #endif

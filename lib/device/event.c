@@ -43,6 +43,8 @@ static void post_callbacks(d0_event *event)
 void d0i_event_part_done(d0_event *event, failure *cause)
 {
     scheduler *graph = &event->runtime->scheduler;
+    if (event->is_errand)
+        cause = NULL;
     if (!event->failure)
         event->failure = d0i_failure_retain(cause);
     if (!graph->first_failure)
@@ -59,40 +61,65 @@ void d0i_event_part_done(d0_event *event, failure *cause)
     release(event);
 }
 
-d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
+static d0_status begin(d0_event **begun, d0_runtime *runtime, bool is_errand)
 {
-    TRY(d0i_check_not_on_lane());
     scheduler *graph = &runtime->scheduler;
-    d0_event *event = *call =
+    d0_event *event = *begun =
         calloc(1, sizeof *event + (size_t)runtime->device_count * sizeof(double));
     if (!event)
         return FAIL_HOST_MEMORY();
     event->runtime = runtime;
     event->unfinished = 1;
+    event->is_errand = is_errand;
     atomic_init(&event->references, 2); /* the call's and the scheduler's */
     d0i_condition_init(&event->ended);
     list_init(&event->callbacks);
     pthread_mutex_lock(&graph->lock);
-    while (graph->event_count >= graph->queue_depth)
+    while (!is_errand && graph->event_count >= graph->queue_depth)
         d0i_condition_wait(&graph->event_ended, &graph->lock, d0i_deadline_in(D0_FOREVER));
     list_append(&graph->events, &event->in_scheduler);
     graph->event_count++;
     event->number = ++graph->calls_made;
     pthread_mutex_unlock(&graph->lock);
-    pthread_mutex_lock(&runtime->plan_lock);
     return D0_OK;
+}
+
+d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
+{
+    TRY(d0i_check_not_on_lane());
+    TRY(begin(call, runtime, false));
+    pthread_mutex_lock(&runtime->plan_lock);
+    runtime->planning = *call;
+    return D0_OK;
+}
+
+d0_status d0i_errand_begin(d0_event **errand, d0_runtime *runtime)
+{
+    return begin(errand, runtime, true);
+}
+
+static void add_no_more_tasks(d0_event *event)
+{
+    pthread_mutex_t *lock = &event->runtime->scheduler.lock;
+    pthread_mutex_lock(lock);
+    d0i_event_part_done(event, NULL);
+    pthread_mutex_unlock(lock);
 }
 
 static void stop_planning(d0_event *call)
 {
-    d0_runtime *runtime = call->runtime;
-    pthread_mutex_unlock(&runtime->plan_lock);
-    pthread_mutex_lock(&runtime->scheduler.lock);
-    d0i_event_part_done(call, NULL);
-    pthread_mutex_unlock(&runtime->scheduler.lock);
+    call->runtime->planning = NULL;
+    pthread_mutex_unlock(&call->runtime->plan_lock);
+    add_no_more_tasks(call);
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the call's own reference outlasts stop_planning. */
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the call's own reference outlasts the scheduler's. */
+void d0i_errand_end(d0_event *errand)
+{
+    add_no_more_tasks(errand);
+    release(errand);
+}
+
 d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal)
 {
     stop_planning(call);

@@ -13,6 +13,8 @@ struct d0_event {
     atomic_int references;
     atomic_bool cancelled;
     bool timed;
+    bool is_errand;
+    task *prerequisite; /* while it is set, the call's new tasks need it */
 
     /* Under the scheduler's lock. */
     uint64_t number; /* of the call, from 1 */
@@ -32,6 +34,11 @@ d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal);
 
 /* Waits in any case, since the tasks may use the caller's memory. */
 d0_status d0i_call_end_and_wait(d0_event *call, d0_status status);
+
+/* Within a call: frames tasks that are not its own work, such as saving evicted rows. Their
+ * failures stay with the rows that they write. */
+d0_status d0i_errand_begin(d0_event **errand, d0_runtime *runtime);
+void d0i_errand_end(d0_event *errand);
 
 /* Under the scheduler's lock. */
 void d0i_event_part_done(d0_event *event, failure *cause);

@@ -1,19 +1,18 @@
 #include "device/memory.h"
 
-#include "base/numbers.h"
 #include "device/driver_error.h"
 #include "device/task.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     /* Results and partials come and go at each launch, and GPU drivers allocate slowly. */
     LARGEST_SPARE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     CACHE_LINE_BYTES = 64,
-    LARGEST_SCRATCH_BYTES = 32 << 20,
 };
 
 static d0_status create(memory **created, device *owner, size_t bytes)
@@ -49,19 +48,27 @@ static d0_status create_buffer_over(memory *self, void *data, loan *lent)
     return driver_status(code, "clSetMemObjectDestructorCallback", self->device->label);
 }
 
+/* NULL without memory. */
+static void *allocate_huge_pages(size_t bytes)
+{
+    void *pages = NULL;
+    if (posix_memalign(&pages, HUGE_PAGE_BYTES, bytes) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    (void)madvise(pages, bytes, MADV_HUGEPAGE);
+#endif
+    return pages;
+}
+
 /* CPU drivers use small pages, whose translation costs a streaming kernel much of its speed. */
 static d0_status create_buffer_on_huge_pages(memory *self)
 {
     loan *pages = d0i_loan_create(self->device->runtime->notifier, NULL, NULL);
-    if (!pages || posix_memalign(&pages->owned, HUGE_PAGE_BYTES, self->bytes) != 0) {
-        d0i_loan_release(pages);
-        return FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes on %s", self->bytes,
-                    self->device->label);
-    }
-#ifdef MADV_HUGEPAGE
-    (void)madvise(pages->owned, self->bytes, MADV_HUGEPAGE);
-#endif
-    d0_status status = create_buffer_over(self, pages->owned, pages);
+    if (pages)
+        self->host = pages->owned = allocate_huge_pages(self->bytes);
+    d0_status status = self->host ? create_buffer_over(self, self->host, pages)
+                                  : FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes on %s",
+                                         self->bytes, self->device->label);
     d0i_loan_release(pages);
     return status;
 }
@@ -122,10 +129,13 @@ static d0_status book_or_wait(memory *self)
     if (book(self, &free_bytes))
         return D0_OK;
     if (self->bytes <= info->memory) {
-        d0i_scheduler_drain(&owner->runtime->scheduler);
-        d0i_memory_drop_reserves(owner);
-        if (book(self, &free_bytes))
-            return D0_OK;
+        do {
+            d0i_scheduler_drain(&owner->runtime->scheduler);
+            d0i_memory_drop_reserves(owner);
+            if (book(self, &free_bytes))
+                return D0_OK;
+        } while (owner->runtime->evict(owner));
+        owner->runtime->is_starved = true;
     }
     return FAIL(D0_ERR_MEMORY,
                 "too little memory on %s: %zu bytes are needed, and %" PRIu64
@@ -186,6 +196,34 @@ d0_status d0i_memory_on_host(memory **created, size_t bytes)
     return FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes", bytes);
 }
 
+static bool fits_the_machine(const d0_runtime *runtime, size_t bytes)
+{
+    const int64_t pages = sysconf(_SC_PHYS_PAGES);
+    return pages <= 0 || (int64_t)bytes <= pages * sysconf(_SC_PAGESIZE) - runtime->spilled_bytes;
+}
+
+d0_status d0i_memory_for_spill(memory **created, d0_runtime *runtime, size_t bytes)
+{
+    char *data = NULL;
+    *created = NULL;
+    if (!fits_the_machine(runtime, bytes))
+        d0i_scheduler_drain(&runtime->scheduler);
+    if (fits_the_machine(runtime, bytes))
+        data = bytes < 2 * (size_t)HUGE_PAGE_BYTES ? malloc(bytes) : allocate_huge_pages(bytes);
+    if (!data || create(created, NULL, bytes) != D0_OK) {
+        free(data);
+        return FAIL(D0_ERR_MEMORY,
+                    "too little memory: %zu bytes fit neither the devices nor the host; back the "
+                    "array with a file or a sink",
+                    bytes);
+    }
+    (*created)->host = data;
+    (*created)->owns_host = true;
+    (*created)->spill_total = &runtime->spilled_bytes;
+    runtime->spilled_bytes += (int64_t)bytes;
+    return D0_OK;
+}
+
 d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan *lent)
 {
     TRY(create(created, NULL, bytes));
@@ -194,34 +232,18 @@ d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan
     return D0_OK;
 }
 
-d0_status d0i_memory_scratch(memory **found, device *owner, size_t slot, size_t bytes)
+void d0i_memory_empty_slots(memory_list *slots)
 {
-    while (owner->scratch.count <= slot)
-        if (!VECTOR_PUSH(owner->scratch, NULL))
-            return FAIL_HOST_MEMORY();
-    *found = owner->scratch.items[slot];
-    if (*found && (*found)->bytes >= bytes)
-        return D0_OK;
-    d0i_memory_release(*found);
-    owner->scratch.items[slot] = NULL;
-    TRY(d0i_memory_on_device(found, owner, bytes));
-    owner->scratch.items[slot] = *found;
-    return D0_OK;
-}
-
-int64_t d0i_memory_scratch_budget(const device *owner)
-{
-    const d0_device_info *info = &owner->hardware.info;
-    return smaller(LARGEST_SCRATCH_BYTES,
-                   smaller((int64_t)info->max_buffer, (int64_t)info->memory / 32));
+    for (size_t i = 0; i < slots->count; i++) {
+        d0i_memory_release(slots->items[i]);
+        slots->items[i] = NULL;
+    }
 }
 
 void d0i_memory_drop_reserves(device *owner)
 {
-    for (size_t i = 0; i < owner->scratch.count; i++) {
-        d0i_memory_release(owner->scratch.items[i]);
-        owner->scratch.items[i] = NULL;
-    }
+    d0i_memory_empty_slots(&owner->scratch);
+    d0i_memory_empty_slots(&owner->windows);
     pthread_mutex_lock(&owner->memory_lock);
     for (int i = 0; i < owner->spare_count; i++) {
         clReleaseMemObject(owner->spares[i].buffer);
@@ -229,6 +251,19 @@ void d0i_memory_drop_reserves(device *owner)
     }
     owner->spare_count = 0;
     pthread_mutex_unlock(&owner->memory_lock);
+}
+
+void d0i_memory_hold(memory *self)
+{
+    if (d0i_memory_retain(self) && self->holders++ == 0 && takes_device_memory(self))
+        self->device->resident_bytes += (int64_t)self->bytes;
+}
+
+void d0i_memory_let_go(memory *self)
+{
+    if (self && --self->holders == 0 && takes_device_memory(self))
+        self->device->resident_bytes -= (int64_t)self->bytes;
+    d0i_memory_release(self);
 }
 
 memory *d0i_memory_retain(memory *self)
@@ -242,12 +277,14 @@ void d0i_memory_release(memory *self)
 {
     while (self && --self->references == 0) {
         memory *wrapped = self->wrapped;
-        if (self->device && !wrapped)
+        if (takes_device_memory(self))
             give_back(self);
         else if (self->buffer)
             clReleaseMemObject(self->buffer);
         if (self->owns_host)
             free(self->host);
+        if (self->spill_total)
+            *self->spill_total -= (int64_t)self->bytes;
         d0i_loan_release(self->loan);
         d0i_task_release(self->writer);
         for (size_t i = 0; i < self->readers.count; i++)

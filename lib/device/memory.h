@@ -8,9 +8,11 @@ struct memory {
     atomic_int references;
     device *device; /* NULL on the host */
     cl_mem buffer;
-    char *host;
+    char *host; /* also of a buffer that lies in host memory of dim0's own */
     size_t bytes;
     bool owns_host;
+    atomic_int holders;           /* the places of arrays that lie in it */
+    _Atomic int64_t *spill_total; /* which counts its bytes */
     loan *loan;
     memory *wrapped; /* the host block that this buffer is; the two are ordered as one */
 
@@ -18,6 +20,11 @@ struct memory {
     struct task *writer;
     VECTOR(struct task *) readers;
 };
+
+static inline bool takes_device_memory(const memory *self)
+{
+    return self && self->device && !self->wrapped;
+}
 
 /* A place in a block. */
 typedef struct location {
@@ -30,7 +37,8 @@ static inline location location_plus(location at, size_t bytes)
     return (location){at.block, at.offset + bytes};
 }
 
-/* Under plan_lock. If the device is full, it first waits for queued work to give memory back. */
+/* Under plan_lock. If the device is full, it first waits for queued work to give memory back, and
+ * then evicts the rows of arrays that the call does not use. */
 d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes);
 
 /* Whether the device can compute on the host's memory at this address. */
@@ -39,18 +47,19 @@ d0_status d0i_memory_wrap(memory **created, device *owner, memory *host);
 
 d0_status d0i_memory_on_host(memory **created, size_t bytes);
 
+/* For rows that the devices have no room for. Refuses to exceed the machine's memory. */
+d0_status d0i_memory_for_spill(memory **created, d0_runtime *runtime, size_t bytes);
+
 /* The caller's own memory, which `lent`, if given, keeps alive. */
 d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan *lent);
 
-/* Under plan_lock. A buffer of the compute lane whose contents last for one task. Each slot is a
- * buffer of its own. The device keeps the reference until the next allocation. */
-d0_status d0i_memory_scratch(memory **found, device *owner, size_t slot, size_t bytes);
-
-/* The bytes that a launch should keep each of its scratch buffers within. */
-int64_t d0i_memory_scratch_budget(const device *owner);
-
-/* Gives back scratch and spare buffers. */
+/* Gives back scratch, windows and spare buffers. */
 void d0i_memory_drop_reserves(device *owner);
+void d0i_memory_empty_slots(memory_list *slots);
+
+/* A reference for an array, which makes the block count as resident. Both accept NULL. */
+void d0i_memory_hold(memory *self);
+void d0i_memory_let_go(memory *self);
 
 memory *d0i_memory_retain(memory *self);
 void d0i_memory_release(memory *self);

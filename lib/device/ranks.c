@@ -154,7 +154,7 @@ d0_status d0i_ranks_compare(d0_runtime *runtime)
     for (int i = 0; i < runtime->device_count; i++) {
         const device *local = &runtime->devices[i];
         own.weight += local->hardware.info.float64_only ? 0 : local->hardware.info.weight;
-        own.scratch_budget = smaller(own.scratch_budget, d0i_memory_scratch_budget(local));
+        own.scratch_budget = smaller(own.scratch_budget, d0i_scratch_budget(local));
     }
     pthread_mutex_unlock(&runtime->plan_lock);
     d0_status status = d0i_ranks_gather(runtime, &own, all, sizeof own);

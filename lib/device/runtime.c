@@ -2,7 +2,7 @@
 
 #include "base/sized.h"
 #include "device/driver_error.h"
-#include "device/memory.h"
+#include "device/reserves.h"
 #include "device/selection.h"
 #include "device/settings.h"
 #include "device/task.h"
@@ -124,6 +124,7 @@ static void stop_device(device *self)
     d0i_lane_stop(&self->transfer);
     d0i_memory_drop_reserves(self);
     free(self->scratch.items);
+    free(self->windows.items);
     if (self->context)
         clReleaseContext(self->context);
     if (self->is_sub_device)
@@ -140,6 +141,8 @@ d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings)
     pthread_mutex_init(&runtime->plan_lock, NULL);
     pthread_mutex_init(&runtime->handle_lock, NULL);
     list_init(&runtime->handles);
+    list_init(&runtime->storages);
+    runtime->has_memory_limit = settings->memory_limit > 0;
     d0i_scheduler_init(&runtime->scheduler, settings->queue_depth);
     runtime->transport.rank_count = 1;
     runtime->cache_directory = d0i_settings_cache_directory(settings);
@@ -157,6 +160,8 @@ void d0i_runtime_destroy(d0_runtime *runtime)
     d0i_lane_stop(&runtime->host_lane);
     d0i_lane_stop(&runtime->rank_lane);
     d0i_memory_release(runtime->exchange_turn);
+    d0i_memory_empty_slots(&runtime->relays);
+    free(runtime->relays.items);
     for (int i = 0; i < runtime->device_count; i++)
         stop_device(&runtime->devices[i]);
     d0i_notifier_stop(runtime->notifier);

@@ -13,6 +13,8 @@ typedef struct memory memory;
 
 enum { MOST_SPARE_BUFFERS = 32 };
 
+typedef VECTOR(memory *) memory_list;
+
 typedef struct device {
     d0_runtime *runtime;
     int index;
@@ -30,7 +32,9 @@ typedef struct device {
         size_t bytes;
     } spares[MOST_SPARE_BUFFERS];
     int spare_count;
-    VECTOR(memory *) scratch; /* under plan_lock */
+    /* Of the buffers that arrays hold. Unlike memory_used, it does not depend on timing. */
+    _Atomic int64_t resident_bytes;
+    memory_list scratch, windows; /* under plan_lock */
 } device;
 
 /* The first field of whatever the caller holds, so that closing can free what is left. */
@@ -49,9 +53,21 @@ struct d0_runtime {
 
     /* Held while a call turns into tasks. It guards the arrays' layouts and the weights. */
     pthread_mutex_t plan_lock;
+    d0_event *planning; /* the call that holds it */
     scheduler scheduler;
     lane host_lane; /* sources, sinks and copies within the host */
     notifier *notifier;
+
+    /* For arrays that do not fit. All under plan_lock, but the list, which is under handle_lock. */
+    bool has_memory_limit;
+    list storages;
+    uint64_t streamed_launches;
+    _Atomic int64_t spilled_bytes;
+    /* Takes one buffer of a device from the arrays; false if none can be spared. */
+    bool (*evict)(device *crowded);
+    bool is_starved; /* an allocation has failed for want of free memory */
+    memory_list relays;
+    uint64_t relay_turns[2];
 
     d0_transport transport; /* rank 0 of 1 without one */
     long double *rank_weights;

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { TASKS_A_CALL = 16, FEWEST_CALLS = 256 };
+
 void d0i_scheduler_init(scheduler *self, uint64_t queue_depth)
 {
     pthread_mutex_init(&self->lock, NULL);
@@ -112,6 +114,18 @@ static void order_use(const use *used, task *work)
         order_write(block, work);
 }
 
+/* One call may make any number of tasks, as a pass over a large file does. Holding it back keeps
+ * their memory bounded. */
+static void wait_for_room(scheduler *self)
+{
+    const uint64_t calls = self->queue_depth < UINT32_MAX ? self->queue_depth : UINT32_MAX;
+    const uint64_t most = TASKS_A_CALL * (calls > FEWEST_CALLS ? calls : FEWEST_CALLS);
+    if (self->task_count < most)
+        return;
+    while (self->task_count > most / 4 * 3)
+        d0i_condition_wait(&self->task_ended, &self->lock, d0i_deadline_in(D0_FOREVER));
+}
+
 void d0i_scheduler_commit(task *work)
 {
     scheduler *self = scheduler_of(work);
@@ -126,6 +140,7 @@ void d0i_scheduler_commit(task *work)
     for (size_t i = 0; i < work->uses.count; i++)
         order_use(&work->uses.items[i], work);
     unblock(work);
+    wait_for_room(self);
     pthread_mutex_unlock(&self->lock);
 }
 

@@ -26,7 +26,7 @@ void d0i_scheduler_init(scheduler *self, uint64_t queue_depth);
 void d0i_scheduler_destroy(scheduler *self);
 
 /* Under plan_lock. Orders the task after those that conflict with it, and lets it run. The caller
- * keeps its reference. */
+ * keeps its reference. With thousands of tasks queued, it waits for some to end. */
 void d0i_scheduler_commit(task *work);
 
 /* The task is in its queue, so later tasks of that lane may follow. `cause` may be NULL. */

@@ -1,5 +1,7 @@
 #include "device/task.h"
 
+#include "device/event.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,7 @@ d0_status d0i_task_create(task **created, d0_event *call, lane *where)
     atomic_init(&work->references, 1);
     work->lane = where;
     work->event = call;
+    d0i_task_needs(work, call->prerequisite);
     return D0_OK;
 }
 
@@ -58,6 +61,12 @@ void d0i_task_launch(task *work)
 {
     d0i_scheduler_commit(work);
     d0i_task_release(work);
+}
+
+void d0i_task_doom(task *work, d0_status status)
+{
+    if (!work->failure)
+        work->failure = d0i_failure_capture(status);
 }
 
 void d0i_task_uses(task *work, memory *block, int mode)

@@ -4,8 +4,8 @@
 #ifndef D0I_DEVICE_TASK_H
 #define D0I_DEVICE_TASK_H
 
-#include "device/memory.h"
 #include "device/program.h"
+#include "device/reserves.h"
 
 typedef enum task_state { TASK_PLANNED, TASK_COMMITTED, TASK_SUBMITTED, TASK_DONE } task_state;
 
@@ -93,6 +93,9 @@ static inline bool task_has_failed(const task *work)
 {
     return work && work->state == TASK_DONE && work->failure;
 }
+
+/* Before the commit: the task will not run, and fails with the thread's error. */
+void d0i_task_doom(task *work, d0_status status);
 
 /* `block` and `earlier` may be NULL. */
 void d0i_task_uses(task *work, memory *block, int mode);

@@ -33,12 +33,12 @@ d0_status d0i_agenda_transfer(agenda *self, memory *to, memory *from, task *prod
                                                                              : FAIL_HOST_MEMORY();
 }
 
-void d0i_agenda_commit(agenda *self)
+void d0i_agenda_commit(agenda *self, size_t end)
 {
     /* It is too late to refuse: after a transfer that could not be planned, the tasks fail. */
     bool broken = false;
-    for (size_t i = 0; i < self->items.count; i++) {
-        const agenda_item *item = &self->items.items[i];
+    while (self->committed < end) {
+        const agenda_item *item = &self->items.items[self->committed++];
         if (item->work) {
             item->work->incomplete |= broken;
             d0i_scheduler_commit(item->work);

@@ -15,6 +15,7 @@ typedef struct agenda_item {
 typedef struct agenda {
     d0_event *call;
     VECTOR(agenda_item) items;
+    size_t committed;
     VECTOR(memory *) blocks;
 } agenda;
 
@@ -28,7 +29,8 @@ d0_status d0i_agenda_adopt(agenda *self, task *work);
 /* Of a whole block. Later tasks use `to` with USE_CHAINED. */
 d0_status d0i_agenda_transfer(agenda *self, memory *to, memory *from, task *producer);
 
-void d0i_agenda_commit(agenda *self);
+/* Goes on up to the item `end`. */
+void d0i_agenda_commit(agenda *self, size_t end);
 void d0i_agenda_destroy(agenda *self);
 
 #endif

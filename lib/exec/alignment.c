@@ -70,10 +70,9 @@ d0_status d0i_align(alignment *self, d0_event *call, binding *bound_to)
                       : (range){0, shape_rows(bound_to->domain)};
     FOR_ARGS (arg, bound_to) {
         if (arg->is_new)
-            TRY(d0i_view_create(
-                &arg->view, bound_to->runtime,
-                arg->role == ROLE_REDUCED ? arg->reducer.result : arg->type, arg->view.shape,
-                arg->by_row && bound_to->is_split ? D0_SPLIT : D0_SHARED, self->cuts));
+            TRY(d0i_view_create(&arg->view, bound_to->runtime, array_type_of(arg), arg->view.shape,
+                                arg->by_row && bound_to->is_split ? D0_SPLIT : D0_SHARED,
+                                self->cuts));
         else if (is_array(arg) &&
                  (lies_on_other_ranks(self, arg) || is_overwritten_early(bound_to, arg)))
             TRY(replace(self, call, arg));

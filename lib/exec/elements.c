@@ -93,7 +93,7 @@ static d0_status plan_within_rows(launch *self, piece *part, int64_t row_length)
     if (per_row)
         return D0_OK;
     tree over_rows;
-    TRY(d0i_reduction_tree(&over_rows, reduced, part->work, part->rows, 0, part->next_slot++));
+    TRY(d0i_reduction_tree(&over_rows, reduced, part, part->all_rows, 0, part->next_slot++));
     return d0i_tree_push(&over_rows, (nodes){out, 1, part->rows, cap});
 }
 
@@ -102,7 +102,7 @@ static d0_status plan_band(launch *self, const piece *part, int64_t band)
     reduction *reduced = self->reductions.items;
     const size_t partial_bytes = reduced->arg->reducer.partial_bytes;
     tree over_rows;
-    TRY(d0i_reduction_tree(&over_rows, reduced, part->work, part->rows, band, part->next_slot));
+    TRY(d0i_reduction_tree(&over_rows, reduced, part, part->all_rows, band, part->next_slot));
     const int64_t width = over_rows.width;
     const int64_t node_bytes = width * (int64_t)partial_bytes;
     const int64_t block = smaller(width, column_block(part->where));
@@ -112,7 +112,7 @@ static d0_status plan_band(launch *self, const piece *part, int64_t band)
                      smaller(batch + COLUMN_DEPTH, log2_down(range_length(part->rows))));
     /* Rows go in slabs whose nodes fit the budget, the small ones at either end included. */
     const int64_t full_nodes =
-        larger(1, d0i_memory_scratch_budget(part->where) / node_bytes - 2 * (int64_t)cap);
+        larger(1, d0i_scratch_budget(part->where) / node_bytes - 2 * (int64_t)cap);
     for (int64_t row = part->rows.first; row < part->rows.end;) {
         const range slab = {row, smaller(part->rows.end, ((row >> cap) + full_nodes) << cap)};
         const int64_t count = d0i_count_nodes(slab, cap);

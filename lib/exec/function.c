@@ -90,7 +90,7 @@ static d0_status open_trees(launch *self, piece *part, tree *trees, range leaves
         TRY(d0i_take_scratch(&part->places[reduced->arg - self->bound_to->args.items].block,
                              part->work, part->next_slot++, count * partial_bytes(reduced)));
         for (int64_t band = 0; band < band_count(reduced); band++)
-            TRY(d0i_reduction_tree(trees++, reduced, part->work, leaves, band, part->next_slot++));
+            TRY(d0i_reduction_tree(trees++, reduced, part, leaves, band, part->next_slot++));
     }
     return D0_OK;
 }
@@ -108,16 +108,19 @@ static d0_status push_partials(const launch *self, const piece *part, tree *tree
     return D0_OK;
 }
 
+static range leaves_of(int64_t grain, range rows, range ordinals)
+{
+    return grain > 0 ? (range){rows.first / grain, divide_up(rows.end, grain)} : ordinals;
+}
+
 /* The function is called once for as many grains as have room for their partials. */
-static d0_status plan_calls(launch *self, piece *part, tree *trees, int64_t ordinal)
+static d0_status plan_calls(launch *self, piece *part, tree *trees)
 {
     const int64_t grain = self->bound_to->grain;
-    const range leaves = grain > 0
-                             ? (range){part->rows.first / grain, divide_up(part->rows.end, grain)}
-                             : (range){ordinal, ordinal + 1};
+    const range leaves = leaves_of(grain, part->rows, (range){part->ordinal, part->ordinal + 1});
     int64_t at_once = range_length(leaves);
     for (size_t i = 0; i < self->reductions.count; i++)
-        at_once = clamp(d0i_memory_scratch_budget(part->where) /
+        at_once = clamp(d0i_scratch_budget(part->where) /
                             larger(1, partial_bytes(&self->reductions.items[i])),
                         1, smaller(at_once, MOST_LEAVES_A_PUSH));
     FOR_ARGS (arg, self->bound_to)
@@ -125,7 +128,8 @@ static d0_status plan_calls(launch *self, piece *part, tree *trees, int64_t ordi
             TRY(d0i_take_scratch(&part->places[arg - self->bound_to->args.items].block, part->work,
                                  part->next_slot++,
                                  arg->length * (int64_t)d0_type_size(arg->type)));
-    TRY(open_trees(self, part, trees, leaves, at_once));
+    TRY(open_trees(self, part, trees, leaves_of(grain, part->all_rows, part->all_ordinals),
+                   at_once));
     for (int64_t leaf = leaves.first; leaf < leaves.end; leaf += at_once) {
         const range some = {leaf, smaller(leaf + at_once, leaves.end)};
         range rows = part->rows;
@@ -139,13 +143,13 @@ static d0_status plan_calls(launch *self, piece *part, tree *trees, int64_t ordi
     return D0_OK;
 }
 
-d0_status d0i_plan_function(launch *self, piece *part, int64_t ordinal)
+d0_status d0i_plan_function(launch *self, piece *part)
 {
     size_t bands = 0;
     for (size_t i = 0; i < self->reductions.count; i++)
         bands += (size_t)band_count(&self->reductions.items[i]);
     tree *trees = calloc(bands + 1, sizeof *trees);
-    d0_status status = trees ? plan_calls(self, part, trees, ordinal) : FAIL_HOST_MEMORY();
+    d0_status status = trees ? plan_calls(self, part, trees) : FAIL_HOST_MEMORY();
     free(trees);
     return status;
 }

@@ -15,9 +15,13 @@ typedef struct launch {
 /* Compiles and queues. `result` receives the array that d0i_binding_add_result asked for. */
 d0_status d0i_launch_run(launch *self, d0_array **result);
 
+/* The same, once it is compiled. */
+d0_status d0i_launch_queue(launch *self, d0_array **result);
+
 /* Each adds a piece's commands to its task, whose arrays are staged. */
+d0_status d0i_plan_piece(launch *self, piece *part);
 d0_status d0i_plan_elements(launch *self, piece *part);
 d0_status d0i_plan_rows(launch *self, piece *part);
-d0_status d0i_plan_function(launch *self, piece *part, int64_t ordinal);
+d0_status d0i_plan_function(launch *self, piece *part);
 
 #endif

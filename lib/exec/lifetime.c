@@ -1,4 +1,5 @@
 /* Opening, weighting and closing a runtime, which involve every layer. */
+#include "array/eviction.h"
 #include "device/event.h"
 #include "device/ranks.h"
 #include "device/settings.h"
@@ -20,8 +21,10 @@ d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options)
     d0_runtime *opened = NULL;
     TRY(d0i_settings_resolve(&settings, options));
     d0_status status = d0i_runtime_create(&opened, &settings);
-    if (status == D0_OK)
+    if (status == D0_OK) {
+        opened->evict = d0i_evict_oldest;
         status = d0i_toolbox_create(opened);
+    }
     if (status == D0_OK)
         status = d0i_ranks_join(opened, settings.transport);
     if (status == D0_OK)

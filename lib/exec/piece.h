@@ -1,25 +1,63 @@
-/* A piece: consecutive rows of a launch on one device, for which every argument lies in one buffer.
- * It becomes one task. */
+/* A piece: consecutive rows of a launch on one device. If every argument lies in one buffer there,
+ * it becomes one task. Otherwise it is streamed, and each of its windows is a piece again. */
 #ifndef D0I_EXEC_PIECE_H
 #define D0I_EXEC_PIECE_H
 
 #include "kernel/binding.h"
 
+/* Windows end where a global row plus `phase` is a multiple of `rows`. */
+typedef struct windowing {
+    int64_t rows, phase; /* 0 rows unless the piece is streamed */
+    int turns;           /* buffers an argument: 2, or 1 if there is no room for more */
+    bool keeps_rows;     /* whether arguments that may stay on the device have room to */
+} windowing;
+
 typedef struct piece {
     range rows; /* global */
     device *where;
+    windowing windows;
+
+    /* The launch numbers its windows and unstreamed pieces in row order. Those of one streamed
+     * piece add to the same trees, so each knows them all. */
+    int64_t ordinal;
+    range all_rows, all_ordinals;
+
     task *work;
     location *places; /* by argument */
     size_t next_slot; /* of the device's scratch */
 } piece;
 
-typedef VECTOR(piece) piece_list;
+static inline bool is_cut(const bound *arg)
+{
+    return arg->by_row && !arg->view.values->shared;
+}
+
+/* Whether a piece reads or writes it in place, unlike the result of a reduction over rows. */
+static inline bool is_staged(const bound *arg)
+{
+    return is_array(arg) && (arg->by_row || arg->role != ROLE_REDUCED);
+}
+
+/* What the launch's `rows` need of the argument, in its storage's numbering. */
+static inline range staged_rows(const bound *arg, range rows)
+{
+    return arg->by_row ? range_shift(rows, arg->view.first_row) : view_rows(&arg->view);
+}
+
+/* Whether the piece's rows of the argument have yet to be given one buffer. */
+bool d0i_lacks_place(const piece *part, const bound *arg);
+
+/* Puts the argument's name before the message of a failure. */
+d0_status d0i_name_argument(d0_status status, const bound *arg);
+
+/* Makes the piece's task use the argument, which is brought to the device first if need be. */
+d0_status d0i_stage_argument(piece *part, const binding *bound_to, const bound *arg);
+
+/* The piece's task writes the argument in place. */
+void d0i_record_write(const piece *part, const binding *bound_to, const bound *arg);
 
 /* Scratch that any step of a task may use, as long as it leaves nothing there for later. */
 enum { SLOT_CLIMB, SLOT_CLIMB_BACK, FIRST_FREE_SLOT };
-
-/* Under plan_lock. Cuts the rows of the launch that are this rank's. Sets rows and devices only. */
-d0_status d0i_cut_pieces(piece_list *pieces, const binding *bound_to, range rows);
 
 /* NULL for no bytes. It is the task's until that ends, or until the slot is taken again. */
 d0_status d0i_take_scratch(memory **block, task *work, size_t slot, int64_t bytes);

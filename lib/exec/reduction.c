@@ -27,6 +27,7 @@ d0_status d0i_reduction_init(reduction *self, const binding *bound_to, const bou
 void d0i_reduction_destroy(reduction *self)
 {
     free(self->contributions.items);
+    free(self->running.items);
 }
 
 void d0i_reduction_start(reduction *self, agenda *plan, size_t piece_count,
@@ -34,6 +35,8 @@ void d0i_reduction_start(reduction *self, agenda *plan, size_t piece_count,
 {
     const int64_t stack_bytes = larger(1, most_nodes(shape_rows(self->bound_to->domain))) *
                                 (int64_t)self->arg->reducer.partial_bytes;
+    self->contributions.count = self->running.count = 0;
+    self->finisher = NULL;
     self->plan = plan;
     self->rank_cuts = rank_cuts;
     self->is_direct = piece_count == 1 && !rank_cuts;
@@ -80,14 +83,45 @@ static d0_status open_partial_tree(tree *opened, contribution *given, reduction 
     return D0_OK;
 }
 
-d0_status d0i_reduction_tree(tree *opened, reduction *self, task *work, range leaves, int64_t band,
-                             size_t slot)
+static d0_status open_tree(tree *opened, reduction *self, task *work, range leaves, int64_t band,
+                           size_t slot)
 {
     if (self->is_direct)
         return open_final_tree(opened, self, work, leaves, band, slot);
     contribution given = {band, leaves, NULL, work};
     TRY(open_partial_tree(opened, &given, self, leaves, GIVE_NODES, slot));
     return VECTOR_PUSH(self->contributions, given) ? D0_OK : FAIL_HOST_MEMORY();
+}
+
+static const tree *find_running(const reduction *self, range leaves, int64_t band)
+{
+    for (size_t i = self->running.count; i-- > 0;) {
+        const running_tree *one = &self->running.items[i];
+        if (one->band == band && one->tree.leaves.first == leaves.first)
+            return &one->tree;
+    }
+    return NULL;
+}
+
+d0_status d0i_reduction_tree(tree *opened, reduction *self, const piece *part, range leaves,
+                             int64_t band, size_t slot)
+{
+    if (range_length(part->all_ordinals) == 1)
+        return open_tree(opened, self, part->work, leaves, band, slot);
+    const tree *running = find_running(self, leaves, band);
+    if (running) {
+        *opened = *running;
+        opened->work = part->work;
+    } else {
+        TRY(open_tree(opened, self, part->work, leaves, band, slot));
+        TRY(d0i_agenda_memory(&opened->stack, self->plan, part->where,
+                              stack_depth(leaves) * opened->width *
+                                  (int64_t)self->arg->reducer.partial_bytes));
+        if (!VECTOR_PUSH(self->running, (running_tree){band, *opened}))
+            return FAIL_HOST_MEMORY();
+    }
+    d0i_task_uses(part->work, opened->stack, USE_WRITE);
+    return D0_OK;
 }
 
 /* Each contribution sets out for the joining device as soon as it is ready. */

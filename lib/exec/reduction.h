@@ -15,6 +15,12 @@ typedef struct contribution {
 
 typedef VECTOR(contribution) contribution_list;
 
+/* A tree that all the windows of a streamed piece add to. */
+typedef struct running_tree {
+    int64_t band;
+    tree tree;
+} running_tree;
+
 typedef struct reduction {
     const binding *bound_to;
     const bound *arg;
@@ -28,6 +34,7 @@ typedef struct reduction {
     int64_t band_width;
     bool is_direct; /* the only piece gives the result */
     contribution_list contributions;
+    VECTOR(running_tree) running;
     task *finisher;
     location result;
 } reduction;
@@ -36,7 +43,8 @@ typedef struct reduction {
 d0_status d0i_reduction_init(reduction *self, const binding *bound_to, const bound *arg);
 void d0i_reduction_destroy(reduction *self);
 
-/* The rest is under plan_lock, and not for reductions within rows. */
+/* The rest is under plan_lock, and not for reductions within rows. Starting again drops the plan.
+ */
 void d0i_reduction_start(reduction *self, agenda *plan, size_t piece_count,
                          const int64_t *rank_cuts);
 
@@ -45,9 +53,10 @@ static inline int64_t band_count(const reduction *self)
     return divide_up(self->width, self->band_width);
 }
 
-/* The tree into which a piece pushes its leaves for a band. Pieces come in row order. */
-d0_status d0i_reduction_tree(tree *opened, reduction *self, task *work, range leaves, int64_t band,
-                             size_t slot);
+/* The tree into which a piece pushes its leaves for a band. `leaves` are those of all its rows.
+ * Pieces come in row order, and a streamed one starts with its last window. */
+d0_status d0i_reduction_tree(tree *opened, reduction *self, const piece *part, range leaves,
+                             int64_t band, size_t slot);
 
 /* Plans what follows the pieces. */
 d0_status d0i_reduction_join(reduction *self);

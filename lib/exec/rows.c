@@ -21,8 +21,7 @@ static crew choose_crew(const binding *bound_to, const device *where, int64_t ro
         const int64_t least = smaller(where->hardware.info.compute_units,
                                       (int64_t)where->hardware.info.max_buffer / bytes);
         if (arg->role == ROLE_SCRATCH)
-            most =
-                smaller(most, larger(1, larger(least, d0i_memory_scratch_budget(where) / bytes)));
+            most = smaller(most, larger(1, larger(least, d0i_scratch_budget(where) / bytes)));
     }
     const bool is_lone = has_cpu_shape(where) || has_form(bound_to, D0_SINGLE);
     const int64_t size = is_lone ? 1 : group_size(where);
@@ -38,7 +37,7 @@ static int64_t slab_rows(const launch *self, const piece *part)
     int64_t rows = range_length(part->rows);
     for (size_t i = 0; i < self->reductions.count; i++) {
         const int64_t bytes = (int64_t)self->reductions.items[i].arg->reducer.partial_bytes;
-        const int64_t fitting = d0i_memory_scratch_budget(part->where) / bytes;
+        const int64_t fitting = d0i_scratch_budget(part->where) / bytes;
         rows = smaller(rows, (int64_t)1 << log2_down(smaller(fitting, MOST_LEAVES_A_PUSH)));
     }
     return rows;
@@ -59,7 +58,7 @@ static d0_status plan_slabs(launch *self, piece *part, tree *trees)
                                  most_rows * (int64_t)arg->reducer.partial_bytes));
     }
     for (size_t i = 0; i < self->reductions.count; i++)
-        TRY(d0i_reduction_tree(&trees[i], &self->reductions.items[i], part->work, part->rows, 0,
+        TRY(d0i_reduction_tree(&trees[i], &self->reductions.items[i], part, part->all_rows, 0,
                                part->next_slot++));
     for (int64_t row = part->rows.first; row < part->rows.end; row += most_rows) {
         const range slab = {row, smaller(row + most_rows, part->rows.end)};

@@ -94,7 +94,29 @@ static d0_status send_rows(const taking *self, memory *landing, storage *source,
     return status;
 }
 
-/* Adds moves from one buffer of the source to `work`. */
+/* Packs rows that lie on no device in host memory, and sends them to `landing`. */
+static d0_status upload_rows(const taking *self, memory *landing, const storage *source,
+                             const move *moves, int64_t count)
+{
+    location packed = {0};
+    task *work = NULL;
+    TRY(d0i_reserve_relay(&packed.block, self->call->runtime, RELAY_INWARD, landing->bytes));
+    TRY(d0i_task_create(&work, self->call, &landing->device->transfer));
+    d0_status status = D0_OK;
+    for (int64_t i = 0, run = 1; i < count && status == D0_OK; i += run) {
+        for (run = 1; i + run < count && moves[i + run].from == moves[i].from + run; run++) {
+        }
+        status = d0i_fetch(self->call, location_plus(packed, (size_t)i * source->row_bytes), source,
+                           (range){moves[i].from, moves[i].from + run}, work);
+    }
+    d0i_task_copy(work, (location){landing, 0}, packed, landing->bytes);
+    if (status == D0_OK)
+        d0i_scheduler_commit(work);
+    d0i_task_release(work);
+    return status;
+}
+
+/* Adds moves from one buffer of the source to `work`; without a holder, from no device. */
 static d0_status add_batch(const taking *self, task *work, side to, storage *source, device *holder,
                            const move *moves, int64_t count)
 {
@@ -108,7 +130,8 @@ static d0_status add_batch(const taking *self, task *work, side to, storage *sou
     from.first_row = PACKED;
     TRY(d0i_memory_on_device(&from.at.block, where, (size_t)count * source->row_bytes));
     d0i_task_uses(work, from.at.block, USE_READ | USE_CHAINED);
-    d0_status status = send_rows(self, from.at.block, source, span, holder, moves, count);
+    d0_status status = holder ? send_rows(self, from.at.block, source, span, holder, moves, count)
+                              : upload_rows(self, from.at.block, source, moves, count);
     if (status == D0_OK)
         status = add_moves(self, work, to, from, moves, count, source->row_bytes);
     d0i_memory_release(from.at.block);
@@ -121,10 +144,12 @@ static int64_t next_batch(device **holder, device *where, const storage *source,
 {
     range span = {moves[0].from, source->local.end};
     *holder = where;
-    if (!source->shared)
+    if (!source->shared) {
         span = d0i_storage_next_piece(source, span, holder);
-    if (!d0i_device_serves(*holder, source->type == D0_F64))
-        *holder = where;
+        if (!d0i_device_serves(*holder, source->type == D0_F64) ||
+            !lies_together(source, span, (*holder)->index))
+            *holder = NULL;
+    }
     const size_t bytes_a_move = source->row_bytes + sizeof(move);
     const int64_t most = source->runtime->common_scratch_budget / (int64_t)bytes_a_move;
     int64_t taken = 1;
@@ -140,32 +165,54 @@ static int by_source(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static d0_status fill_piece(const taking *self, storage *target, range rows, device *where,
-                            storage *source, move *moves)
+/* `last`, for the caller to release in any case, ends once `count` moves have filled `to`. */
+static d0_status fill(task **last, const taking *self, side to, storage *source, move *moves,
+                      int64_t count)
 {
-    side to = {.first_row = rows.first};
-    task *last = NULL;
-    d0_status status = d0i_stage(&to.at, self->call, target, rows, where, D0_WRITE, NULL);
-    qsort(moves, (size_t)range_length(rows), sizeof *moves, by_source);
-    for (int64_t left = range_length(rows); left > 0 && status == D0_OK;) {
+    device *where = to.at.block->device;
+    qsort(moves, (size_t)count, sizeof *moves, by_source);
+    while (count > 0) {
         device *holder = NULL;
         task *work = NULL;
-        const int64_t count = next_batch(&holder, where, source, moves, left);
-        status = d0i_task_create(&work, self->call, &where->compute);
-        if (status != D0_OK)
-            break;
+        const int64_t taken = next_batch(&holder, where, source, moves, count);
+        TRY(d0i_task_create(&work, self->call, &where->compute));
         work->computes = true;
-        d0i_task_needs(work, last);
-        d0i_task_release(last);
-        last = work;
-        status = add_batch(self, work, to, source, holder, moves, count);
-        if (status == D0_OK)
-            d0i_scheduler_commit(work);
-        moves += count;
-        left -= count;
+        d0i_task_needs(work, *last);
+        d0i_task_release(*last);
+        *last = work;
+        TRY(add_batch(self, work, to, source, holder, moves, taken));
+        d0i_scheduler_commit(work);
+        moves += taken;
+        count -= taken;
     }
-    if (status == D0_OK)
-        d0i_storage_written(target, rows, where->index, to.at, last);
+    return D0_OK;
+}
+
+/* Fills the target's rows from the start of `rows`, and shortens that to those it filled. Rows
+ * without a place on the device pass through a window. */
+static d0_status gather_piece(const taking *self, storage *target, range *rows, storage *source,
+                              move *moves)
+{
+    device *where = NULL;
+    task *last = NULL;
+    side to = {.first_row = rows->first};
+    *rows = d0i_storage_next_piece(target, *rows, &where);
+    if (!self->programs[where->index])
+        return FAIL(D0_ERR_DEVICE_LOST, "no device is left for %s rows",
+                    d0_type_name(target->type));
+    const bool stays = lies_together(target, *rows, where->index);
+    if (!stays)
+        rows->end = rows->first + clamp(d0i_scratch_budget(where) / (int64_t)target->row_bytes, 1,
+                                        range_length(*rows));
+    TRY(stays ? d0i_stage(&to.at, self->call, target, *rows, where, D0_WRITE, NULL)
+              : d0i_reserve_window(&to.at.block, where, 0, storage_bytes(target, *rows)));
+    d0i_memory_retain(to.at.block);
+    d0_status status = fill(&last, self, to, source, moves, range_length(*rows));
+    if (status == D0_OK && stays)
+        d0i_storage_written(target, *rows, where->index, to.at, last);
+    else if (status == D0_OK)
+        status = d0i_put(self->call, target, *rows, (origin){.at = to.at, .producer = last}, NULL);
+    d0i_memory_release(to.at.block);
     d0i_task_release(last);
     return status;
 }
@@ -173,15 +220,11 @@ static d0_status fill_piece(const taking *self, storage *target, range rows, dev
 /* `moves` has one for each local row of the target, in order; their sources are local too. */
 static d0_status gather(const taking *self, storage *target, storage *source, move *moves)
 {
-    for (range rows = target->local; range_length(rows) > 0;) {
-        device *where = NULL;
-        const range part = d0i_storage_next_piece(target, rows, &where);
-        if (!self->programs[where->index])
-            return FAIL(D0_ERR_DEVICE_LOST, "no device is left for %s rows",
-                        d0_type_name(target->type));
-        TRY(fill_piece(self, target, part, where, source,
-                       moves + (part.first - target->local.first)));
-        rows.first = part.end;
+    TRY(d0i_house(self->call, target, target->local));
+    for (int64_t row = target->local.first; row < target->local.end;) {
+        range rows = {row, target->local.end};
+        TRY(gather_piece(self, target, &rows, source, moves + (row - target->local.first)));
+        row = rows.end;
     }
     return D0_OK;
 }

@@ -72,7 +72,7 @@ d0_status d0i_tree_push(tree *self, nodes given)
         self->ending == GIVE_RESULT ? d0_type_size(folded->result) : folded->partial_bytes;
     if (!self->stack)
         TRY(d0i_take_scratch(&self->stack, work, self->slot,
-                             most_nodes(range_length(self->leaves)) * self->width *
+                             stack_depth(self->leaves) * self->width *
                                  (int64_t)folded->partial_bytes));
     for (size_t pass = 0; is_worth_climbing(self, given); pass++)
         TRY(climb(self, &given, pass % 2 ? SLOT_CLIMB_BACK : SLOT_CLIMB));
@@ -81,7 +81,7 @@ d0_status d0i_tree_push(tree *self, nodes given)
     d0i_task_pass_long(work, self->leaves.first);
     d0i_task_pass_int(work, span);
     d0i_task_pass_int(work, ending);
-    d0i_task_pass_memory(work, self->out.block, USE_SCRATCH);
+    d0i_task_pass_memory(work, ending == GO_ON ? NULL : self->out.block, USE_SCRATCH);
     d0i_task_pass_long(work, (int64_t)(self->out.offset / out_bytes));
     d0i_task_pass_long(work, self->how->divisor);
     d0i_task_pass_long(work, self->how->modulus);

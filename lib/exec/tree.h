@@ -18,6 +18,13 @@ static inline int64_t most_nodes(int64_t leaves)
     return smaller(leaves, 2 * (int64_t)log2_down(leaves) + 1);
 }
 
+/* The most that a stack holds on the way through these leaves. */
+static inline int64_t stack_depth(range leaves)
+{
+    const int64_t count = range_length(leaves);
+    return leaves.first == 0 ? smaller(count, log2_down(count) + 1) : most_nodes(count);
+}
+
 typedef enum tree_ending {
     GO_ON,
     GIVE_NODES,   /* the fewest that list the leaves */
@@ -47,7 +54,7 @@ typedef struct tree {
     int64_t width;
     tree_ending ending;
     location out; /* which the task must already use */
-    size_t slot;  /* for the stack */
+    size_t slot;  /* for the stack, unless it is given */
     memory *stack;
 } tree;
 

@@ -101,6 +101,11 @@ d0_arg d0_result_type(d0_type type)
     return seal((argument){.role = ROLE_RESULT_TYPE, .type = type});
 }
 
+d0_arg d0_into(d0_array *array)
+{
+    return seal((argument){.role = ROLE_INTO, .array = array});
+}
+
 d0_arg d0_signal(d0_event **event)
 {
     return seal((argument){.role = ROLE_SIGNAL, .signal = event});

@@ -19,6 +19,7 @@ typedef enum role {
     ROLE_DOMAIN,
     ROLE_SEED,
     ROLE_RESULT_TYPE,
+    ROLE_INTO,
     ROLE_SIGNAL,
     ROLE_GRAIN,
     ROLE_COUNT,

@@ -7,7 +7,7 @@
 
 static const char *const SETTING_NAMES[ROLE_COUNT] = {
     [ROLE_DOMAIN] = "d0_domain", [ROLE_SEED] = "d0_seed",   [ROLE_RESULT_TYPE] = "d0_result_type",
-    [ROLE_SIGNAL] = "d0_signal", [ROLE_GRAIN] = "d0_grain",
+    [ROLE_SIGNAL] = "d0_signal", [ROLE_GRAIN] = "d0_grain", [ROLE_INTO] = "d0_into",
 };
 
 static d0_status take_setting(binding *self, const argument *given)
@@ -27,6 +27,12 @@ static d0_status take_setting(binding *self, const argument *given)
     case ROLE_RESULT_TYPE:
         self->result_type = given->type;
         return d0i_check_type(given->type);
+    case ROLE_INTO:
+        if (d0_array_runtime(given->array) != self->runtime)
+            return FAIL(D0_ERR_ARGUMENT, "the array of d0_into %s",
+                        given->array ? "belongs to another runtime" : "is NULL");
+        self->into = &given->array->view;
+        return D0_OK;
     case ROLE_SIGNAL:
         self->signal = given->signal;
         return D0_OK;
@@ -161,6 +167,19 @@ void d0i_binding_destroy(binding *self)
     free(self->args.items);
 }
 
+static d0_status redirect(bound *result, const view *into)
+{
+    const d0_type type = array_type_of(result);
+    if (into->values->type != type || !d0i_shapes_equal(into->shape, result->view.shape))
+        return FAIL(into->values->type != type ? D0_ERR_ARGUMENT : D0_ERR_SHAPE,
+                    "the result is %s %s, but the array of d0_into is %s %s", d0_type_name(type),
+                    d0i_shape_text(result->view.shape).chars, d0_type_name(into->values->type),
+                    d0i_shape_text(into->shape).chars);
+    result->view = *into;
+    result->is_new = false;
+    return D0_OK;
+}
+
 d0_status d0i_binding_add_result(binding *self, d0_type type, d0_op op, d0_axis axis)
 {
     bound arg = {
@@ -172,6 +191,8 @@ d0_status d0i_binding_add_result(binding *self, d0_type type, d0_op op, d0_axis 
         TRY(d0i_reduced_shape(&arg.view.shape, self, &arg));
     }
     TRY(d0i_check_shape(arg.view.shape, op ? arg.reducer.partial_bytes : d0_type_size(type)));
+    if (self->into)
+        TRY(redirect(&arg, self->into));
     classify(self, &arg);
     self->args.items[self->args.count++] = arg;
     return D0_OK;

@@ -26,6 +26,11 @@ static inline bool is_array(const bound *arg)
     return arg->role <= ROLE_REDUCED;
 }
 
+static inline d0_type array_type_of(const bound *arg)
+{
+    return arg->role == ROLE_REDUCED ? arg->reducer.result : arg->type;
+}
+
 static inline d0_access access_of(const bound *arg)
 {
     return arg->role == ROLE_INOUT                              ? D0_READ_WRITE
@@ -41,6 +46,7 @@ typedef struct binding {
     bool is_split;   /* otherwise it runs on one device, on every rank */
     seeding seed;
     d0_type result_type;
+    const view *into;
     d0_event **signal;
     int64_t grain;
     unsigned settings_given; /* a bit for each role */
@@ -79,7 +85,8 @@ static inline const char *float64_reason(const binding *self)
 d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel, d0_args args);
 void d0i_binding_destroy(binding *self);
 
-/* Adds d0_result as the last argument, for an array that the launch makes. An `op` of 0 maps. */
+/* Adds d0_result as the last argument, for an array that the launch makes, or d0_into's. An `op` of
+ * 0 maps. */
 d0_status d0i_binding_add_result(binding *self, d0_type type, d0_op op, d0_axis axis);
 
 /* Checks the outputs, and works out what the generated code depends on. */

@@ -121,9 +121,7 @@ START_TEST(too_little_memory_is_reported_by_the_call)
     ASSERT_OK(d0_runtime_open(&runtime, &options));
     d0_array *x = counting_array(runtime, D0_SHAPE(ROWS), 0), *y;
     ASSERT_OK(try_add(x, x, 1, NULL));
-    ASSERT_FAILS(d0_map(&y, make_kernel(runtime, D0_EXPRESSION, "x"),
-                        D0_ARGS(d0_in("x", x), d0_result_type(D0_I32))),
-                 D0_ERR_MEMORY, "memory", "device");
+    ASSERT_FAILS(d0_array_place(&y, x, D0_SHARED), D0_ERR_MEMORY, "memory", "device");
     ck_assert_ptr_null(y);
     ASSERT_FAILS(d0_array_create(&y, runtime, D0_U8, D0_SHAPE(INT64_C(1) << 50), D0_SPLIT),
                  D0_ERR_MEMORY, "memory");

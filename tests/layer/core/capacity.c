@@ -108,24 +108,17 @@ START_TEST(what_must_fit_one_buffer_is_refused)
 }
 END_TEST
 
-START_TEST(too_little_memory_is_an_error_and_more_devices_cure_it)
+START_TEST(only_a_split_array_may_exceed_the_memory)
 {
     enum { MEMORY = 1 << 20, TOO_MANY_ROWS = 3 * MEMORY / 2 / (COLUMNS * sizeof(int32_t)) };
     gpu->set_traits(STRICT_GPU_ALL, (strict_gpu_traits){.memory = MEMORY});
-    struct job job = open_job("0");
-    ASSERT_FAILS(try_array(job.runtime, D0_SHAPE(TOO_MANY_ROWS, COLUMNS), D0_SPLIT), D0_ERR_MEMORY,
+    struct job job = open_job(device_lists[_i]);
+    ASSERT_FAILS(try_array(job.runtime, D0_SHAPE(TOO_MANY_ROWS, COLUMNS), D0_SHARED), D0_ERR_MEMORY,
                  "memory", "Simulated GPU");
     ck_assert_int_eq(sum_of(job, job.x), RAMP_SUM(ELEMENTS));
-    close_runtime(job.runtime);
-
-    job = open_job("0,1");
-    for (int round = 0; round < 3; round++) {
-        d0_array *x = make_ramp(job.runtime, TOO_MANY_ROWS, COLUMNS);
-        ck_assert_int_eq(sum_of(job, x), RAMP_SUM(TOO_MANY_ROWS * COLUMNS));
-        d0_array *y = NULL;
-        ASSERT_FAILS(try_add(&y, job, x, 1, NULL), D0_ERR_MEMORY, "memory");
-        d0_array_free(&x);
-    }
+    d0_array *x = make_ramp(job.runtime, TOO_MANY_ROWS, COLUMNS);
+    ck_assert_int_eq(sum_of(job, x), RAMP_SUM(TOO_MANY_ROWS * COLUMNS));
+    assert_ramp(add(job, x, 1, NULL), 1);
     close_runtime(job.runtime);
 }
 END_TEST
@@ -179,7 +172,7 @@ void add_capacity_tests(TCase *test_case)
     tcase_add_loop_test(test_case, kernels_cover_shards_of_several_buffers, 0, 3);
     tcase_add_loop_test(test_case, rows_move_across_buffers, 0, 3);
     tcase_add_test(test_case, what_must_fit_one_buffer_is_refused);
-    tcase_add_test(test_case, too_little_memory_is_an_error_and_more_devices_cure_it);
+    tcase_add_loop_test(test_case, only_a_split_array_may_exceed_the_memory, 0, 2);
     tcase_add_test(test_case, a_driver_that_runs_out_of_memory_leaves_the_runtime_usable);
     tcase_add_test(test_case, many_launches_leave_nothing_behind);
 }

@@ -1,0 +1,110 @@
+#include "array/eviction.h"
+
+#include "array/housing.h"
+#include "device/event.h"
+
+/* Fewer, and arrays that are used in turn would keep replacing each other. */
+enum { IDLE_LAUNCHES = 8 };
+
+/* An overlapping borrow's memory may have changed, so the device's copy is the only one. */
+static memory *last_buffer(const storage *values, const device *where)
+{
+    if (values->acquired || values->overlaps)
+        return NULL;
+    for (size_t i = values->segments.count; i-- > 0;) {
+        memory *block = values->segments.items[i]->copies[where->index].at.block;
+        if (takes_device_memory(block))
+            return block;
+    }
+    return NULL;
+}
+
+static bool is_safe_off_device(const storage *values, const segment *part)
+{
+    return part->copies[host_slot(values)].valid || part->copies[backing_slot(values)].valid;
+}
+
+static d0_status vacate(d0_event *errand, storage *values, const memory *block)
+{
+    const int slot = block->device->index;
+    const int refuge = values->backing.sink ? backing_slot(values) : host_slot(values);
+    d0i_storage_tidy(values);
+    /* Whole segments are saved, so none is cut meanwhile. */
+    FOR_SEGMENTS (part, values, values->local) {
+        copy *leaving = &part->copies[slot];
+        if (leaving->at.block != block || !leaving->valid || is_safe_off_device(values, part))
+            continue;
+        TRY(d0i_house_off_device(values, part->rows));
+        TRY(d0i_stage_off_device(errand, values, part->rows, refuge, NULL));
+    }
+    FOR_SEGMENTS (part, values, values->local) {
+        if (part->copies[slot].at.block != block)
+            continue;
+        d0i_copy_place(&part->copies[slot], (location){0});
+        d0i_copy_set(&part->copies[slot], false, NULL);
+    }
+    return D0_OK;
+}
+
+bool d0i_evict_from(storage *values, device *where)
+{
+    d0_event *errand = NULL;
+    memory *block = last_buffer(values, where);
+    if (!block || d0i_errand_begin(&errand, values->runtime) != D0_OK)
+        return false;
+    const bool is_evicted = vacate(errand, values, d0i_memory_retain(block)) == D0_OK;
+    d0i_memory_release(block);
+    d0i_errand_end(errand);
+    return is_evicted;
+}
+
+static bool try_retain(storage *values)
+{
+    int count = values->references;
+    while (count > 0 && !atomic_compare_exchange_weak(&values->references, &count, count + 1)) {
+    }
+    return count > 0;
+}
+
+static bool is_candidate(const storage *values, const device *where, bool must_be_idle)
+{
+    const d0_runtime *runtime = where->runtime;
+    if (values->last_call == runtime->planning->number || values->handles == 0)
+        return false;
+    if (must_be_idle &&
+        (values->shared ||
+         runtime->streamed_launches - values->last_streamed_launch <= IDLE_LAUNCHES))
+        return false;
+    return last_buffer(values, where) != NULL;
+}
+
+static bool evict(device *where, bool must_be_idle)
+{
+    d0_runtime *runtime = where->runtime;
+    storage *oldest = NULL;
+    pthread_mutex_lock(&runtime->handle_lock);
+    for (list *node = runtime->storages.next; node != &runtime->storages; node = node->next) {
+        storage *values = (storage *)node;
+        if ((!oldest || values->last_call < oldest->last_call) &&
+            is_candidate(values, where, must_be_idle))
+            oldest = values;
+    }
+    const bool is_held = oldest && try_retain(oldest);
+    pthread_mutex_unlock(&runtime->handle_lock);
+    /* One that another thread is freeing gives its memory back anyway. */
+    if (!is_held)
+        return oldest != NULL;
+    const bool is_evicted = d0i_evict_from(oldest, where);
+    d0i_storage_release(oldest);
+    return is_evicted;
+}
+
+bool d0i_evict_oldest(device *where)
+{
+    return evict(where, false);
+}
+
+bool d0i_evict_idle(device *where)
+{
+    return evict(where, true);
+}

@@ -1,0 +1,19 @@
+/* Taking buffers from arrays, whose rows then lie off the device. All under plan_lock. */
+#ifndef D0I_ARRAY_EVICTION_H
+#define D0I_ARRAY_EVICTION_H
+
+#include "array/storage.h"
+
+/* Each takes one buffer, which is free once queued work has run; false if there is none to take. */
+
+/* From the array that was used longest ago, and not by the present call. */
+bool d0i_evict_oldest(device *where);
+
+/* The same, but from a split array that has sat idle while other launches streamed again and again.
+ */
+bool d0i_evict_idle(device *where);
+
+/* From this storage, whose rows no planned task may be about to write. */
+bool d0i_evict_from(storage *values, device *where);
+
+#endif

@@ -1,0 +1,248 @@
+#include "exec/stream.h"
+
+#include <stdlib.h>
+
+/* Each stored window leaves a segment, until it is joined to the rest. */
+enum { WINDOWS_A_TIDYING = 64 };
+
+static range window_rows(const stream *self, int64_t window)
+{
+    const windowing *windows = &self->whole->windows;
+    const range all = self->whole->rows;
+    const int64_t first =
+        ((all.first + windows->phase) / windows->rows + window) * windows->rows - windows->phase;
+    return range_within((range){first, first + windows->rows}, all);
+}
+
+static memory **buffers_of(const stream *self, const bound *arg)
+{
+    return self->buffers + (arg - self->launch->bound_to->args.items) * MOST_TURNS;
+}
+
+static bool is_windowed(const stream *self, const bound *arg)
+{
+    return buffers_of(self, arg)[0] != NULL;
+}
+
+static bool is_stored(const stream *self, const bound *arg)
+{
+    return is_windowed(self, arg) && (access_of(arg) & D0_WRITE);
+}
+
+static location window_place(const stream *self, const bound *arg, int64_t window)
+{
+    return (location){buffers_of(self, arg)[window % self->whole->windows.turns], 0};
+}
+
+/* A window's task exists a little before it is planned, so that it can wait for earlier stores. */
+static d0_status task_for(task **work, stream *self, int64_t window)
+{
+    task *last = self->whole->work;
+    task **slot = &self->upcoming[window % TASKS_AHEAD];
+    if (window < self->count - 1 && !*slot) {
+        TRY(d0i_task_create(slot, last->event, last->lane));
+        (*slot)->computes = true;
+    }
+    *work = window < self->count - 1 ? *slot : last;
+    return D0_OK;
+}
+
+static d0_status plan_window(stream *self, int64_t window)
+{
+    const binding *bound_to = self->launch->bound_to;
+    const piece *whole = self->whole;
+    piece part = *whole;
+    part.rows = window_rows(self, window);
+    part.ordinal += window;
+    part.places = self->places;
+    TRY(task_for(&part.work, self, window));
+    FOR_ARGS (arg, bound_to) {
+        location *at = &part.places[arg - bound_to->args.items];
+        *at = whole->places[arg - bound_to->args.items];
+        if (is_windowed(self, arg))
+            *at = window_place(self, arg, window);
+        else if (arg->by_row)
+            at->offset +=
+                storage_bytes(arg->view.values, (range){whole->rows.first, part.rows.first});
+        d0i_task_uses(part.work, at->block, access_of(arg) & D0_WRITE ? USE_WRITE : USE_READ);
+    }
+    return d0i_plan_piece(self->launch, &part);
+}
+
+static d0_status take_buffers(stream *self, const bound *arg, size_t *next_slot)
+{
+    const piece *whole = self->whole;
+    const int64_t rows = smaller(whole->windows.rows, range_length(whole->rows));
+    if (access_of(arg) & D0_WRITE)
+        TRY(d0i_house_strays(arg->view.values, staged_rows(arg, whole->rows)));
+    for (int turn = 0; turn < smaller(whole->windows.turns, self->count); turn++) {
+        memory *buffer = NULL;
+        TRY(d0i_reserve_window(&buffer, whole->where, (*next_slot)++,
+                               (size_t)rows * arg->view.values->row_bytes));
+        buffers_of(self, arg)[turn] = d0i_memory_retain(buffer);
+    }
+    return D0_OK;
+}
+
+static d0_status take_memory(stream *self)
+{
+    const binding *bound_to = self->launch->bound_to;
+    piece staged = *self->whole;
+    size_t next_slot = 0;
+    FOR_ARGS (arg, bound_to)
+        if (d0i_lacks_place(&staged, arg) &&
+            !(staged.windows.keeps_rows && d0i_may_keep(arg->view.values, staged.where)))
+            TRY(d0i_name_argument(take_buffers(self, arg, &next_slot), arg));
+    /* The first window waits for the arguments that stay, and each other for the one before. */
+    TRY(task_for(&staged.work, self, 0));
+    FOR_ARGS (arg, bound_to)
+        if (is_staged(arg) && !is_windowed(self, arg))
+            TRY(d0i_stage_argument(&staged, bound_to, arg));
+    return D0_OK;
+}
+
+d0_status d0i_stream_open(stream *self, launch *owner, piece *whole, d0_event *call)
+{
+    const size_t args = owner->bound_to->args.count;
+    *self = (stream){.launch = owner,
+                     .whole = whole,
+                     .buffers = calloc(args * MOST_TURNS, sizeof(memory *)),
+                     .places = calloc(args, sizeof(location)),
+                     .count = range_length(whole->all_ordinals)};
+    if (!self->buffers || !self->places)
+        return FAIL_HOST_MEMORY();
+    TRY(d0i_task_create(&whole->work, call, &whole->where->compute));
+    whole->work->computes = true;
+    TRY(d0i_task_create(&self->breakdown, call, &call->runtime->host_lane));
+    TRY(take_memory(self));
+    TRY(plan_window(self, self->count - 1));
+    return self->count > 1 ? plan_window(self, 0) : D0_OK;
+}
+
+void d0i_stream_record(const stream *self)
+{
+    FOR_ARGS (arg, self->launch->bound_to)
+        if (is_staged(arg) && !is_windowed(self, arg))
+            d0i_record_write(self->whole, self->launch->bound_to, arg);
+}
+
+static d0_status load(stream *self, int64_t window)
+{
+    task *work = NULL;
+    if (window > 0 && window < self->count - 1)
+        TRY(plan_window(self, window));
+    TRY(task_for(&work, self, window));
+    d0_event *call = work->event;
+    d0_status status = D0_OK;
+    /* After a failure or a cancellation, the rest is not read. */
+    call->prerequisite = self->previous;
+    FOR_ARGS (arg, self->launch->bound_to)
+        if (status == D0_OK && is_windowed(self, arg) && (access_of(arg) & D0_READ))
+            status =
+                d0i_name_argument(d0i_fetch(call, window_place(self, arg, window), arg->view.values,
+                                            staged_rows(arg, window_rows(self, window)), work),
+                                  arg);
+    call->prerequisite = NULL;
+    return status;
+}
+
+static void commit(stream *self, task *work)
+{
+    d0i_task_needs(work, self->previous);
+    d0i_scheduler_commit(work);
+    d0i_task_retain(work);
+    d0i_task_release(self->previous);
+    self->previous = work;
+}
+
+/* The next window in the same buffers needs this done, so a sink's failure ends the stream too. */
+static d0_status store(stream *self, int64_t window)
+{
+    const int64_t successor = window + self->whole->windows.turns;
+    task *consumer = NULL;
+    if (successor < self->count)
+        TRY(task_for(&consumer, self, successor));
+    FOR_ARGS (arg, self->launch->bound_to) {
+        if (!is_stored(self, arg))
+            continue;
+        const origin from = {.at = window_place(self, arg, window), .producer = self->previous};
+        TRY(d0i_put(self->previous->event, arg->view.values,
+                    staged_rows(arg, window_rows(self, window)), from, consumer));
+        if ((window + 1) % WINDOWS_A_TIDYING == 0)
+            d0i_storage_tidy(arg->view.values);
+    }
+    return D0_OK;
+}
+
+static d0_status pass_window(stream *self)
+{
+    const int64_t window = self->committed;
+    task *work = NULL;
+    if (task_has_failed(self->previous))
+        return d0i_failure_raise(self->previous->failure);
+    /* Loads go first, or they would queue behind a store to the same block of the host. */
+    for (; self->loaded < smaller(self->count, window + self->whole->windows.turns); self->loaded++)
+        TRY(load(self, self->loaded));
+    TRY(task_for(&work, self, window));
+    commit(self, work);
+    d0i_task_release(self->upcoming[window % TASKS_AHEAD]);
+    self->upcoming[window % TASKS_AHEAD] = NULL;
+    return store(self, window);
+}
+
+/* Fails the rows from the present window on, with the thread's error. */
+static void abandon(stream *self, d0_status status)
+{
+    task *last = self->whole->work;
+    const range rest = {window_rows(self, self->committed).first, self->whole->rows.end};
+    if (last->state == TASK_PLANNED) {
+        d0i_task_doom(last, status);
+        commit(self, last);
+    }
+    d0i_task_doom(self->breakdown, status);
+    commit(self, self->breakdown);
+    FOR_ARGS (arg, self->launch->bound_to)
+        if (is_stored(self, arg))
+            d0i_spoil(arg->view.values, staged_rows(arg, rest), self->breakdown);
+    self->committed = self->count;
+}
+
+/* The streams of one device share its buffers, so only its first unfinished one may go on. */
+static stream *furthest_behind(const stream_list *streams)
+{
+    stream *behind = NULL;
+    for (stream *one = streams->items; one < streams->items + streams->count; one++) {
+        bool may_go = one->committed < one->count;
+        for (const stream *earlier = streams->items; earlier < one && may_go; earlier++)
+            may_go =
+                earlier->whole->where != one->whole->where || earlier->committed == earlier->count;
+        if (may_go && (!behind || (double)one->committed / (double)one->count <
+                                      (double)behind->committed / (double)behind->count))
+            behind = one;
+    }
+    return behind;
+}
+
+void d0i_streams_run(stream_list *streams)
+{
+    for (stream *next; (next = furthest_behind(streams));) {
+        const d0_status status = pass_window(next);
+        if (status == D0_OK)
+            next->committed++;
+        else
+            abandon(next, status);
+    }
+}
+
+void d0i_stream_close(stream *self)
+{
+    for (size_t i = 0; self->buffers && i < self->launch->bound_to->args.count * MOST_TURNS; i++)
+        d0i_memory_release(self->buffers[i]);
+    for (int i = 0; i < TASKS_AHEAD; i++)
+        d0i_task_release(self->upcoming[i]);
+    d0i_task_release(self->previous);
+    d0i_task_release(self->breakdown);
+    d0i_task_release(self->whole->work);
+    free(self->buffers);
+    free(self->places);
+}
