@@ -48,7 +48,7 @@ endif
 include tests/programs/local.mk
 include tests/install/local.mk
 
-.PHONY: check-long lint format
+.PHONY: check-long lint format fuzz
 
 check-long: check-long-core check-long-programs
 

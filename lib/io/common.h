@@ -5,6 +5,7 @@
 
 #include <dim0/extend.h>
 #include <dim0/io.h>
+#include <string.h>
 
 #define TRY(call)                                                                                  \
     do {                                                                                           \
@@ -20,9 +21,19 @@
 #define FAIL_SYSTEM(name, action) (d0io_set_system_error((name), (action)), D0_ERR_IO)
 #define FAIL_MEMORY(name) FAIL(D0_ERR_MEMORY, "%s: out of memory", (name))
 
+#define REQUIRE(pointer)                                                                           \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return FAIL(D0_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);                  \
+    } while (0)
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 enum { KIB = 1024, MIB = 1024 * KIB };
+
+/* Of the values in files that dim0 writes: what OpenCL asks of memory that a device uses in place.
+ */
+enum { DATA_ALIGNMENT = 128 };
 
 /* Each is checked before anything is allocated for it, and stated in docs/files.md. */
 enum {
@@ -40,6 +51,17 @@ d0_status d0io_error_prefix(d0_status status, const char *name);
 
 /* As printf, into memory that the caller frees; NULL if there is none. */
 __attribute__((format(printf, 1, 2))) char *d0io_format(const char *format, ...);
+
+/* What messages call a member; as d0io_format. */
+char *d0io_member_name(const char *path, const char *key);
+
+/* Reads a struct that starts with its size, so that programs and library may differ in age. Fields
+ * that the caller's lacks become 0, as all do if it is NULL; set fields that ours lacks are
+ * refused. */
+d0_status d0io_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name);
+
+/* Refuses a size that D0_INIT cannot have set. */
+d0_status d0io_struct_size(size_t *size, const void *theirs, const char *type_name);
 
 /* D0_ERR_FORMAT if an extent is negative or the size overflows. As in NumPy, an extent of 0 does
  * not excuse the others. */
@@ -75,6 +97,12 @@ static inline int64_t larger(int64_t a, int64_t b)
 static inline int64_t divide_up(int64_t a, int64_t b)
 {
     return a / b + (a % b != 0);
+}
+
+static inline bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
 static inline uint64_t load_little_endian(const void *bytes, size_t count)

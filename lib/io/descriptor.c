@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +43,7 @@ d0_status d0io_read_at(int fd, void *data, size_t bytes, int64_t offset, const c
     return D0_OK;
 }
 
-static bool write_all(int fd, const char *data, size_t bytes, int64_t offset)
+static bool write_each(int fd, const char *data, size_t bytes, int64_t offset)
 {
     for (size_t done = 0; done < bytes;) {
         ssize_t written = offset == AT_CURRENT_OFFSET
@@ -53,6 +55,24 @@ static bool write_all(int fd, const char *data, size_t bytes, int64_t offset)
             done += (size_t)written;
     }
     return true;
+}
+
+/* A closed pipe or a limit on file sizes is a failure to report, not a reason to end the process.
+ */
+static bool write_all(int fd, const char *data, size_t bytes, int64_t offset)
+{
+    sigset_t fatal, before;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    bool written = write_each(fd, data, bytes, offset);
+    int cause = errno;
+    if (!written && (cause == EPIPE || cause == EFBIG))
+        sigtimedwait(&fatal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = cause;
+    return written;
 }
 
 d0_status d0io_write_at(int fd, const void *data, size_t bytes, int64_t offset, const char *name)

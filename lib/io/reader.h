@@ -17,7 +17,7 @@ typedef struct member {
     /* Gives loaded values, row-major. It is never asked for no bytes, and may be asked for all. */
     d0_status (*read)(const struct member *self, int64_t first_row, int64_t rows, void *data);
     /* May be NULL. Called only where the element is native, it gives the place of the row-major
-     * values in a file, or leaves *fd at -1. */
+     * values in a file, aligned to their size, or leaves *fd at -1. */
     d0_status (*locate)(const struct member *self, int *fd, int64_t *offset);
     /* May be NULL. Called even if opening failed after it was set. */
     void (*release)(void *state);
