@@ -15,10 +15,14 @@
 #define d0_index(axis) d0_index_##axis
 #define d0_extent(axis) d0_extent_##axis
 
+/* For work-groups of one. The hint stops Intel's CPU compiler from vectorising across work-items,
+ * which gains nothing there and can crash it. */
+#define D0_LONE_KERNEL kernel __attribute__((vec_type_hint(float4)))
+
 #if D0_GROUP == 1
 
 /* Without the attribute, newer compilers keep to half of a 512-bit register. */
-#define D0_KERNEL kernel __attribute__((min_vector_width(512)))
+#define D0_KERNEL D0_LONE_KERNEL __attribute__((min_vector_width(512)))
 /* Left alone, PoCL 3 takes eight elements at a time and unrolls nothing. */
 #define D0_VECTOR_LOOP _Pragma("clang loop vectorize_width(16)")
 #define D0_ALL_LANES_LOOP _Pragma("clang loop vectorize_width(16) interleave_count(8)")

@@ -253,7 +253,7 @@ static d0_status write_program(text *code, program_source *source, const device 
     if (has_form(self, D0_SINGLE)) {
         source->group_size = 1;
         source->runs_once = true;
-        d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL kernel\n");
+        d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL D0_LONE_KERNEL\n");
     }
     if (is_elementwise(self))
         write_element_program(code, self, d0i_choose_driver(self, has_cpu_shape(target)));
