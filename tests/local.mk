@@ -21,6 +21,7 @@ check_LTLIBRARIES += tests/support/libharness.la
 tests_support_libharness_la_SOURCES = \
 	tests/support/harness.c tests/support/harness.h \
 	tests/support/reference.c tests/support/reference.h \
+	tests/support/shelf.c tests/support/shelf.h \
 	tests/support/streams.c tests/support/streams.h \
 	tests/support/sweep.c tests/support/sweep.h \
 	tests/support/tally.c tests/support/tally.h \
@@ -32,6 +33,7 @@ TESTS += $(core_suite_scripts)
 
 tests_core_suite_SOURCES = \
 	tests/core/arrays.c \
+	tests/core/backings.c \
 	tests/core/bad_input.c \
 	tests/core/borrow.c \
 	tests/core/cases.c \
@@ -51,6 +53,7 @@ tests_core_suite_SOURCES = \
 	tests/core/ranks.c \
 	tests/core/rows.c \
 	tests/core/sources.c \
+	tests/core/streaming.c \
 	tests/core/threads.c
 tests_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_core_suite_CFLAGS = $(HARNESS_CFLAGS)
@@ -61,7 +64,8 @@ tests_long_suite_SOURCES = \
 	tests/long/large.c \
 	tests/long/long.h \
 	tests/long/main.c \
-	tests/long/property.c
+	tests/long/property.c \
+	tests/long/streaming.c
 tests_long_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_long_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_long_suite_LDADD = $(HARNESS_LIBS)

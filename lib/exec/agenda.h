@@ -26,7 +26,7 @@ d0_status d0i_agenda_memory(memory **created, agenda *self, device *where, int64
 /* Takes over the task, even on failure. */
 d0_status d0i_agenda_adopt(agenda *self, task *work);
 
-/* Of a whole block. Later tasks use `to` with USE_CHAINED. */
+/* Fills all of `to`. Later tasks use `to` with USE_CHAINED. */
 d0_status d0i_agenda_transfer(agenda *self, memory *to, memory *from, task *producer);
 
 /* Goes on up to the item `end`. */

@@ -55,7 +55,7 @@ static int64_t bytes_of(const reduction *self, range leaves, int64_t band)
 }
 
 static d0_status open_final_tree(tree *opened, reduction *self, task *work, range leaves,
-                                 int64_t band, size_t slot)
+                                 int64_t band)
 {
     const view *result = &self->arg->view;
     if (!self->finisher)
@@ -63,33 +63,49 @@ static d0_status open_final_tree(tree *opened, reduction *self, task *work, rang
                       work->lane->device, D0_WRITE, work));
     self->finisher = work;
     const size_t skipped = (size_t)(band * self->band_width) * d0_type_size(result->values->type);
-    *opened = (tree){work,        &self->how,
-                     leaves,      width_of(self, band),
-                     GIVE_RESULT, location_plus(self->result, skipped),
-                     slot,        NULL};
+    *opened = (tree){work,
+                     &self->how,
+                     leaves,
+                     width_of(self, band),
+                     GIVE_RESULT,
+                     location_plus(self->result, skipped),
+                     FIRST_FREE_SLOT,
+                     NULL};
     return D0_OK;
 }
 
-/* A tree whose nodes will stand for `given->leaves` in the next. */
+static int64_t stack_bytes_of(const reduction *self, range leaves, int64_t band)
+{
+    return stack_depth(leaves) * width_of(self, band) * (int64_t)self->arg->reducer.partial_bytes;
+}
+
+/* A tree whose nodes will stand for `given->leaves` in the next, and get `bytes` of memory. */
 static d0_status open_partial_tree(tree *opened, contribution *given, reduction *self, range leaves,
-                                   tree_ending ending, size_t slot)
+                                   tree_ending ending, int64_t bytes)
 {
     task *work = given->producer;
-    TRY(d0i_agenda_memory(&given->nodes, self->plan, work->lane->device,
-                          bytes_of(self, given->leaves, given->band)));
+    TRY(d0i_agenda_memory(&given->nodes, self->plan, work->lane->device, bytes));
     d0i_task_uses(work, given->nodes, USE_WRITE);
-    *opened = (tree){work,   &self->how,        leaves, width_of(self, given->band),
-                     ending, {given->nodes, 0}, slot,   NULL};
+    *opened = (tree){work,   &self->how,        leaves,          width_of(self, given->band),
+                     ending, {given->nodes, 0}, FIRST_FREE_SLOT, NULL};
     return D0_OK;
 }
 
+/* A running tree's stack outlasts its tasks. In the end it holds the nodes, so the two are one. */
 static d0_status open_tree(tree *opened, reduction *self, task *work, range leaves, int64_t band,
-                           size_t slot)
+                           bool is_running)
 {
-    if (self->is_direct)
-        return open_final_tree(opened, self, work, leaves, band, slot);
+    const int64_t stack_bytes = stack_bytes_of(self, leaves, band);
+    if (self->is_direct) {
+        TRY(open_final_tree(opened, self, work, leaves, band));
+        return is_running
+                   ? d0i_agenda_memory(&opened->stack, self->plan, work->lane->device, stack_bytes)
+                   : D0_OK;
+    }
     contribution given = {band, leaves, NULL, work};
-    TRY(open_partial_tree(opened, &given, self, leaves, GIVE_NODES, slot));
+    TRY(open_partial_tree(opened, &given, self, leaves, GIVE_NODES,
+                          is_running ? stack_bytes : bytes_of(self, leaves, band)));
+    opened->stack = is_running ? given.nodes : NULL;
     return VECTOR_PUSH(self->contributions, given) ? D0_OK : FAIL_HOST_MEMORY();
 }
 
@@ -106,34 +122,34 @@ static const tree *find_running(const reduction *self, range leaves, int64_t ban
 d0_status d0i_reduction_tree(tree *opened, reduction *self, const piece *part, range leaves,
                              int64_t band, size_t slot)
 {
-    if (range_length(part->all_ordinals) == 1)
-        return open_tree(opened, self, part->work, leaves, band, slot);
-    const tree *running = find_running(self, leaves, band);
-    if (running) {
+    const bool is_running = range_length(part->all_ordinals) > 1;
+    const tree *running = is_running ? find_running(self, leaves, band) : NULL;
+    if (running)
         *opened = *running;
-        opened->work = part->work;
-    } else {
-        TRY(open_tree(opened, self, part->work, leaves, band, slot));
-        TRY(d0i_agenda_memory(&opened->stack, self->plan, part->where,
-                              stack_depth(leaves) * opened->width *
-                                  (int64_t)self->arg->reducer.partial_bytes));
-        if (!VECTOR_PUSH(self->running, (running_tree){band, *opened}))
-            return FAIL_HOST_MEMORY();
-    }
+    else
+        TRY(open_tree(opened, self, part->work, leaves, band, is_running));
+    if (is_running && !running && !VECTOR_PUSH(self->running, (running_tree){band, *opened}))
+        return FAIL_HOST_MEMORY();
+    opened->work = part->work;
+    opened->slot = slot;
     d0i_task_uses(part->work, opened->stack, USE_WRITE);
     return D0_OK;
 }
 
-/* Each contribution sets out for the joining device as soon as it is ready. */
+/* Each contribution sets out for the joining device as soon as it is ready. Those beyond its budget
+ * stop on the host, until their turn comes. */
 static d0_status bring_to(device *where, reduction *self)
 {
+    int64_t room = d0i_scratch_budget(where);
     for (size_t i = 0; i < self->contributions.count; i++) {
         contribution *given = &self->contributions.items[i];
         memory *sent = given->nodes;
-        if (sent->device == where)
+        const int64_t bytes = bytes_of(self, given->leaves, given->band);
+        if (sent->device == where || (!sent->device && bytes > room))
             continue;
-        TRY(d0i_agenda_memory(&given->nodes, self->plan, where, (int64_t)sent->bytes));
+        TRY(d0i_agenda_memory(&given->nodes, self->plan, bytes <= room ? where : NULL, bytes));
         TRY(d0i_agenda_transfer(self->plan, given->nodes, sent, given->producer));
+        room -= bytes <= room ? bytes : 0;
     }
     return D0_OK;
 }
@@ -152,7 +168,13 @@ static d0_status push_band(tree *joint, const contribution_list *given, int64_t 
         if (one->band != band)
             continue;
         d0i_task_uses(joint->work, one->nodes, USE_READ | USE_CHAINED);
-        TRY(d0i_tree_push(joint, (nodes){{one->nodes, 0}, joint->width, one->leaves, NO_CAP}));
+        location at = {one->nodes, 0};
+        if (!one->nodes->device) {
+            TRY(d0i_take_scratch(&at.block, joint->work, joint->slot + 1,
+                                 (int64_t)one->nodes->bytes));
+            d0i_task_copy(joint->work, at, (location){one->nodes, 0}, one->nodes->bytes);
+        }
+        TRY(d0i_tree_push(joint, (nodes){at, joint->width, one->leaves, NO_CAP}));
     }
     return given->count > 0 ? D0_OK : d0i_tree_push(joint, (nodes){.cap = NO_CAP});
 }
@@ -181,7 +203,8 @@ static d0_status join_own(contribution *own, memory **on_host, reduction *self, 
     tree joint;
     TRY(d0i_agenda_task(&own->producer, self->plan, where));
     TRY(open_partial_tree(&joint, own, self, all_leaves(&self->contributions),
-                          has_ordinal_leaves(self) ? GIVE_PARTIAL : GIVE_NODES, FIRST_FREE_SLOT));
+                          has_ordinal_leaves(self) ? GIVE_PARTIAL : GIVE_NODES,
+                          bytes_of(self, own->leaves, own->band)));
     TRY(push_band(&joint, &self->contributions, own->band));
     TRY(d0i_agenda_memory(on_host, self->plan, NULL, (int64_t)own->nodes->bytes));
     return d0i_agenda_transfer(self->plan, *on_host, own->nodes, own->producer);
@@ -248,8 +271,7 @@ d0_status d0i_reduction_join(reduction *self)
     d0i_task_needs(work, exchange);
     for (int64_t band = 0; band < band_count(self); band++) {
         tree joint;
-        TRY(open_final_tree(&joint, self, work, all_leaves(&self->contributions), band,
-                            FIRST_FREE_SLOT));
+        TRY(open_final_tree(&joint, self, work, all_leaves(&self->contributions), band));
         TRY(push_band(&joint, &self->contributions, band));
     }
     return D0_OK;

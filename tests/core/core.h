@@ -5,6 +5,7 @@
 
 #include "harness.h"
 #include "reference.h"
+#include "shelf.h"
 #include "streams.h"
 #include "sweep.h"
 #include "tally.h"
@@ -29,6 +30,7 @@ TCase *add_environment_case(Suite *suite, const char *name, const char *tags);
 void note_skipped(const char *test, const char *reason);
 
 void add_arrays_tests(Suite *suite);
+void add_backings_tests(Suite *suite);
 void add_bad_input_tests(Suite *suite);
 void add_borrow_tests(Suite *suite);
 void add_cases_tests(Suite *suite);
@@ -45,6 +47,7 @@ void add_random_tests(Suite *suite);
 void add_ranks_tests(Suite *suite);
 void add_rows_tests(Suite *suite);
 void add_sources_tests(Suite *suite);
+void add_streaming_tests(Suite *suite);
 void add_threads_tests(Suite *suite);
 
 /* ---- Work that many tests use, so that it is compiled once ---- */

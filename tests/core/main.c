@@ -105,6 +105,8 @@ int main(int argc, char **argv)
     add_threads_tests(suite);
     add_functions_tests(suite);
     add_sources_tests(suite);
+    add_backings_tests(suite);
+    add_streaming_tests(suite);
     add_ranks_tests(suite);
     add_bad_input_tests(suite);
     add_misuse_tests(suite);

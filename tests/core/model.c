@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAYS = 4, ROWS = 23, WIDTH = 3, STEPS = 600, SEEDS = 12 };
+enum { ARRAYS = 4, ROWS = 83, WIDTH = 3, STEPS = 600, SEEDS = 24 };
 
 typedef int32_t host_row[WIDTH];
 
@@ -16,7 +16,8 @@ typedef struct model {
     d0_kernel *add, *identity;
     d0_array *arrays[ARRAYS];
     host_row values[ARRAYS][ROWS];
-    host_row *lent[ARRAYS]; /* the memory that an array borrows, if it does */
+    host_row *lent[ARRAYS]; /* the memory that an array borrows or is backed by, if it is */
+    shelf shelves[ARRAYS];
 } model;
 
 /* A view and the host rows that mirror it. */
@@ -141,7 +142,13 @@ static d0_placement pick_layout(model *m)
 
 static void free_array(model *m, int array)
 {
+    if (m->shelves[array].values)
+        ASSERT_OK(d0_array_flush(m->arrays[array]));
     d0_array_free(&m->arrays[array]);
+    /* Queued work may still read the shelf. */
+    if (m->shelves[array].values)
+        ASSERT_OK(d0_runtime_wait(m->runtime, D0_FOREVER));
+    m->shelves[array].values = NULL;
     if (m->lent[array])
         ck_assert_msg(memcmp(m->lent[array], m->values[array], sizeof m->values[array]) == 0,
                       "borrowed memory lacks its final values at step %d", m->step);
@@ -164,8 +171,17 @@ static void borrow(model *m, int array)
     m->lent[array] = aligned_alloc(4096, 4096);
     ck_assert_ptr_nonnull(m->lent[array]);
     memcpy(m->lent[array], m->values[array], sizeof m->values[array]);
-    ASSERT_OK(d0_array_borrow(&m->arrays[array], m->runtime, D0_I32, D0_SHAPE(ROWS, WIDTH),
-                              pick_layout(m), m->lent[array], D0_READ_WRITE, NULL, NULL));
+    const d0_shape shape = D0_SHAPE(ROWS, WIDTH);
+    if (pick(m, 2)) {
+        ASSERT_OK(d0_array_borrow(&m->arrays[array], m->runtime, D0_I32, shape, pick_layout(m),
+                                  m->lent[array], D0_READ_WRITE, NULL, NULL));
+        return;
+    }
+    m->shelves[array] = shelf_of(m->lent[array], D0_I32, shape);
+    m->shelves[array].grain = pick(m, 6);
+    const d0_backing backing = backing_of(&m->shelves[array], pick(m, 2) ? D0_STREAM_ONLY : 0);
+    ASSERT_OK(d0_array_from_backing(&m->arrays[array], m->runtime, D0_I32, shape, pick_layout(m),
+                                    &backing));
 }
 
 static void take_step(model *m)
@@ -173,7 +189,7 @@ static void take_step(model *m)
     static void (*const operations[])(model *, window) = {
         write_rows, write_rows, fill, copy, copy, copy, add, add, add, add, take, sum, compare};
     if (pick(m, 15) == 0) {
-        (pick(m, 4) ? place : borrow)(m, pick(m, ARRAYS));
+        (pick(m, 2) ? place : borrow)(m, pick(m, ARRAYS));
         return;
     }
     window part = open_window(m, pick(m, 4) ? pick(m, ROWS + 1) : ROWS);
@@ -184,7 +200,9 @@ static void take_step(model *m)
 START_TEST(array_operations_match_a_host_model)
 {
     int devices = _i % MAX_DEVICES + 1;
-    model m = {.state = (uint64_t)_i, .runtime = open_repeated(devices)};
+    /* The limit has room for the three whole arrays that one call can need, and little else. */
+    const uint64_t limit = _i % 3 ? 3 * ROWS * sizeof(host_row) + 200 : 0;
+    model m = {.state = (uint64_t)_i, .runtime = open_limited(devices, limit)};
     m.add = make_kernel(m.runtime, D0_ELEMENT, "y = x + amount;");
     m.identity = make_kernel(m.runtime, D0_EXPRESSION, "x");
     for (int array = 0; array < ARRAYS; array++) {

@@ -54,6 +54,7 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/job.c \
 	tests/layer/core/job.h \
 	tests/layer/core/main.c \
+	tests/layer/core/streaming.c \
 	tests/layer/core/sweep.c \
 	tests/layer/core/traffic.c
 tests_layer_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)

@@ -7,5 +7,6 @@
 void add_endurance_tests(Suite *suite);
 void add_large_tests(Suite *suite);
 void add_property_tests(Suite *suite);
+void add_streaming_tests(Suite *suite);
 
 #endif

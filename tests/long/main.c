@@ -7,5 +7,6 @@ int main(void)
     add_large_tests(suite);
     add_endurance_tests(suite);
     add_property_tests(suite);
+    add_streaming_tests(suite);
     return run_tests(srunner_create(suite));
 }

@@ -61,13 +61,22 @@ d0_runtime *open_devices(const char *devices, d0_kernel_shape shape)
     return runtime;
 }
 
-d0_runtime *open_repeated(int count)
+d0_runtime *open_limited(int count, uint64_t bytes)
 {
     static const char *const lists[MAX_DEVICES] = {"0", "0,0", "0,0,0", "0,0,0,0"};
     ck_assert(count >= 1 && count <= MAX_DEVICES);
-    d0_runtime *runtime = open_devices(lists[count - 1], D0_KERNEL_SHAPE_DEFAULT);
+    d0_options options = D0_INIT(d0_options);
+    options.devices = lists[count - 1];
+    options.memory_limit = bytes;
+    d0_runtime *runtime;
+    ASSERT_OK(d0_runtime_open(&runtime, &options));
     ck_assert_int_eq(d0_runtime_device_count(runtime), count);
     return runtime;
+}
+
+d0_runtime *open_repeated(int count)
+{
+    return open_limited(count, 0);
 }
 
 void close_runtime(d0_runtime *runtime)

@@ -38,6 +38,9 @@ d0_runtime *open_devices(const char *devices, d0_kernel_shape shape);
 /* Device 0, `count` times over. */
 d0_runtime *open_repeated(int count);
 
+/* The same, with a memory limit for each. */
+d0_runtime *open_limited(int count, uint64_t bytes);
+
 /* Also asserts that no work that was still under way failed. */
 void close_runtime(d0_runtime *runtime);
 

@@ -45,6 +45,7 @@ void start_counting(struct job job);
 void add_asynchrony_tests(TCase *test_case);
 void add_capacity_tests(TCase *test_case);
 void add_traffic_tests(TCase *test_case);
+void add_streaming_tests(TCase *test_case);
 void add_build_tests(TCase *test_case);
 void add_float64_tests(TCase *test_case);
 void add_failure_tests(TCase *test_case);

@@ -15,6 +15,7 @@ int main(void)
     add_asynchrony_tests(add_layer_case(suite, "asynchrony"));
     add_capacity_tests(add_layer_case(suite, "capacity"));
     add_traffic_tests(add_layer_case(suite, "traffic"));
+    add_streaming_tests(add_layer_case(suite, "streaming"));
     add_build_tests(add_layer_case(suite, "builds"));
     add_float64_tests(add_layer_case(suite, "float64"));
     add_failure_tests(add_layer_case(suite, "failures"));
