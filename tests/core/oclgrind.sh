@@ -21,9 +21,9 @@ status=0
 CK_INCLUDE_TAGS=small OCLGRIND_UNINITIALIZED=1 "$suite" 2>"$folder/findings" || status=$?
 CK_INCLUDE_TAGS=small-in-parts "$suite" 2>>"$folder/findings" || status=$?
 
-# Oclgrind reports on standard error, and leaves the exit status alone.
-if [ -s "$folder/findings" ]; then
-    head -n 300 "$folder/findings"
+# Oclgrind reports on standard error, and leaves the exit status alone. Its compiler counts there
+# the loops that it would not unroll.
+if grep -v -m 300 '^[0-9]* warnings* generated\.$' "$folder/findings"; then
     status=1
 fi
 exit "$status"

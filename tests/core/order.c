@@ -52,10 +52,12 @@ START_TEST(sums_have_their_golden_bits)
 }
 END_TEST
 
-/* Rows and columns that take each path: short rows, long rows, and both over dimension 0. */
+/* Rows and columns that take each path: short rows, long rows of one tile and of two, and all of
+ * them over dimension 0. */
 static const struct {
     int64_t rows, columns;
-} extents[] = {{6, 5}, {3, 4200}};
+} extents[] = {{6, 5}, {3, 130}, {3, 4200}};
+enum { SMALL_EXTENTS = 2 };
 static const d0_axis axes[] = {D0_AXIS_ALL, D0_AXIS_ROWS, D0_AXIS_0};
 
 static void assert_each_is(d0_array *result, const void *value)
@@ -230,13 +232,17 @@ void add_order_tests(Suite *suite)
     TCase *small = add_core_case(suite, "order", SMALL);
     tcase_add_loop_test(small, sums_have_their_golden_bits, 0, COUNT_OF(golden_sums));
     tcase_add_loop_test(small, argmin_takes_the_first_of_equals_and_the_first_nan, 0,
-                        COUNT_OF(extents));
-    tcase_add_loop_test(small, a_users_operation_reduces_on_every_axis, 0, COUNT_OF(extents));
+                        SMALL_EXTENTS);
+    tcase_add_loop_test(small, a_users_operation_reduces_on_every_axis, 0, SMALL_EXTENTS);
     tcase_add_test(small, nothing_to_reduce);
 
     TCase *others = add_core_case(suite, "special values", NULL);
     tcase_add_loop_test(others, negative_zeros_sum_to_negative_zero, 0, COUNT_OF(extents));
     tcase_add_loop_test(others, a_nan_result_is_canonical, 0, COUNT_OF(extents));
+    tcase_add_loop_test(others, argmin_takes_the_first_of_equals_and_the_first_nan, SMALL_EXTENTS,
+                        COUNT_OF(extents));
+    tcase_add_loop_test(others, a_users_operation_reduces_on_every_axis, SMALL_EXTENTS,
+                        COUNT_OF(extents));
     tcase_add_test(others, signed_zeros_tie_alike_on_any_split);
     tcase_add_loop_test(others, large_reductions_keep_the_order, 0, 4);
 }

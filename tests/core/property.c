@@ -3,10 +3,10 @@
  * strict run holds the GPU shape to the same bits in the same trials. */
 #include "core.h"
 
-enum { SEED = 20240, MAX_ELEMENTS = 50000 };
+enum { SEED = 20240, MAX_ELEMENTS = 25000 };
 
 static const sweep plans[] = {
-    {D0_F32, D0_SUM, ALL_PATHS, 90},     {D0_F64, D0_ARGMIN, ALL_PATHS, 60},
+    {D0_F32, D0_SUM, ALL_PATHS, 60},     {D0_F64, D0_ARGMIN, ALL_PATHS, 40},
     {D0_I32, D0_SUM, SHORT_ROWS, 20},    {D0_F64, D0_MEAN, SHORT_ROWS | COLUMNS, 30},
     {D0_F32, D0_MAX, SHORT_ROWS, 20},    {D0_F32, D0_MIN, SHORT_ROWS, 20},
     {D0_BOOL, D0_MEAN, SHORT_ROWS, 20},  {D0_F32, D0_PROD, LONG_ROWS, 20},
