@@ -9,4 +9,9 @@ bench_bench_SOURCES = \
 bench_bench_LDADD = examples/libannealer.la libdim0.la
 
 TESTS += bench/smoke.py
-EXTRA_DIST += bench/compare bench/peers/native.c bench/peers/workloads.py bench/smoke.py
+EXTRA_DIST += \
+	bench/compare \
+	bench/peers/native.c \
+	bench/peers/stores.py \
+	bench/peers/workloads.py \
+	bench/smoke.py

@@ -39,6 +39,7 @@ class Smoke(unittest.TestCase):
 
     def test_compare_gives_a_row_or_a_reason_for_everything(self):
         workloads = ["anneal-large", "sum-narrow", "compute", "reduce-small", "reduce-files"]
+        workloads += ["zarr-sum", "stream-scaling"]
         peers = ["--peers", "openmp,jax", "--python", "false"]
         table = self.run_program([*COMPARE, *workloads, *peers, *TINY, "--rounds", "1"]).stdout
         for pattern in [
@@ -49,6 +50,8 @@ class Smoke(unittest.TestCase):
             r"^\| compute, two one-core .*\n\| compute, two `basic` |^Absent: compute",
             r"^\| reduce-small, wall time \| [\d.]+ s \|",
             r"^\| reduce-files, peak memory .* \| \d+ MB \|",
+            r"^Absent: zarr-sum",
+            r"^\| stream-scaling, .npy of 40 rows, peak .* 4 rows \| \d+ MB \| x[\d.]+ \|$",
             r"^Hardware: .+ OpenCL: .+",
         ]:
             self.assertRegex(table, f"(?m){pattern}")
