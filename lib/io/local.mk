@@ -29,7 +29,6 @@ io_sources = \
 	lib/io/json.c \
 	lib/io/json.h \
 	lib/io/load.c \
-	lib/io/no_zarr.c \
 	lib/io/npy.c \
 	lib/io/npy_header.c \
 	lib/io/npy_header.h \

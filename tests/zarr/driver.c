@@ -242,13 +242,20 @@ static d0_status obey(char *line)
         const char *word;
         d0_status (*run)(void);
     } requests[] = {
-        {"open", open_file},   {"attributes", list_attributes},
-        {"describe", describe}, {"read", read_rows},
-        {"begin", begin},      {"set", set_attribute},
-        {"add", add},          {"put", put_or_get},
-        {"get", put_or_get},   {"commit", commit},
-        {"discard", discard},  {"runtime", open_runtime},
-        {"convert", convert},  {"faults", set_faults},
+        {"open", open_file},
+        {"attributes", list_attributes},
+        {"describe", describe},
+        {"read", read_rows},
+        {"begin", begin},
+        {"set", set_attribute},
+        {"add", add},
+        {"put", put_or_get},
+        {"get", put_or_get},
+        {"commit", commit},
+        {"discard", discard},
+        {"runtime", open_runtime},
+        {"convert", convert},
+        {"faults", set_faults},
         {"files", count_files_read},
     };
     line[strcspn(line, "\n")] = '\0';

@@ -5,20 +5,13 @@ import json
 import os
 import shutil
 import struct
+import subprocess
 import zlib
 
 import numpy as np
-from support import (
-    LITTLE,
-    StoreTest,
-    named,
-    needs_zarr,
-    numcodecs,
-    sharding,
-    v2_metadata,
-    v3_metadata,
-    write_files,
-)
+from metadata import LITTLE, named, sharding, v2_metadata, v3_metadata, write_files
+from seeds import write_seeds
+from support import BUILD, StoreTest, needs_zarr, numcodecs
 
 FOUR = np.arange(1, 5, dtype="<i4")
 EMPTY = 2**64 - 1
@@ -287,3 +280,12 @@ class NotFillValues(StoreTest):
             self.assert_refused(["D0_ERR_IO", "replaced or deleted"], self.dim0.read, "", 0, 4)
         shutil.rmtree(self.open_store(describe=False))
         self.assert_refused(["D0_ERR_IO", "replaced or deleted"], self.dim0.read)
+
+
+class FuzzTargets(StoreTest):
+    def test_they_pass_their_seeds(self):
+        write_seeds(self.folder)
+        for target in ("metadata", "chunk"):
+            command = [BUILD / f"tests/zarr/fuzz_{target}", self.folder / target]
+            done = subprocess.run(command, capture_output=True, text=True)
+            self.assertEqual(done.returncode, 0, done.stderr)

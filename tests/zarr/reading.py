@@ -3,18 +3,16 @@
 import json
 
 import numpy as np
+from metadata import LITTLE, named, sharding
 from support import (
     LIBRARY,
-    LITTLE,
     TYPES,
     VERSIONS,
     StoreTest,
     create_v2,
-    named,
     needs_zarr,
     needs_zarr3,
     numcodecs,
-    sharding,
     zarr,
 )
 
@@ -141,14 +139,16 @@ class Reading(StoreTest):
                 self.check_layout(path, create_v2(path, **options))
 
     def random_codecs(self, extents, shard_levels):
-        codecs = []
+        codecs, untransposed = [], extents
         for _ in range(self.pick([0, 0, 1, 2])):
             order = self.rng.permutation(len(extents)).tolist()
             codecs.append(named("transpose", order=order))
             extents = [extents[axis] for axis in order]
         values = named("bytes", endian=self.pick(["little", "big"]))
         if shard_levels:
-            inner = [n // self.pick([d for d in (1, 2, 3) if n % d == 0]) for n in extents]
+            # zarr-python wants them to divide the shard both before and after it is transposed.
+            common = np.gcd(extents, untransposed).tolist()
+            inner = [n // self.pick([d for d in (1, 1, 2, 3) if n % d == 0]) for n in common]
             values = sharding(
                 inner,
                 self.random_codecs(inner, shard_levels - 1),

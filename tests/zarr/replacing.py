@@ -6,7 +6,8 @@ import shutil
 import signal
 
 import numpy as np
-from support import Driver, Killed, Refusal, StoreTest, snapshot, v3_metadata, write_files
+from metadata import v3_metadata, write_files
+from support import Driver, Killed, Refusal, StoreTest, snapshot
 
 OLD = np.arange(1, 4, dtype="int32")
 NEW = np.arange(11, 14, dtype="int32")

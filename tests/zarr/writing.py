@@ -148,7 +148,9 @@ class Writing(StoreTest):
         self.dim0.ask("commit")
         self.assertEqual(self.dim0.open("a.zarr")[1], ["a/b", "y/" * 31 + "y"])
 
-    def test_through_devices_under_a_memory_limit(self):
+
+class ThroughDevices(StoreTest):
+    def test_any_split_under_a_memory_limit(self):
         for devices in range(1, 5):
             self.dim0.ask("runtime", ",".join("0" * devices), 1 << 18)
             for _ in range(4):

@@ -203,7 +203,8 @@ d0_status d0io_zarr_draft_open(draft *opened, const char *path)
 /* If the second fails, or a kill comes before it, clear_hidden puts the old store back. */
 static bool swap_by_renames(const draft *finished)
 {
-    mkdirat(finished->hidden, OLD, 0700);
+    if (mkdirat(finished->hidden, OLD, 0700) != 0 && errno != EEXIST)
+        return false;
     int old = open_folder(finished->hidden, OLD);
     const char *entry = finished->entry;
     const bool swapped = old >= 0 && renameat(finished->parent, entry, old, entry) == 0 &&

@@ -67,8 +67,8 @@ __attribute__((format(printf, 3, 4))) static void append(char *text, size_t capa
 
 void d0io_zarr_chunk_key(char key[MAX_CHUNK_KEY_BYTES], const layout *array, const int64_t *origin)
 {
-    snprintf(key, MAX_CHUNK_KEY_BYTES, "%s", array->key_prefixed ? "c" : "");
-    if (array->scalar && array->key_prefixed)
+    snprintf(key, MAX_CHUNK_KEY_BYTES, "%s", array->key_prefixed ? "c" : array->scalar ? "0" : "");
+    if (array->scalar)
         return;
     const char separator[] = {array->separator, '\0'};
     for (int axis = 0; axis < array->shape.rank; axis++)
