@@ -292,6 +292,19 @@ static d0_status add_link(member_link **made, d0_writer *writer, const char *key
     return status;
 }
 
+/* A sink gets its own rank's rows alone, and the others would read as zeros. */
+static d0_status check_all_rows_are_here(const d0_writer *writer, const d0_array *array)
+{
+    int64_t first_row = 0, rows = 0;
+    TRY(d0_array_local_rows(&first_row, &rows, array));
+    if (rows < row_count(d0_array_shape(array)))
+        return FAIL(D0_ERR_UNSUPPORTED,
+                    "%s: other ranks hold some of the array's rows; place it as D0_SHARED, and "
+                    "write it from one rank",
+                    writer->path);
+    return D0_OK;
+}
+
 d0_status d0_writer_add(d0_writer *writer, const char *key, d0_array *array)
 {
     REQUIRE(writer);
@@ -300,6 +313,7 @@ d0_status d0_writer_add(d0_writer *writer, const char *key, d0_array *array)
         .type = d0_array_type(array), .shape = d0_array_shape(array), .in_order = true};
     d0_array *view = NULL;
     member_link *link = NULL;
+    TRY(check_all_rows_are_here(writer, array));
     TRY(d0_array_reshape(&view, array, description.shape));
     d0_status status = add_link(&link, writer, key, description);
     if (status)
@@ -352,6 +366,8 @@ d0_status d0_writer_create(d0_array **array, d0_writer *writer, const char *key,
     TRY(check_array(writer, type, shape));
     TRY(add_link(&link, writer, key, (written_member){.type = type, .shape = shape}));
     d0_status status = make_backed_array(link, runtime);
+    if (!status)
+        status = check_all_rows_are_here(writer, link->array);
     if (!status)
         status = d0_array_reshape(array, link->array, shape);
     /* The format has counted on the member, which nobody can fill now. */
