@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { LIMIT = 64 << 10, ROWS = 60000, FITTING_ROWS = 3 * LIMIT / 4 / sizeof(int32_t) };
 
@@ -138,7 +139,7 @@ START_TEST(an_empty_backing_is_given_its_zeros)
     ASSERT_VALUES(y, int32_t, 0, 0, 0, 0);
     ASSERT_OK(d0_array_write_rows(y, 2, 1, &(int32_t){7}, sizeof(int32_t)));
     ASSERT_OK(d0_array_flush(y));
-    ck_assert_mem_eq(values, ((int32_t[]){0, 0, 7, 0, 4}), 5 * sizeof(int32_t));
+    ck_assert_int_eq(memcmp(values, (int32_t[]){0, 0, 7, 0, 4}, 5 * sizeof(int32_t)), 0);
     int32_t row;
     if (_i) {
         ASSERT_VALUES(y, int32_t, 0, 0, 7, 0);
