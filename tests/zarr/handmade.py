@@ -68,6 +68,14 @@ class Spellings(StoreTest):
         path = self.handmade(metadata, {"0/0": FOUR[:2].tobytes(), "1/0": FOUR[2:].tobytes()})
         self.assert_same(self.dim0.load(path), FOUR.reshape(2, 2))
 
+    def test_a_root_without_metadata_must_be_named_as_a_store(self):
+        for root in ("a.zarr", "folder"):
+            write_files(self.folder / root, {"x/zarr.json": v3_metadata(), "x/c/0": FOUR.tobytes()})
+        self.assert_same(self.dim0.load("a.zarr", "x"), FOUR)
+        self.assert_refused(["not a Zarr store"], self.dim0.open, "folder")
+        (self.folder / "a.zarr/x/zarr.json").unlink()
+        self.assert_refused(["not a Zarr store"], self.dim0.open, "a.zarr")
+
     def test_gzip_of_several_members(self):
         data = gzip.compress(FOUR[:1].tobytes()) + gzip.compress(FOUR[1:].tobytes())
         path = self.handmade(v2_metadata(compressor={"id": "gzip"}), {"0": data})

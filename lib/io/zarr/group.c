@@ -110,7 +110,7 @@ static int compare_keys(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-d0_status d0io_zarr_add_arrays(container *file, int folder)
+d0_status d0io_zarr_add_arrays(int64_t *count, container *file, int folder)
 {
     search found = {.file = file};
     d0_status status = search_group(&(open_group){.found = &found, .key = ""}, folder, ".");
@@ -122,5 +122,6 @@ d0_status d0io_zarr_add_arrays(container *file, int folder)
         free(found.keys[i]);
     }
     free(found.keys);
+    *count = (int64_t)found.count;
     return status;
 }

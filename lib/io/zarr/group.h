@@ -5,6 +5,6 @@
 #include "reader.h"
 
 /* Adds them as members, sorted by key. Directories without metadata are passed over. */
-d0_status d0io_zarr_add_arrays(container *file, int folder);
+d0_status d0io_zarr_add_arrays(int64_t *count, container *file, int folder);
 
 #endif

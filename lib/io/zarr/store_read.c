@@ -155,16 +155,27 @@ static d0_status read_v2_root(bool *is_group, container *file, int folder)
 {
     file->format = D0_FORMAT_ZARR2;
     *is_group = !d0io_zarr_exists(folder, V2_ARRAY);
-    if (*is_group && !d0io_zarr_exists(folder, V2_GROUP))
-        return FAIL(D0_ERR_FORMAT,
-                    "%s: it is a directory, but not a Zarr store: it has no " V3_NODE ", " V2_ARRAY
-                    " or " V2_GROUP,
-                    file->path);
     json_t *attributes = NULL;
     TRY(d0io_zarr_read_document(&attributes, NULL, folder, V2_ATTRIBUTES, file->path));
     d0_status status = add_attributes(file, attributes);
     json_decref(attributes);
     return status;
+}
+
+/* Version 3 once let a group go without metadata. Only its name tells it from a folder of stores.
+ */
+static d0_status open_bare_root(container *file, int folder)
+{
+    int64_t arrays = 0;
+    file->format = D0_FORMAT_ZARR3;
+    if (ends_with(file->path, ".zarr") || ends_with(file->path, ".zarr/"))
+        TRY(d0io_zarr_add_arrays(&arrays, file, folder));
+    if (arrays == 0)
+        return FAIL(D0_ERR_FORMAT,
+                    "%s: it is a directory, but not a Zarr store: it has no " V3_NODE ", " V2_ARRAY
+                    " or " V2_GROUP,
+                    file->path);
+    return D0_OK;
 }
 
 d0_status d0io_zarr_open(container *file, int folder)
@@ -183,9 +194,12 @@ d0_status d0io_zarr_open(container *file, int folder)
     json_t *root = NULL;
     bool is_group = false;
     TRY(d0io_zarr_read_document(&root, NULL, folder, V3_NODE, file->path));
+    if (!root && !d0io_zarr_exists(folder, V2_ARRAY) && !d0io_zarr_exists(folder, V2_GROUP))
+        return open_bare_root(file, folder);
     d0_status status =
         root ? read_v3_root(&is_group, file, root) : read_v2_root(&is_group, file, folder);
     json_decref(root);
     TRY(status);
-    return is_group ? d0io_zarr_add_arrays(file, folder) : d0io_add_member(file, "");
+    int64_t arrays = 0;
+    return is_group ? d0io_zarr_add_arrays(&arrays, file, folder) : d0io_add_member(file, "");
 }
