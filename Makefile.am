@@ -48,9 +48,9 @@ endif
 include tests/programs/local.mk
 include tests/install/local.mk
 
-.PHONY: check-long lint format fuzz
+.PHONY: check-long check-long-io lint format fuzz
 
-check-long: check-long-core check-long-programs
+check-long: check-long-core $(long_io_check) check-long-programs
 
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)

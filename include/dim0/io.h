@@ -28,14 +28,16 @@ typedef enum d0_format {
 /* "npy", "npz", "zarr2", "zarr3", "safetensors", "idx" or "cifar10". */
 D0_API const char *d0_format_name(d0_format format);
 
-/* Told of each `rows` that are read or written, on any library thread. A status other than D0_OK
- * fails the work, as a source's does. */
+/* Told of each `rows` that are read or written, on any library thread. As a source does, it
+ * fails the work by a status other than D0_OK. It must not call its writer. */
 typedef d0_status (*d0_progress_fn)(void *context, int64_t rows);
 
 /* ---- Reading ---- */
 
 /* Recognises the format by content. It needs no runtime, and reads no more than headers. The file
- * must not be changed in place while it is in use; replacing it by a rename does no harm. */
+ * must not be changed in place while it is in use. Replacing it by a rename does no harm, except
+ * that a Zarr store which is then deleted fails the reads that follow. A pipe is read to its end.
+ */
 D0_API d0_status d0_file_open(d0_file **file, const char *path);
 
 /* Arrays that were loaded from it stay usable. */
@@ -129,7 +131,8 @@ D0_API d0_status d0_writer_create(d0_array **array, d0_writer *writer, const cha
 
 /* Waits for the members' work, and puts the output in place by a rename. After any failure, that
  * work's included, the path has what it had before. Both calls free the writer, and must come
- * before its arrays' runtime is closed. */
+ * before its arrays' runtime is closed. After a discard, work that still needs a created member
+ * fails with D0_ERR_CANCELLED. */
 D0_API d0_status d0_writer_commit(d0_writer **writer);
 D0_API void d0_writer_discard(d0_writer **writer);
 

@@ -5,6 +5,7 @@
 #include "dense.h"
 #include "descriptor.h"
 #include "tiles.h"
+#include "zarr/box.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -55,6 +56,18 @@ static d0_status scatter(const tile_job *job, const box *part, const char *data)
     return D0_OK;
 }
 
+/* From just the box, in Fortran order, to `target`: its first element in a C array of `whole`. */
+static void transpose(char *target, d0_shape whole, const char *source, d0_shape extent,
+                      size_t size)
+{
+    int reversed[D0_MAX_RANK];
+    for (int axis = 0; axis < extent.rank; axis++)
+        reversed[axis] = extent.rank - 1 - axis;
+    strides in_target = d0io_zarr_strides(whole.rank, whole.dims, NULL, size);
+    strides in_source = d0io_zarr_strides(extent.rank, extent.dims, reversed, size);
+    d0io_zarr_copy_box(target, &in_target, source, &in_source, &extent, size);
+}
+
 static d0_status transpose_tile(void *context, int64_t index, int worker)
 {
     (void)worker;
@@ -71,9 +84,9 @@ static d0_status transpose_tile(void *context, int64_t index, int worker)
     if (!status && job->window) {
         part.start[0] -= job->tiles.region.start[0];
         char *corner = job->window + (size_t)d0io_position(&part, values->shape, C_ORDER, 0) * size;
-        d0io_transpose(corner, values->shape, buffer, part.extent, size);
+        transpose(corner, values->shape, buffer, part.extent, size);
     } else if (!status) {
-        d0io_transpose(buffer + bytes, part.extent, buffer, part.extent, size);
+        transpose(buffer + bytes, part.extent, buffer, part.extent, size);
         status = scatter(job, &part, buffer + bytes);
     }
     free(buffer);

@@ -1,7 +1,5 @@
 #include "tiles.h"
 
-#include <string.h>
-
 /* The axis that varies `speed`-th fastest. */
 static int axis_by_speed(int rank, order stored, int speed)
 {
@@ -73,59 +71,4 @@ int64_t d0io_position(const box *part, d0_shape whole, order stored, int64_t ind
         stride *= whole.dims[axis];
     }
     return position;
-}
-
-/* ---- Transposing ---- */
-
-/* A matrix whose columns are contiguous in the source, and whose rows are so in the target. */
-typedef struct plane {
-    size_t rows, columns;
-    size_t target_row_bytes, source_column_bytes;
-} plane;
-
-/* Goes by strips of a few columns, so that both sides use whole cache lines. */
-static inline void transpose_sized(char *target, const char *source, plane p, size_t size)
-{
-    enum { STRIP = 16 };
-    for (size_t first = 0; first < p.columns; first += STRIP) {
-        size_t end = first + STRIP < p.columns ? first + STRIP : p.columns;
-        for (size_t row = 0; row < p.rows; row++)
-            for (size_t column = first; column < end; column++)
-                memcpy(target + row * p.target_row_bytes + column * size,
-                       source + column * p.source_column_bytes + row * size, size);
-    }
-}
-
-/* Constant sizes let the compiler turn each memcpy into one move. */
-static void transpose_plane(char *target, const char *source, plane p, size_t size)
-{
-    if (size == 8)
-        transpose_sized(target, source, p, 8);
-    else if (size == 4)
-        transpose_sized(target, source, p, 4);
-    else if (size == 2)
-        transpose_sized(target, source, p, 2);
-    else
-        transpose_sized(target, source, p, 1);
-}
-
-/* The first and last axes form a plane for each index of the axes between them. */
-void d0io_transpose(void *target, d0_shape whole, const void *source, d0_shape extent,
-                    size_t element_bytes)
-{
-    int last = extent.rank - 1;
-    int64_t rows = extent.dims[0], per_column = d0io_volume(extent) / extent.dims[last];
-    const plane p = {(size_t)rows, (size_t)extent.dims[last],
-                     (size_t)row_elements(whole) * element_bytes,
-                     (size_t)per_column * element_bytes};
-    for (int64_t first = 0; first < per_column; first += rows) {
-        int64_t in_target = 0, rest = first / rows, stride = row_elements(whole);
-        for (int axis = 1; axis < last; axis++) {
-            stride /= whole.dims[axis];
-            in_target += rest % extent.dims[axis] * stride;
-            rest /= extent.dims[axis];
-        }
-        transpose_plane((char *)target + (size_t)in_target * element_bytes,
-                        (const char *)source + (size_t)first * element_bytes, p, element_bytes);
-    }
 }

@@ -1,5 +1,5 @@
-/* Cuts rows of an array into boxes that are long at both ends, and turns such a box from Fortran
- * order to C order. Everything counts elements. */
+/* Cuts rows of an array into boxes that are long at both ends, and finds a box's runs in either
+ * order. Everything counts elements. */
 #ifndef D0IO_TILES_H
 #define D0IO_TILES_H
 
@@ -30,9 +30,5 @@ int64_t d0io_run_length(const box *part, d0_shape whole, order stored);
 
 /* Where in the array element `index` of the box lies, both counted in that order. */
 int64_t d0io_position(const box *part, d0_shape whole, order stored, int64_t index);
-
-/* From just the box, in Fortran order, to `target`: its first element in a C array of `whole`. */
-void d0io_transpose(void *target, d0_shape whole, const void *source, d0_shape extent,
-                    size_t element_bytes);
 
 #endif

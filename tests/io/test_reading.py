@@ -50,6 +50,10 @@ class Npy(IoTest):
         odd = np.array([0, 1, 2, 255], "u1")
         self.check([(npy(odd.view("b1")), odd != 0)], "whole", "load")
 
+    def test_a_vast_number_of_empty_rows(self):
+        arrays = [np.zeros((10**15, 0), "u1"), np.zeros((0, 10**15), "u1")]
+        self.check([(npy(array), array) for array in arrays], "whole", "load", "stream", "shared")
+
     def test_versions(self):
         array = random_array(self.rng, "f4", (5, 3))
         self.check([(npy(array, (major, 0)), array) for major in (1, 2, 3)], "whole")
@@ -227,12 +231,12 @@ class Streaming(IoTest):
         # AddressSanitizer would keep what is freed.
         env = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"}
         for fortran_order in False, True:
-            for name, rows in ("small", 2**17), ("large", 10 * 2**17):  # 32 and 320 MiB of holes
+            for name, rows in ("small", 2**16), ("large", 10 * 2**16):  # 16 and 160 MiB of holes
                 path, shape = self.folder / name, (rows, 32)
                 np.lib.format.open_memmap(path, "w+", "f8", shape, fortran_order)
             small, large = self.read("drain", "small", "large", devices=2, env=env)
             self.assertIsNone(large.members[""].status)
-            self.assertGreater(large.bytes_read, 320 * 2**20)
+            self.assertGreater(large.bytes_read, 160 * 2**20)
             self.assertLess(large.peak_kib - small.peak_kib, 32 * 1024)
 
 

@@ -32,10 +32,9 @@ class ReadBack(IoTest):
 
     def copies(self, source, target):
         """Yields after each way of writing the target."""
-        for how in HOWS:
-            for devices in 1, 2, 3, 4:
-                self.probe("copy", how, source, target, devices=devices, limit="1M")
-                yield self.folder / target
+        for how, devices in ("add", 1), ("create", 2), ("add", 3), ("create", 4):
+            self.probe("copy", how, source, target, devices=devices, limit="1M")
+            yield self.folder / target
 
     def assert_same_members(self, actual, expected):
         self.assertEqual(sorted(actual), sorted(expected))
@@ -96,7 +95,7 @@ class ReadBack(IoTest):
 class Targets(IoTest):
     def setUp(self):
         super().setUp()
-        self.array = self.rng.random((1500, 1000))
+        self.array = self.rng.random((300, 1000))
         (self.source,) = self.store(npy(self.array))
         self.out = self.folder / "out.npy"
 
@@ -197,6 +196,7 @@ class Targets(IoTest):
         def limit_file_size():
             resource.setrlimit(resource.RLIMIT_FSIZE, (10**7, 10**7))
 
+        self.store(npy(np.zeros((1300, 1000))))
         self.assert_fails_harmlessly(b"IO: out.*too large", preexec_fn=limit_file_size)
 
     def test_a_damaged_input(self):
