@@ -58,8 +58,32 @@ static d0_status run_kernel(task *work, const command *order)
                     "clEnqueueNDRangeKernel");
 }
 
-/* Between a buffer and the host memory that it wraps, the two addresses are one. OpenCL defines
- * that case as bringing either side up to date, and CPU drivers move nothing. */
+static const char *host_address(location at)
+{
+    const char *start = at.block->wrapped ? at.block->wrapped->host : at.block->host;
+    return start ? start + at.offset : NULL;
+}
+
+/* OpenCL defines a copy between a buffer and the host memory in which it lies as bringing either
+ * side up to date. Intel's CPU runtime really copies the bytes onto themselves, which takes time
+ * and crashes on read-only pages; a mapping does the same job and moves nothing. */
+static d0_status run_mapping(task *work, location buffer, size_t bytes, cl_map_flags flags)
+{
+    cl_command_queue queue = work->lane->queue;
+    cl_event *marker = NULL;
+    cl_int code = CL_SUCCESS;
+    if (!VECTOR_ROOM(work->markers, 2))
+        return FAIL_HOST_MEMORY();
+    TRY(next_marker(work, &marker));
+    void *mapped = clEnqueueMapBuffer(queue, buffer.block->buffer, CL_FALSE, flags, buffer.offset,
+                                      bytes, 0, NULL, marker, &code);
+    TRY(enqueued(work, code, "clEnqueueMapBuffer"));
+    TRY(next_marker(work, &marker));
+    return enqueued(work,
+                    clEnqueueUnmapMemObject(queue, buffer.block->buffer, mapped, 0, NULL, marker),
+                    "clEnqueueUnmapMemObject");
+}
+
 static d0_status run_copy(task *work, location to, location from, size_t bytes)
 {
     cl_command_queue queue = work->lane->queue;
@@ -68,6 +92,10 @@ static d0_status run_copy(task *work, location to, location from, size_t bytes)
         memmove(to.block->host + to.offset, from.block->host + from.offset, bytes);
         return D0_OK;
     }
+    if (work->lane->device->hardware.info.kind == D0_DEVICE_CPU && host_address(to) &&
+        host_address(to) == host_address(from) && !(to.block->device && from.block->device))
+        return to.block->device ? run_mapping(work, to, bytes, CL_MAP_WRITE_INVALIDATE_REGION)
+                                : run_mapping(work, from, bytes, CL_MAP_READ);
     TRY(next_marker(work, &marker));
     if (!from.block->device)
         return enqueued(work,
