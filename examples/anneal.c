@@ -1,5 +1,7 @@
 /* Fits w to b = a * w by simulated annealing. The steps themselves are in annealer.c. */
-#include "../tools/npy/npy.h"
+#include "../tools/common/console.h"
+#include "../tools/common/interrupt.h"
+#include "../tools/common/operand.h"
 #include "annealer.h"
 #include "progress.h"
 
@@ -7,7 +9,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,10 +21,10 @@ static const char help[] =
     "Without files, it plants a random w in random data and recovers it.\n"
     "\n"
     "  --shape N,J,K   the shape of the random data (200,10,100)\n"
-    "  A.npy B.npy     a and b, of one shape\n"
+    "  A.npy B.npy     a and b, of one shape, in any format; FILE:KEY picks a member\n"
     "  --iterations N  steps, each of which moves one entry of w (25000)\n"
     "  --seed N        keys the random data and the moves (0)\n"
-    "  -o FILE         writes w as a .npy file\n"
+    "  -o FILE         writes w: .npz, .zarr or .safetensors by the extension, else .npy\n"
     "\n"
     "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n";
 
@@ -33,7 +34,7 @@ typedef struct settings {
     bool wants_help;
     d0_shape shape;
     char **paths; /* of a and b, or NULL */
-    const char *output;
+    char *output;
     uint64_t iterations, seed;
 } settings;
 
@@ -101,29 +102,52 @@ static const char *parse_settings(settings *result, int argc, char **argv)
 
 /* ---- The run. Arrays last until the runtime closes. ---- */
 
+typedef struct input {
+    d0_file *file;
+    const char *key;
+} input;
+
 typedef struct run {
-    npy_file *a_file, *b_file;
-    output_file *output;
+    input a_input, b_input;
+    d0_writer *writer;
+    const char *output_key;
     d0_runtime *runtime;
     d0_array *a, *b, *planted;
     annealer *annealer;
 } run;
 
-static void print_warning(void *context, const char *message)
+static d0_status open_input(input *result, char *word)
+{
+    operand named = input_operand(word);
+    result->key = named.key;
+    return d0_file_open(&result->file, named.path);
+}
+
+/* One step over files that must be streamed may be long. */
+static d0_status stop_if_interrupted(void *context, int64_t rows)
 {
     (void)context;
-    fprintf(stderr, "anneal: warning: %s\n", message);
+    (void)rows;
+    return interrupt_check();
+}
+
+static d0_status load(d0_array **array, d0_runtime *runtime, input from)
+{
+    d0_load_options options = D0_INIT(d0_load_options);
+    options.progress = stop_if_interrupted;
+    return d0_file_load(array, runtime, from.file, from.key, D0_SPLIT, &options);
 }
 
 static d0_status set_up(run *self, const settings *asked)
 {
     d0_options options = D0_INIT(d0_options);
-    options.log = print_warning;
-    d0_status status = asked->paths ? npy_open(&self->a_file, asked->paths[0]) : D0_OK;
+    options.log = console_warning;
+    options.log_context = "anneal";
+    d0_status status = asked->paths ? open_input(&self->a_input, asked->paths[0]) : D0_OK;
     if (!status && asked->paths)
-        status = npy_open(&self->b_file, asked->paths[1]);
+        status = open_input(&self->b_input, asked->paths[1]);
     if (!status && asked->output)
-        status = output_open(&self->output, asked->output);
+        status = output_open(&self->writer, &self->output_key, asked->output, NULL);
     if (!status)
         status = d0_runtime_open(&self->runtime, &options);
     if (status)
@@ -132,8 +156,8 @@ static d0_status set_up(run *self, const settings *asked)
     if (!asked->paths)
         return annealer_plant(&self->a, &self->b, &self->planted, self->runtime, asked->shape,
                               asked->seed);
-    status = npy_to_array(&self->a, &self->a_file, self->runtime, D0_SPLIT);
-    return status ? status : npy_to_array(&self->b, &self->b_file, self->runtime, D0_SPLIT);
+    status = load(&self->a, self->runtime, self->a_input);
+    return status ? status : load(&self->b, self->runtime, self->b_input);
 }
 
 /* Says where the rows are, since that is the first question when more devices do not help. */
@@ -165,9 +189,11 @@ static d0_status iterate(annealer *state, int64_t iterations)
         if (!status)
             status = annealer_energy(state, &energy);
         if (!status)
+            status = interrupt_check();
+        if (!status)
             progress_update(&shown, steps, "energy", energy);
     }
-    progress_end(&shown);
+    progress_end();
     return status;
 }
 
@@ -189,8 +215,8 @@ static d0_status save_weights(run *self, const double *w, int64_t width)
     d0_status status =
         d0_array_from_host(&array, self->runtime, D0_F64, D0_SHAPE(width), D0_SHARED, w);
     if (!status)
-        status = npy_save(self->output, array);
-    return status ? status : output_commit(&self->output);
+        status = d0_writer_add(self->writer, self->output_key, array);
+    return status ? status : d0_writer_commit(&self->writer);
 }
 
 static d0_status report_weights(run *self)
@@ -202,7 +228,7 @@ static d0_status report_weights(run *self)
     d0_status status = annealer_weights(self->annealer, w);
     if (!status && self->planted)
         status = show_error(self->planted, w, (size_t)width, w + width);
-    if (!status && self->output)
+    if (!status && self->writer)
         status = save_weights(self, w, width);
     free(w);
     return status;
@@ -227,26 +253,30 @@ static d0_status anneal(run *self, const settings *asked)
     return status;
 }
 
+static bool has_failed(d0_status status)
+{
+    if (status)
+        console_error("anneal", status);
+    return status != D0_OK;
+}
+
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.runtime = NULL};
-    bool failed = anneal(&self, asked) != D0_OK;
-    if (failed)
-        fprintf(stderr, "anneal: %s\n", d0_error_message());
+    d0_status status = anneal(&self, asked);
+    d0_writer_discard(&self.writer);
+    interrupt_allow();
+    bool failed = has_failed(status);
     annealer_free(&self.annealer);
-    if (self.runtime && d0_runtime_close(&self.runtime) && !failed) {
-        fprintf(stderr, "anneal: %s\n", d0_error_message());
-        failed = true;
-    }
-    output_discard(&self.output);
-    npy_close(&self.a_file);
-    npy_close(&self.b_file);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    status = self.runtime ? d0_runtime_close(&self.runtime) : D0_OK;
+    d0_file_close(&self.a_input.file);
+    d0_file_close(&self.b_input.file);
+    return failed || has_failed(status) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
-    signal(SIGPIPE, SIG_IGN); /* a closed pipe is a failure to report */
+    interrupt_watch();
 
     settings asked;
     const char *mistake = parse_settings(&asked, argc, argv);

@@ -1,8 +1,12 @@
 noinst_LTLIBRARIES += examples/libannealer.la
 examples_libannealer_la_SOURCES = examples/annealer.c examples/annealer.h
 
-noinst_PROGRAMS += examples/first examples/anneal
+noinst_PROGRAMS += examples/first
 examples_first_SOURCES = examples/first.c
 examples_first_LDADD = libdim0.la
+
+if HAVE_IO
+noinst_PROGRAMS += examples/anneal
 examples_anneal_SOURCES = examples/anneal.c examples/progress.c examples/progress.h
-examples_anneal_LDADD = examples/libannealer.la tools/libnpy.la libdim0.la
+examples_anneal_LDADD = examples/libannealer.la $(PROGRAM_LIBS)
+endif

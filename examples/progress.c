@@ -1,18 +1,11 @@
 #include "progress.h"
 
+#include "../tools/common/console.h"
+
 #include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 static const double batch_seconds = 0.1;
 static const double longest_silence_seconds = 60;
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 /* A log gets a line for each tenth of the steps. */
 static int64_t steps_a_line(const progress *self)
@@ -22,13 +15,13 @@ static int64_t steps_a_line(const progress *self)
 
 progress progress_start(int64_t total_steps)
 {
-    double time = now();
+    double time = seconds_now();
     return (progress){.total = total_steps,
                       .batch = 1,
                       .started = time,
                       .updated = time,
                       .printed = time,
-                      .on_terminal = isatty(STDERR_FILENO)};
+                      .on_terminal = bar_start()};
 }
 
 int64_t progress_next_batch(const progress *self)
@@ -40,7 +33,7 @@ int64_t progress_next_batch(const progress *self)
 
 void progress_update(progress *self, int64_t steps, const char *name, double value)
 {
-    double time = now();
+    double time = seconds_now();
     if (steps == self->batch && time - self->updated < batch_seconds)
         self->batch *= 2;
     self->updated = time;
@@ -49,10 +42,9 @@ void progress_update(progress *self, int64_t steps, const char *name, double val
     double share = (double)self->done / (double)self->total;
     double rate = (double)self->done / (time - self->started);
     if (self->on_terminal) {
-        static const char bar[] = "########################";
-        int width = (int)sizeof bar - 1;
-        fprintf(stderr, "\r[%-*.*s] %3d%%  %s %-12.6g %9.1f steps/s ", width, (int)(share * width),
-                bar, (int)(share * 100), name, value, rate);
+        char note[64];
+        (void)snprintf(note, sizeof note, "%s %-12.6g %9.1f steps/s", name, value, rate);
+        bar_show(share, note);
     } else if (self->done % steps_a_line(self) == 0 || self->done == self->total ||
                time - self->printed >= longest_silence_seconds) {
         fprintf(stderr, "step %lld of %lld: %s %.6g, %.1f steps/s\n", (long long)self->done,
@@ -61,8 +53,7 @@ void progress_update(progress *self, int64_t steps, const char *name, double val
     }
 }
 
-void progress_end(const progress *self)
+void progress_end(void)
 {
-    if (self->on_terminal && self->done > 0)
-        fputc('\n', stderr);
+    bar_end();
 }

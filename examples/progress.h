@@ -21,7 +21,7 @@ int64_t progress_next_batch(const progress *self);
 /* Records that `steps` more have ended, and shows the named figure beside them. */
 void progress_update(progress *self, int64_t steps, const char *name, double value);
 
-/* Ends the bar's line, so that other messages can follow. */
-void progress_end(const progress *self);
+/* Erases the bar, so that other messages can follow. */
+void progress_end(void);
 
 #endif

@@ -1,5 +1,7 @@
 #include "command.h"
 
+#include "common/console.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,20 +21,15 @@ int report(d0_status status)
 {
     if (status == D0_OK)
         return EXIT_SUCCESS;
-    fprintf(stderr, "dim0: %s\n", d0_error_message());
+    console_error("dim0", status);
     return EXIT_FAILURE;
-}
-
-static void print_warning(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "dim0: warning: %s\n", message);
 }
 
 d0_status open_runtime(d0_runtime **runtime)
 {
     d0_options options = D0_INIT(d0_options);
-    options.log = print_warning;
+    options.log = console_warning;
+    options.log_context = "dim0";
     return d0_runtime_open(runtime, &options);
 }
 

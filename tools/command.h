@@ -8,6 +8,7 @@ enum { EXIT_USAGE = 2 };
 
 /* Each takes the words after its name, and returns the exit status. */
 int devices_command(int count, char **words);
+int info_command(int count, char **words);
 int map_command(int count, char **words);
 int reduce_command(int count, char **words);
 

@@ -1,130 +1,136 @@
 /* `dim0 map` and `dim0 reduce`: from files, through one launch, to a file or standard output. */
 #include "command.h"
-#include "npy/npy.h"
+#include "common/console.h"
+#include "common/interrupt.h"
+#include "common/operand.h"
+#include "inputs.h"
 #include "print.h"
-#include "request.h"
 
 #include <dim0/extend.h>
-#include <stdlib.h>
+#include <string.h>
 
-/* The lists have an entry for each binding. A scalar has no file. */
+/* Devices finish their rows in any order, and text must come in order, so a larger result waits on
+ * disk: a writer on a device collects rows in a scratch file until a commit, which never comes. */
+static const double most_printed_from_memory = 8 << 20;
+static const char scratch_path[] = "/dev/null";
+
+/* Arrays and the kernel last until the runtime closes. */
 typedef struct job {
     const request *request;
-    npy_file **files;
-    d0_arg *args;
-    output_file *output;
+    inputs inputs;
+    meter progress;
+    d0_writer *writer;
+    const char *key;
     d0_runtime *runtime;
+    d0_kernel *kernel;
+    d0_array *target; /* the member that the launch writes, or NULL if dim0 keeps the result */
+    d0_array *result;
 } job;
 
-static d0_status open_files(job *self)
+static d0_status prepare(job *self)
 {
     const request *asked = self->request;
-    d0_status status = D0_OK;
-    for (int i = 0; i < asked->binding_count && !status; i++)
-        if (asked->bindings[i].path)
-            status = npy_open(&self->files[i], asked->bindings[i].path);
+    d0_save_options options = asked->saving;
+    options.progress = meter_advance;
+    options.progress_context = &self->progress;
+
+    d0_status status = inputs_open(&self->inputs, asked);
     if (!status && asked->output)
-        status = output_open(&self->output, asked->output);
+        status = output_open(&self->writer, &self->key, asked->output, &options);
+    if (!status)
+        status = open_runtime(&self->runtime);
+    if (!status)
+        status = inputs_load(&self->inputs, self->runtime, &self->progress);
+    return status ? status : d0_kernel_expr(&self->kernel, self->runtime, asked->expression);
+}
+
+static d0_args arguments(const job *self)
+{
+    return d0_args_of(self->inputs.args, (size_t)self->inputs.count + (self->target != NULL));
+}
+
+static double bytes_of(d0_type type, d0_shape shape)
+{
+    double bytes = (double)d0_type_size(type);
+    for (int axis = 0; axis < shape.rank; axis++)
+        bytes *= (double)shape.dims[axis];
+    return bytes;
+}
+
+/* A split result is as long as the inputs, so it must not gather in memory. */
+static d0_status choose_target(job *self)
+{
+    const request *asked = self->request;
+    if (!self->inputs.any_split || (asked->reduces && asked->axis != D0_AXIS_ROWS))
+        return D0_OK;
+    d0_type type = D0_NO_TYPE;
+    d0_shape shape;
+    d0_status status =
+        d0_describe_result(&type, &shape, self->kernel, asked->op, asked->axis, arguments(self));
+    if (!status && !asked->output && bytes_of(type, shape) > most_printed_from_memory)
+        status = d0_writer_open(&self->writer, scratch_path, NULL);
+    if (status || !self->writer)
+        return status;
+    if (asked->output)
+        meter_expect(&self->progress, shape);
+    status = d0_writer_create(&self->target, self->writer, self->key, self->runtime, type, shape);
+    self->inputs.args[self->inputs.count] = d0_into(self->target);
     return status;
 }
 
-/* What NumPy's rule needs to know of all the arrays together. */
-typedef struct survey {
-    int highest_rank;
-    bool one_row_broadcasts;
-} survey;
-
-static survey survey_shapes(const job *self)
-{
-    survey all = {0, false};
-    int count = self->request->binding_count;
-    for (int i = 0; i < count; i++)
-        if (self->files[i] && npy_shape(self->files[i]).rank > all.highest_rank)
-            all.highest_rank = npy_shape(self->files[i]).rank;
-    for (int i = 0; i < count; i++) {
-        if (!self->files[i])
-            continue;
-        d0_shape shape = npy_shape(self->files[i]);
-        bool has_rows = shape.rank == all.highest_rank || self->request->bindings[i].split;
-        if (has_rows && shape.rank > 0 && shape.dims[0] != 1)
-            all.one_row_broadcasts = true;
-    }
-    return all;
-}
-
-static bool is_shared(const binding *bound, d0_shape shape, survey all)
-{
-    if (bound->split || bound->shared)
-        return bound->shared;
-    return shape.rank == 0 || shape.rank < all.highest_rank ||
-           (shape.dims[0] == 1 && all.one_row_broadcasts);
-}
-
-/* The arrays last until the runtime closes. */
-static d0_status bind_arguments(job *self)
-{
-    survey all = survey_shapes(self);
-    for (int i = 0; i < self->request->binding_count; i++) {
-        const binding *bound = &self->request->bindings[i];
-        if (!self->files[i]) {
-            self->args[i] = d0_scalar(bound->name, bound->scalar.type, &bound->scalar.value);
-            continue;
-        }
-        bool shared = is_shared(bound, npy_shape(self->files[i]), all);
-        d0_array *array = NULL;
-        d0_status status =
-            npy_to_array(&array, &self->files[i], self->runtime, shared ? D0_SHARED : D0_SPLIT);
-        if (status)
-            return status;
-        self->args[i] = shared ? d0_shared(bound->name, array) : d0_in(bound->name, array);
-    }
-    return D0_OK;
-}
-
-static d0_status launch(d0_array **result, const job *self)
+static d0_status launch(job *self)
 {
     const request *asked = self->request;
-    d0_args args = d0_args_of(self->args, (size_t)asked->binding_count);
-    d0_kernel *kernel = NULL;
-    d0_status status = d0_kernel_expr(&kernel, self->runtime, asked->expression);
-    if (status)
-        return status;
-    return asked->reduces ? d0_reduce(result, kernel, asked->op, asked->axis, args)
-                          : d0_map(result, kernel, args);
+    return asked->reduces
+               ? d0_reduce(&self->result, self->kernel, asked->op, asked->axis, arguments(self))
+               : d0_map(&self->result, self->kernel, arguments(self));
+}
+
+static d0_status save(job *self)
+{
+    d0_status status = self->target ? D0_OK : d0_writer_add(self->writer, self->key, self->result);
+    if (!status)
+        status = interrupt_check();
+    return status ? status : d0_writer_commit(&self->writer);
+}
+
+/* The user knows nothing of scratch_path. */
+static d0_status explain_scratch(const job *self, d0_status status)
+{
+    const char *message = d0_error_message();
+    size_t length = strlen(scratch_path);
+    if (status && self->writer && !self->request->output &&
+        strncmp(message, scratch_path, length) == 0)
+        return d0_error_set(status, "the result for printing%s", message + length);
+    return status;
 }
 
 static d0_status run(job *self)
 {
-    d0_array *result = NULL;
-    d0_status status = open_files(self);
+    bar_start();
+    d0_status status = prepare(self);
     if (!status)
-        status = open_runtime(&self->runtime);
+        status = choose_target(self);
     if (!status)
-        status = bind_arguments(self);
+        status = interrupt_check();
     if (!status)
-        status = launch(&result, self);
+        status = launch(self);
     if (!status)
-        status = self->output ? npy_save(self->output, result) : print_array(result);
-    return status;
+        status = d0_array_wait(self->result, D0_FOREVER);
+    if (!status && self->request->output)
+        status = save(self);
+    bar_end();
+    return status || self->request->output ? status : print_array(self->result);
 }
 
 static int carry_out(const request *asked)
 {
-    size_t count = (size_t)asked->binding_count;
-    job self = {.request = asked,
-                .files = calloc(count, sizeof(npy_file *)),
-                .args = calloc(count, sizeof(d0_arg))};
-    d0_status status =
-        self.files && self.args ? run(&self) : d0_error_set(D0_ERR_MEMORY, "out of memory");
+    job self = {.request = asked};
+    d0_status status = explain_scratch(&self, run(&self));
+    d0_writer_discard(&self.writer);
+    interrupt_allow();
     int exit_status = close_runtime(&self.runtime, status);
-    if (!exit_status && self.output)
-        exit_status = report(output_commit(&self.output));
-
-    output_discard(&self.output);
-    for (size_t i = 0; self.files && i < count; i++)
-        npy_close(&self.files[i]);
-    free(self.files);
-    free(self.args);
+    inputs_close(&self.inputs);
     return exit_status;
 }
 

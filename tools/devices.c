@@ -1,5 +1,6 @@
 /* `dim0 devices`: what the machine has, and what a runtime would use of it. */
 #include "command.h"
+#include "common/text.h"
 #include "print.h"
 
 #include <dim0/extend.h>
@@ -113,42 +114,6 @@ static void print_text(const inventory *all)
 }
 
 /* ---- JSON ---- */
-
-/* The length of the character at `text`, or 0 if a driver's string is not UTF-8 there. */
-static int utf8_length(const unsigned char *text)
-{
-    unsigned lead = text[0];
-    if (lead < 0x80)
-        return 1;
-    if (lead < 0xc2 || lead > 0xf4)
-        return 0;
-    unsigned lowest = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    unsigned highest = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    if (text[1] < lowest || text[1] > highest)
-        return 0;
-    int length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    for (int i = 2; i < length; i++)
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
-}
-
-static void print_json_string(const char *before, const char *string)
-{
-    printf("%s%s", before, string ? "\"" : "null");
-    if (!string)
-        return;
-    while (*string) {
-        unsigned char first = (unsigned char)*string;
-        int length = utf8_length((const unsigned char *)string);
-        if (length == 0 || first < ' ')
-            printf("\\u%04x", first);
-        else
-            printf("%s%.*s", first == '"' || first == '\\' ? "\\" : "", length, string);
-        string += length ? length : 1;
-    }
-    putchar('"');
-}
 
 static const char *json_bool(bool value)
 {

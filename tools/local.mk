@@ -1,20 +1,24 @@
-noinst_LTLIBRARIES += tools/libnpy.la
-tools_libnpy_la_SOURCES = \
-	tools/npy/header.c tools/npy/header.h \
-	tools/npy/layout.c tools/npy/layout.h \
-	tools/npy/load.c \
-	tools/npy/magic.c \
-	tools/npy/npy.h \
-	tools/npy/output.c tools/npy/output.h \
-	tools/npy/save.c
+if HAVE_IO
+## What the command shares with the examples.
+noinst_LTLIBRARIES += tools/libcommon.la
+tools_libcommon_la_SOURCES = \
+	tools/common/console.c tools/common/console.h \
+	tools/common/interrupt.c tools/common/interrupt.h \
+	tools/common/operand.c tools/common/operand.h \
+	tools/common/text.c tools/common/text.h
+PROGRAM_LIBS = tools/libcommon.la libdim0-io.la libdim0.la
 
 bin_PROGRAMS += tools/dim0
 tools_dim0_SOURCES = \
 	tools/command.c tools/command.h \
 	tools/compute.c \
 	tools/devices.c \
+	tools/info.c \
+	tools/inputs.c tools/inputs.h \
 	tools/literal.c tools/literal.h \
 	tools/main.c \
+	tools/meter.c tools/meter.h \
 	tools/print.c tools/print.h \
 	tools/request.c tools/request.h
-tools_dim0_LDADD = tools/libnpy.la libdim0.la
+tools_dim0_LDADD = $(PROGRAM_LIBS)
+endif

@@ -1,28 +1,37 @@
 /* The dim0 command: its help, and the choice of subcommand. */
 #include "command.h"
+#include "common/interrupt.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char expression_help[] =
     "EXPR is OpenCL C for one element, such as 'fabs(a * w - b)'. Its type follows C.\n"
-    "  NAME=FILE      binds NAME to the array in a .npy file\n"
+    "  NAME=FILE      binds NAME to an array: .npy, .npz, Zarr, safetensors, IDX or CIFAR-10\n"
+    "  NAME=FILE:KEY  picks one member of the file; 'dim0 info FILE' lists them\n"
     "  NAME=NUMBER    binds a scalar: 3 is int32, 3L int64, 0.5 float64, 0.5f float32\n"
     "  --split NAME   matches NAME from dimension 0 on, and cuts its rows over the devices\n"
     "  --shared NAME  matches NAME from the last axis back, and gives each device all of it\n"
     "  --             ends the options\n"
     "\n"
     "Without --split or --shared, arrays broadcast as in NumPy: one of lower rank than the\n"
-    "highest, or with one row beside more, is shared, and the others are split.\n";
+    "highest, or with one row beside more, is shared, and the others are split.\n"
+    "\n"
+    "The output is .npz, .zarr or .safetensors by its extension, and otherwise .npy. It replaces\n"
+    "the old file once it is whole, and may be one of the inputs.\n"
+    "  -o FILE:KEY      names the output's member\n"
+    "  --format NAME    npy, npz, zarr2, zarr3 or safetensors, whatever the extension\n"
+    "  --compression C  zstd (Zarr only, and its default) or none\n"
+    "  --chunk-rows N   the rows in a Zarr chunk\n"
+    "  --sync           waits until the output is on disk\n";
 
 static const char environment_help[] =
     "Environment:\n"
     "  DIM0_DEVICES       auto (all GPUs, else the CPU), gpu, cpu, all, cpu/2, or indices\n"
     "                     from 'dim0 devices' with optional weights: 0,2 or 0=3,1=1\n"
-    "  DIM0_MEMORY_LIMIT  bytes that a device may use: 512M, 8G\n"
+    "  DIM0_MEMORY_LIMIT  bytes that a device may use: 512M, 8G; larger arrays are streamed\n"
     "  DIM0_KERNEL_SHAPE  cpu or gpu: forces one shape of kernel on every device\n"
     "  DIM0_CACHE_DIR     where compiled kernels are kept\n";
 
@@ -38,17 +47,21 @@ typedef struct subcommand {
 static const subcommand subcommands[] = {
     {"devices", "[--json]", "Lists the OpenCL devices, and marks those that DIM0_DEVICES selects.",
      "  --json  prints one JSON object\n", environment_help, devices_command},
+    {"info", "FILE[:KEY] [--json]", "Shows a file's format, members and metadata.",
+     "  --json  prints one JSON object\n",
+     "It reads headers only, and needs no OpenCL driver. A member that dim0 cannot read is\n"
+     "listed with the reason.\n",
+     info_command},
     {"reduce", "OP EXPR NAME=FILE... [--axis all|0|rows] [-o FILE]",
      "Reduces the values of an expression, without storing them.",
      "  OP             sum, prod, min, max, mean, argmin or argmax\n"
      "  --axis all     gives one value (the default)\n"
      "  --axis 0       reduces over dimension 0, leaving one row\n"
      "  --axis rows    gives one value a row\n"
-     "  -o FILE        writes a .npy file instead of printing\n",
+     "  -o FILE        writes a file instead of printing\n",
      expression_help, reduce_command},
     {"map", "EXPR NAME=FILE... -o FILE", "Computes an expression for each element.",
-     "  -o FILE        the .npy file to write; it may be one of the inputs\n", expression_help,
-     map_command},
+     "  -o FILE        the file to write\n", expression_help, map_command},
 };
 enum { SUBCOMMAND_COUNT = sizeof subcommands / sizeof *subcommands };
 
@@ -104,10 +117,7 @@ static int dispatch(int count, char **words)
 
 int main(int argc, char **argv)
 {
-    /* A closed pipe or a limit on file size is a failure to report, like a full disk. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-
+    interrupt_watch();
     int exit_status = dispatch(argc - 1, argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && exit_status == EXIT_SUCCESS) {
         fprintf(stderr, "dim0: cannot write to standard output: %s\n", strerror(errno));

@@ -3,6 +3,7 @@
 
 #include "command.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,17 @@ static const choice operations[] = {
 };
 static const choice axes[] = {
     {"all", D0_AXIS_ALL}, {"0", D0_AXIS_0}, {"rows", D0_AXIS_ROWS}, {NULL, 0}};
+static const choice formats[] = {
+    {"npy", D0_FORMAT_NPY},
+    {"npz", D0_FORMAT_NPZ},
+    {"zarr", D0_FORMAT_ZARR3},
+    {"zarr2", D0_FORMAT_ZARR2},
+    {"zarr3", D0_FORMAT_ZARR3},
+    {"safetensors", D0_FORMAT_SAFETENSORS},
+    {NULL, 0},
+};
+static const choice compressions[] = {
+    {"none", D0_COMPRESSION_NONE}, {"zstd", D0_COMPRESSION_ZSTD}, {NULL, 0}};
 
 /* 0 if there is no such choice. */
 static int choose(const choice *choices, const char *name)
@@ -46,7 +58,7 @@ static int add_binding(request *self, char *word)
         return usage_error("'%s' is not NAME=FILE or NAME=NUMBER, with a C identifier as NAME",
                            word);
     word[length] = '\0';
-    const char *value = word + length + 1;
+    char *value = word + length + 1;
     if (!*value)
         return usage_error("'%s=' lacks a file or a number", word);
     if (find_binding(self, word))
@@ -59,7 +71,7 @@ static int add_binding(request *self, char *word)
     if (outcome == LITERAL_BAD_OCTAL)
         return usage_error("%s=%s: as in C, a leading 0 means octal", word, value);
     if (outcome == LITERAL_NOT_A_NUMBER)
-        added.path = value;
+        added.file = value;
     self->bindings[self->binding_count++] = added;
     return EXIT_SUCCESS;
 }
@@ -82,11 +94,36 @@ static int add_operand(request *self, char *word)
 
 /* ---- Options ---- */
 
-static int set_output(request *self, const char *path)
+static int set_format(request *self, const char *name)
 {
-    if (self->output)
-        return usage_error("-o is given twice");
-    self->output = path;
+    self->saving.format = (d0_format)choose(formats, name);
+    if (!self->saving.format)
+        return usage_error("unknown format '%s'; --format is npy, npz, zarr2, zarr3 or safetensors",
+                           name);
+    return EXIT_SUCCESS;
+}
+
+static int set_compression(request *self, const char *name)
+{
+    self->saving.compression = (d0_compression)choose(compressions, name);
+    if (!self->saving.compression)
+        return usage_error("unknown compression '%s'; --compression is zstd or none", name);
+    return EXIT_SUCCESS;
+}
+
+static int set_chunk_rows(request *self, const char *number)
+{
+    errno = 0;
+    self->saving.chunk_rows = strtoll(number, NULL, 10);
+    if (errno || number[strspn(number, "0123456789")] || self->saving.chunk_rows < 1)
+        return usage_error("--chunk-rows takes a positive integer, not '%s'", number);
+    return EXIT_SUCCESS;
+}
+
+static int set_sync(request *self, const char *unused)
+{
+    (void)unused;
+    self->saving.sync = true;
     return EXIT_SUCCESS;
 }
 
@@ -104,7 +141,7 @@ static int set_axis(request *self, const char *name)
 static int set_role(request *self, const char *name, bool split)
 {
     binding *bound = find_binding(self, name);
-    if (!bound || !bound->path)
+    if (!bound || !bound->file)
         return usage_error("--%s %s: no file is bound to that name", split ? "split" : "shared",
                            name);
     *(split ? &bound->split : &bound->shared) = true;
@@ -126,17 +163,25 @@ static int set_shared(request *self, const char *name)
 typedef struct option {
     const char *name;
     int (*apply)(request *self, const char *value);
+    bool is_flag, needs_output;
 } option;
 
 static const option options[] = {
-    {"-o", set_output}, {"--axis", set_axis}, {"--split", set_split}, {"--shared", set_shared}};
+    {.name = "--axis", .apply = set_axis},
+    {.name = "--split", .apply = set_split},
+    {.name = "--shared", .apply = set_shared},
+    {.name = "--format", .apply = set_format, .needs_output = true},
+    {.name = "--compression", .apply = set_compression, .needs_output = true},
+    {.name = "--chunk-rows", .apply = set_chunk_rows, .needs_output = true},
+    {.name = "--sync", .apply = set_sync, .needs_output = true, .is_flag = true},
+};
 
 typedef struct setting {
     const option *option;
     const char *value;
 } setting;
 
-/* Takes `--name VALUE` or `--name=VALUE` from words[*next] on. */
+/* Takes `--name VALUE`, `--name=VALUE` or a flag from words[*next] on. */
 static int take_setting(setting *result, int *next, int count, char **words)
 {
     const char *word = words[(*next)++];
@@ -145,6 +190,8 @@ static int take_setting(setting *result, int *next, int count, char **words)
         if (strlen(options[i].name) != length || strncmp(word, options[i].name, length) != 0)
             continue;
         *result = (setting){&options[i], ""};
+        if (options[i].is_flag)
+            return word[length] ? usage_error("%s takes no value", options[i].name) : EXIT_SUCCESS;
         if (word[length])
             result->value = word + length + 1;
         else if (*next < count)
@@ -152,6 +199,24 @@ static int take_setting(setting *result, int *next, int count, char **words)
         return *result->value ? EXIT_SUCCESS : usage_error("%s needs a value", options[i].name);
     }
     return usage_error("unknown option '%s'", word);
+}
+
+static int apply_setting(request *self, setting given)
+{
+    if (given.option->needs_output && !self->output)
+        return usage_error("%s needs -o FILE", given.option->name);
+    return given.option->apply(self, given.value);
+}
+
+/* Takes `-o FILE` from words[*next] on. */
+static int take_output(request *self, int *next, int count, char **words)
+{
+    if (self->output)
+        return usage_error("-o is given twice");
+    if (++*next == count || !words[*next][0])
+        return usage_error("-o needs a value");
+    self->output = words[(*next)++];
+    return EXIT_SUCCESS;
 }
 
 /* ---- The whole line ---- */
@@ -165,6 +230,8 @@ static int parse_words(request *self, setting *settings, int count, char **words
         char *word = words[next];
         if (options_ended || (strncmp(word, "--", 2) != 0 && strcmp(word, "-o") != 0)) {
             exit_status = add_operand(self, words[next++]);
+        } else if (strcmp(word, "-o") == 0) {
+            exit_status = take_output(self, &next, count, words);
         } else if (strcmp(word, "--") == 0) {
             options_ended = true;
             next++;
@@ -173,7 +240,7 @@ static int parse_words(request *self, setting *settings, int count, char **words
         }
     }
     for (const setting *each = settings; each->option && !exit_status; each++)
-        exit_status = each->option->apply(self, each->value);
+        exit_status = apply_setting(self, *each);
     return exit_status;
 }
 
@@ -192,7 +259,8 @@ static int check_complete(const request *self)
 
 int request_parse(request *result, bool reduces, int count, char **words)
 {
-    *result = (request){.reduces = reduces, .axis = D0_AXIS_ALL};
+    *result =
+        (request){.reduces = reduces, .axis = D0_AXIS_ALL, .saving = D0_INIT(d0_save_options)};
     result->bindings = calloc((size_t)count + 1, sizeof *result->bindings);
     setting *settings = calloc((size_t)count + 1, sizeof *settings);
     int exit_status = EXIT_FAILURE;

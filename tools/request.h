@@ -4,20 +4,23 @@
 
 #include "literal.h"
 
+#include <dim0/io.h>
+
 typedef struct binding {
     const char *name;
-    const char *path; /* NULL for a scalar */
+    char *file; /* FILE or FILE:KEY; NULL for a scalar */
     literal scalar;
     bool split, shared; /* by the options of those names */
 } binding;
 
 typedef struct request {
     bool reduces;
-    d0_op op;
+    d0_op op; /* 0 for map */
     d0_axis axis;
     const char *expression;
-    const char *output; /* NULL to print */
-    binding *bindings;  /* followed by one without a name */
+    char *output; /* FILE or FILE:KEY; NULL to print */
+    d0_save_options saving;
+    binding *bindings; /* followed by one without a name */
     int binding_count;
 } request;
 

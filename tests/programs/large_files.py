@@ -1,18 +1,18 @@
-"""Two files of 1.6 GB must reduce within their own size plus 300 MB of memory."""
+"""A reduction over two files of 1.6 GB, with and without a memory limit."""
 
 import math
-import os
 
 import numpy as np
-from support import DIM0, ProgramTest, main
+from support import DIM0, LAYER, ProgramTest, main, peak_device_bytes
 
 SHAPE = (2000, 1000, 100)
-ALLOWANCE = 300 * 10**6
+LIMIT = 256 << 20
+MOST_HOST_BYTES = 600e6  # the driver's compiler takes much of it
 
 
 class LargeFiles(ProgramTest):
     def write_files(self):
-        """Goes by rows, since a child's peak memory counts what its parent held at the fork."""
+        """Returns the sum."""
         header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": SHAPE}
         row_sums = []
         with open(self.folder / "a.npy", "wb") as a, open(self.folder / "b.npy", "wb") as b:
@@ -25,23 +25,33 @@ class LargeFiles(ProgramTest):
                 row_sums.append(abs(rows[0] - rows[1]).sum())
         return math.fsum(row_sums)
 
+    def misfit(self, **env):
+        """Returns the printed sum and stderr."""
+        words = [DIM0, "reduce", "sum", "fabs(a-b)", "a=a.npy", "b=b.npy"]
+        line, err, peak = self.measure(*words, env=env)
+        print(f"\n{env}: {line.strip()}; peak memory {peak / 1e6:.0f} MB")
+        self.assertLessEqual(peak, MOST_HOST_BYTES)
+        return line, err
+
     def test_misfit(self):
         expected = self.write_files()
-        size = sum(path.stat().st_size for path in self.folder.iterdir())
-        words = [DIM0, "reduce", "sum", "fabs(a-b)", "a=a.npy", "b=b.npy"]
-        for devices in "auto", "0,0,0":
-            env = {"DIM0_DEVICES": devices}
-            with self.subTest(devices), self.start(*words, env=env, stderr=None) as process:
-                line = process.stdout.read().decode().strip()
-                _, status, usage = os.wait4(process.pid, 0)
-                peak = usage.ru_maxrss * 1024
-                print(
-                    f"\nDIM0_DEVICES={devices}: {line} (NumPy: {expected!r}); "
-                    f"peak memory {peak / 1e6:.0f} MB for {size / 1e6:.0f} MB of files"
-                )
-                self.assertEqual(status, 0)
-                self.assertAlmostEqual(float(line) / expected, 1, delta=1e-13)
-                self.assertLessEqual(peak, size + ALLOWANCE)
+        unlimited, _ = self.misfit()
+        self.assertAlmostEqual(float(unlimited) / expected, 1, delta=1e-13)
+        self.assertEqual(self.misfit(DIM0_DEVICES="0,0,0")[0], unlimited)
+        self.assertEqual(self.misfit(DIM0_MEMORY_LIMIT="256M")[0], unlimited)
+
+        if not LAYER.exists():
+            self.skipTest("the strict GPU layer was not built")
+        line, err = self.misfit(
+            DIM0_MEMORY_LIMIT="256M",
+            OPENCL_LAYERS=str(LAYER),
+            STRICT_GPU_REPORT="1",
+            STRICT_GPU_CHECK_AT_EXIT="1",
+        )
+        self.assertEqual(line, unlimited)
+        [peak] = peak_device_bytes(err)
+        print(f"peak device memory {peak / 1e6:.0f} MB")
+        self.assertTrue(0 < peak <= LIMIT)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,22 @@
 PROGRAM_TESTS = \
-	tests/programs/test_usage.py \
-	tests/programs/test_npy.py \
-	tests/programs/test_output.py \
+	tests/programs/test_anneal.py \
 	tests/programs/test_compute.py \
-	tests/programs/test_examples.py \
-	tests/programs/test_strict.py
+	tests/programs/test_files.py \
+	tests/programs/test_first.py \
+	tests/programs/test_info.py \
+	tests/programs/test_output.py \
+	tests/programs/test_printing.py \
+	tests/programs/test_progress.py \
+	tests/programs/test_strict.py \
+	tests/programs/test_usage.py
 TESTS += $(PROGRAM_TESTS)
 EXTRA_DIST += $(PROGRAM_TESTS) tests/programs/support.py tests/programs/large_files.py
 
-check_PROGRAMS += tests/programs/npy_echo
-tests_programs_npy_echo_SOURCES = tests/programs/npy_echo.c tools/print.c
-tests_programs_npy_echo_LDADD = tools/libnpy.la libdim0.la
+if HAVE_IO
+check_PROGRAMS += tests/programs/print_files
+tests_programs_print_files_SOURCES = tests/programs/print_files.c tools/print.c
+tests_programs_print_files_LDADD = libdim0-io.la libdim0.la
+endif
 
 if HAVE_CXX17
 check_PROGRAMS += tests/programs/first_cxx
@@ -21,9 +27,11 @@ endif
 
 ## Needs 3.2 GB of disk, under tests/scratch.
 .PHONY: check-long-programs
-check-long-programs: tools/dim0$(EXEEXT)
+check-long-programs: all
 if HAVE_NUMPY
-	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/programs/large_files.py
+	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/programs/large_files.py || \
+	    test $$? -eq 77
 else
 	@echo "SKIP: tests/programs/large_files.py: configure found no Python with NumPy"
 endif

@@ -2,9 +2,9 @@
 
 import json
 
-from support import ANNEAL, BUILD, DIM0, ProgramTest, main, skip_all
+from support import ANNEAL, DIM0, LAYER, ProgramTest, main, peak_device_bytes, skip_all
 
-LAYER = BUILD / "tests/layer/.libs/strict_gpu.so"
+LIMIT = 88_000
 WITHOUT_LAYER = {"OPENCL_LAYERS": "", "POCL_DEVICES": "pthread"}
 
 
@@ -72,9 +72,30 @@ class SimulatedGpus(ProgramTest):
         env = {"STRICT_GPU_FAIL_COMMAND": "100", "STRICT_GPU_FAIL_DEVICE": "1"}
         self.refuse(ANNEAL, "a.npy", "b.npy", env=env, naming=["CL_OUT_OF_RESOURCES"])
 
-    def test_too_little_memory(self):
-        env = {"DIM0_MEMORY_LIMIT": "1M"}
-        self.refuse(ANNEAL, "--shape", "1000,10,100", env=env, naming=["memory"])
+    def limited(self, *words):
+        """Runs with a tenth of the memory that the files would take, and returns stdout."""
+        env = {"DIM0_MEMORY_LIMIT": str(LIMIT), "STRICT_GPU_REPORT": "1"}
+        out, err = self.finish(self.start(*words, env=env))
+        peaks = peak_device_bytes(err)
+        self.assertEqual([0 < peak <= LIMIT for peak in peaks], [True, True], peaks)
+        return out.decode()
+
+    def test_a_memory_limit_is_kept_and_changes_no_bit(self):
+        for words in self.misfit, [ANNEAL, "a.npy", "b.npy", "--iterations", "5"]:
+            with self.subTest(words[0].name):
+                self.assertEqual(self.limited(*words), self.succeed(*words))
+        self.limited(*self.product)
+        self.assert_same(self.load("a.npy"), self.a * self.b)
+
+    def test_chunks_need_not_fit_the_limit_or_the_split(self):
+        self.limited(DIM0, "map", "a * b", *self.files, "-o", "c.zarr", "--chunk-rows=17")
+        self.limited(DIM0, "map", "a * b", "a=c.zarr", "b=b.npy", "-o", "c.npy")
+        self.assert_same(self.load("c.npy"), self.a * self.b * self.b)
+
+    def test_a_row_beyond_the_limit_is_refused(self):
+        env = {"DIM0_MEMORY_LIMIT": "8K"}
+        self.refuse(*self.product, env=env, naming=["one row", "8192"])
+        self.assert_same(self.load("a.npy"), self.a)
 
 
 if __name__ == "__main__":

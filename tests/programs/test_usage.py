@@ -11,6 +11,7 @@ class Help(ProgramTest):
         for words, start in [
             ([DIM0], "dim0 COMMAND"),
             ([DIM0, "devices"], "dim0 devices [--json]"),
+            ([DIM0, "info"], "dim0 info FILE[:KEY] [--json]"),
             ([DIM0, "map"], "dim0 map EXPR NAME=FILE... -o FILE"),
             ([DIM0, "reduce", "sum"], "dim0 reduce OP EXPR NAME=FILE... [--axis all|0|rows]"),
             ([ANNEAL], "anneal [--shape N,J,K | A.npy B.npy]"),
@@ -34,6 +35,9 @@ class WrongUsage(ProgramTest):
             ("", "Usage"),
             ("frobnicate", "unknown command 'frobnicate'"),
             ("devices --xml", "'--xml'"),
+            ("info", "file is missing"),
+            ("info a b", "one file"),
+            ("info a --xml", "'--xml'"),
             ("reduce", "operation is missing"),
             ("reduce total a a=x", "unknown operation 'total'"),
             ("reduce sum", "expression is missing"),
@@ -59,6 +63,13 @@ class WrongUsage(ProgramTest):
             ("map a a=x -o", "-o needs a value"),
             ("map a a=x -o y -o z", "twice"),
             ("map a a=x -o y --axis 0", "for reduce"),
+            ("map a a=x -o y --format csv", "unknown format 'csv'"),
+            ("map a a=x -o y --compression lz4", "unknown compression 'lz4'"),
+            ("map a a=x -o y --chunk-rows 0", "positive integer"),
+            ("map a a=x -o y --chunk-rows 1e3", "positive integer"),
+            ("map a a=x -o y --chunk-rows 9223372036854775808", "positive integer"),
+            ("map a a=x -o y --sync=1", "takes no value"),
+            ("reduce sum a a=x --format npz", "--format needs -o"),
         ]:
             with self.subTest(line):
                 self.refuse(DIM0, *line.split(), status=2, naming=[cause])

@@ -1,34 +1,10 @@
-"""The first example and the annealer."""
+"""The annealer."""
 
-import contextlib
-import math
 import os
-import pty
 import re
 
 import numpy as np
-from support import ANNEAL, BUILD, SOURCE, ProgramTest, main
-
-FIRST = BUILD / "examples/first"
-FIRST_CXX = BUILD / "tests/programs/first_cxx"
-
-
-class First(ProgramTest):
-    def test_is_short(self):
-        self.assertLessEqual(len((SOURCE / "examples/first.c").read_text().splitlines()), 25)
-
-    def test_finds_pi(self):
-        estimate = float(re.fullmatch(r"pi is about (.*)\n", self.succeed(FIRST))[1])
-        standard_error = math.sqrt((32 / 3 - math.pi**2) / 1e7)
-        self.assertAlmostEqual(estimate, math.pi, delta=4 * standard_error)
-
-    def test_gives_the_same_as_cxx(self):
-        if not FIRST_CXX.exists():
-            self.skipTest("configure found no C++17 compiler")
-        self.assertEqual(self.succeed(FIRST_CXX, env={"DIM0_DEVICES": "0,0"}), self.succeed(FIRST))
-
-    def test_reports_a_failure(self):
-        self.refuse(FIRST, env={"DIM0_DEVICES": "bogus"}, naming=["first: ", "bogus"])
+from support import ANNEAL, ProgramTest, main, safetensors_bytes
 
 
 class Anneal(ProgramTest):
@@ -75,16 +51,22 @@ class Anneal(ProgramTest):
         least = np.min(at_corners, axis=0).sum() + abs(b[..., 4]).sum()
         self.assertAlmostEqual(energy / least, 1, delta=1e-7)
 
-    def test_shows_a_bar_on_a_terminal(self):
-        screen, terminal = pty.openpty()
-        self.anneal("--shape", "4,3,2", "--iterations", "20", stderr=terminal)
-        os.close(terminal)
-        shown = b""
-        with contextlib.suppress(OSError):  # how a terminal's output ends
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-        os.close(screen)
-        self.assertRegex(shown, rb"\r\[#+ +\]  50% .*\r\[#+\] 100% .*\n")
+    def test_neither_the_format_nor_a_memory_limit_changes_the_energy(self):
+        a, b = self.rng.random((2, 150, 10, 20))
+        self.save(a=a, b=b)
+        np.savez_compressed(self.folder / "in:put.npz", **{"x:a": a, "other": b})
+        (self.folder / "b").write_bytes(safetensors_bytes({"b": ("F64", b.shape, b.tobytes())}))
+        energy, _ = self.anneal("a.npy", "b.npy", "--iterations=30", "-o", "w.npy")
+        for env in {}, {"DIM0_MEMORY_LIMIT": "128K"}:
+            words = ["in:put.npz:x:a", "b", "--iterations=30", "-o", "w.npz:w"]
+            self.assertEqual(self.anneal(*words, env=env)[0], energy)
+            self.assert_same(self.load("w.npz")["w"], self.load("w.npy"))
+        self.refuse(ANNEAL, "in:put.npz", "b", naming=["x:a", "other"])
+
+    def test_planted_data_may_exceed_the_memory_limit(self):
+        words = ["--shape", "150,10,20", "--iterations=30"]
+        limited, _ = self.anneal(*words, env={"DIM0_MEMORY_LIMIT": "128K"})
+        self.assertEqual(limited, self.anneal(*words)[0])
 
     def test_a_closed_stderr_does_not_spoil_the_output(self):
         words = ["--shape", "4,3,2", "--iterations", "20", "-o"]

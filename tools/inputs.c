@@ -1,0 +1,144 @@
+#include "inputs.h"
+
+#include "common/operand.h"
+
+#include <dim0/extend.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct input {
+    const binding *bound;
+    operand named;
+    d0_file *file; /* NULL for a scalar */
+    bool owns_file;
+    d0_shape shape;
+} input;
+
+/* ---- Opening ---- */
+
+/* A pipe can be opened only once. A member that is bound twice gets a file each time, since a
+ * compressed one cannot go back for the same rows cheaply. */
+static d0_file *file_to_share(const inputs *self, const input *wanted)
+{
+    d0_file *found = NULL;
+    for (const input *each = self->items; each < wanted && wanted->named.key; each++) {
+        if (!each->file || strcmp(each->named.path, wanted->named.path) != 0)
+            continue;
+        if (!each->named.key || strcmp(each->named.key, wanted->named.key) == 0)
+            return NULL;
+        found = each->file;
+    }
+    return found;
+}
+
+static d0_status open_input(const inputs *self, input *item)
+{
+    item->named = input_operand(item->bound->file);
+    item->file = file_to_share(self, item);
+    item->owns_file = !item->file;
+    d0_status status = item->file ? D0_OK : d0_file_open(&item->file, item->named.path);
+    if (status)
+        return status;
+
+    d0_member_info info = D0_INIT(d0_member_info);
+    status = d0_file_describe(&info, item->file, item->named.key);
+    item->shape = info.shape;
+    if (status && !item->named.key && d0_file_member_count(item->file) > 1)
+        return d0_error_set(status, "%s, as in %s=FILE:KEY", d0_error_message(), item->bound->name);
+    return status;
+}
+
+d0_status inputs_open(inputs *self, const request *asked)
+{
+    size_t count = (size_t)asked->binding_count;
+    *self =
+        (inputs){.items = calloc(count, sizeof(input)), .args = calloc(count + 1, sizeof(d0_arg))};
+    if (!self->items || !self->args)
+        return d0_error_set(D0_ERR_MEMORY, "out of memory");
+    self->count = asked->binding_count;
+    d0_status status = D0_OK;
+    for (int i = 0; i < self->count && !status; i++) {
+        self->items[i].bound = &asked->bindings[i];
+        if (asked->bindings[i].file)
+            status = open_input(self, &self->items[i]);
+    }
+    return status;
+}
+
+void inputs_close(inputs *self)
+{
+    for (int i = 0; i < self->count; i++)
+        if (self->items[i].owns_file)
+            d0_file_close(&self->items[i].file);
+    free(self->items);
+    free(self->args);
+}
+
+/* ---- Split or shared ---- */
+
+/* What NumPy's rule needs to know of all the arrays together. */
+typedef struct survey {
+    int highest_rank;
+    bool one_row_broadcasts;
+} survey;
+
+/* A scalar's shape has rank 0. */
+static survey survey_shapes(const inputs *self)
+{
+    survey all = {0, false};
+    const input *end = self->items + self->count;
+    for (const input *each = self->items; each < end; each++)
+        if (each->shape.rank > all.highest_rank)
+            all.highest_rank = each->shape.rank;
+    for (const input *each = self->items; each < end; each++) {
+        bool has_rows = each->shape.rank == all.highest_rank || each->bound->split;
+        if (has_rows && each->shape.rank > 0 && each->shape.dims[0] != 1)
+            all.one_row_broadcasts = true;
+    }
+    return all;
+}
+
+static bool is_shared(const input *item, survey all)
+{
+    if (item->bound->split || item->bound->shared)
+        return item->bound->shared;
+    return item->shape.rank == 0 || item->shape.rank < all.highest_rank ||
+           (item->shape.dims[0] == 1 && all.one_row_broadcasts);
+}
+
+/* ---- Loading ---- */
+
+static d0_status load(d0_arg *arg, const input *item, bool shared, d0_runtime *runtime,
+                      meter *progress)
+{
+    d0_load_options options = D0_INIT(d0_load_options);
+    if (!shared) {
+        options.stream = true; /* one pass has no use for rows that stay */
+        options.progress = meter_advance;
+        options.progress_context = progress;
+        meter_expect(progress, item->shape);
+    }
+    d0_array *array = NULL;
+    d0_status status = d0_file_load(&array, runtime, item->file, item->named.key,
+                                    shared ? D0_SHARED : D0_SPLIT, &options);
+    *arg = shared ? d0_shared(item->bound->name, array) : d0_in(item->bound->name, array);
+    return status;
+}
+
+d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress)
+{
+    survey all = survey_shapes(self);
+    d0_status status = D0_OK;
+    for (int i = 0; i < self->count && !status; i++) {
+        const input *item = &self->items[i];
+        const binding *bound = item->bound;
+        if (!item->file) {
+            self->args[i] = d0_scalar(bound->name, bound->scalar.type, &bound->scalar.value);
+            continue;
+        }
+        bool shared = is_shared(item, all);
+        self->any_split |= !shared && item->shape.rank > 0;
+        status = load(&self->args[i], item, shared, runtime, progress);
+    }
+    return status;
+}

@@ -1,0 +1,25 @@
+/* The bindings of a request, from files to a launch's arguments. */
+#ifndef TOOLS_INPUTS_H
+#define TOOLS_INPUTS_H
+
+#include "meter.h"
+#include "request.h"
+
+/* The lists have an entry for each binding. */
+typedef struct inputs {
+    int count;
+    struct input *items;
+    d0_arg *args; /* with room for one more */
+    bool any_split;
+} inputs;
+
+/* Reads the headers. It needs no runtime, so a bad file is refused at once. Call inputs_close
+ * whatever the outcome. */
+d0_status inputs_open(inputs *self, const request *asked);
+
+/* Sets `args` and `any_split`. The arrays, which use `progress`, last until the runtime closes. */
+d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress);
+
+void inputs_close(inputs *self);
+
+#endif
