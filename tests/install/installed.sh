@@ -28,17 +28,18 @@ strict='-pedantic -Wall -Wextra -Werror'
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$(dirname "$0")/consumer.c" "$work"
+cp "$(dirname "$0")"/*consumer.c "$work"
 cd "$work"
 export DIM0_CACHE_DIR="$work/dim0-cache" POCL_CACHE_DIR="${POCL_CACHE_DIR:-$work/pocl-cache}"
 
-# try_consumer HOW LINKER-FLAGS
+# try_consumer PACKAGE SOURCE HOW LINKER-FLAGS
 try_consumer() {
-    $CC -std=c11 $strict $cflags -o consumer consumer.c $2 || fail "no program links $1"
-    output=$(./consumer) || fail "a program linked $1 fails"
+    package_cflags=$($PKG_CONFIG --cflags "$1")
+    $CC -std=c11 $strict $package_cflags -o consumer "$2" $4 || fail "no program links $1 $3"
+    output=$(./consumer) || fail "a program that links $1 $3 fails"
     expected="$version $((1000 * 1001 * 2001 / 6))"
-    [ "$output" = "$expected" ] || fail "a program linked $1 prints '$output', not '$expected'"
-    pass "a program links $1 and runs"
+    [ "$output" = "$expected" ] || fail "with $1 linked $3, '$output' is printed, not '$expected'"
+    pass "a program links $1 $3 and runs"
 }
 
 # try_headers LANGUAGE COMPILER
@@ -51,13 +52,42 @@ try_headers() {
     pass "each header is $1 by itself"
 }
 
+# try_exports PACKAGE HEADER...
 try_exports() {
-    cat "$includedir"/dim0/*.h | tr '\n' ' ' | grep -oE 'D0_API [^#;(]*\(' |
+    library=lib$1
+    shift
+    cat "$@" | tr '\n' ' ' | grep -oE 'D0_API [^#;(]*\(' |
         sed -n 's/.*[ *]\(d0_[a-z0-9_]*\)($/\1/p' | sort >declared
-    $NM -D --defined-only "$libdir/libdim0.so" | awk '{ print $3 }' | sort >exported
+    $NM -D --defined-only "$libdir/$library.so" | awk '{ print $3 }' | sort >exported
     [ -s declared ] || fail 'the headers declare no function'
-    diff declared exported || fail 'the library must export the d0_* functions of its headers alone'
-    pass 'the library exports the d0_* functions of its headers, and nothing else'
+    diff declared exported || fail "$library must export the d0_* functions of its headers alone"
+    pass "$library exports the d0_* functions of its headers, and nothing else"
+}
+
+# static_libs PACKAGE: the libraries below dim0-io stay shared, since Debian's libzip-dev lacks what
+# its own static flags name.
+static_libs() {
+    [ "$1" = dim0 ] || $PKG_CONFIG --libs "$1" "$($PKG_CONFIG --print-requires-private "$1" | xargs)"
+    $PKG_CONFIG --static --libs dim0
+}
+
+# try_package PACKAGE SOURCE HEADER...
+try_package() {
+    package=$1 source=$2
+    shift 2
+    if [ -f "$libdir/lib$package.so" ]; then
+        try_exports "$package" "$@"
+        try_consumer "$package" "$source" dynamically \
+            "$($PKG_CONFIG --libs "$package") -Wl,-rpath,$libdir"
+    else
+        skip "lib$package.so: not built"
+    fi
+    if [ -f "$libdir/lib$package.a" ]; then
+        try_consumer "$package" "$source" statically \
+            "$(static_libs "$package" | sed -E 's/-l(dim0[-a-z]*)/-l:lib\1.a/g')"
+    else
+        skip "lib$package.a: not built"
+    fi
 }
 
 try_headers C11 "$CC -std=c11 -x c"
@@ -67,18 +97,17 @@ else
     skip 'the headers as C++17: no compiler'
 fi
 
-if [ -f "$libdir/libdim0.so" ]; then
-    try_exports
-    try_consumer dynamically "$($PKG_CONFIG --libs dim0) -Wl,-rpath,$libdir"
-else
-    skip 'the shared library: not built'
-fi
+set --
+for header in "$includedir"/dim0/*.h; do
+    [ "${header##*/}" = io.h ] || set -- "$@" "$header"
+done
+try_package dim0 consumer.c "$@"
 
-if [ -f "$libdir/libdim0.a" ]; then
-    try_consumer statically "$($PKG_CONFIG --static --libs dim0 | sed 's/-ldim0/-l:libdim0.a/')"
-else
-    skip 'the static library: not built'
+if [ ! -f "$PKG_CONFIG_PATH/dim0-io.pc" ]; then
+    skip 'libdim0-io and the dim0 command: not built'
+    exit
 fi
+try_package dim0-io io_consumer.c "$includedir/dim0/io.h"
 
 "$bindir/dim0" devices >listing || fail 'the dim0 command fails'
 [ -s listing ] || fail 'the dim0 command lists no device'

@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/install/consumer.c tests/install/installed.sh
+EXTRA_DIST += tests/install/consumer.c tests/install/io_consumer.c tests/install/installed.sh
 
 if HAVE_CXX17
 installcheck_cxx = $(CXX)
