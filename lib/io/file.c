@@ -49,7 +49,7 @@ const char *d0_format_name(d0_format format)
 
 static entry *table_find(const table *list, const char *key)
 {
-    const json_t *index = json_object_get(list->indices, key);
+    const json_t *index = list->entries ? json_object_get(list->indices, key) : NULL;
     return index ? &list->entries[json_integer_value(index)] : NULL;
 }
 
@@ -66,7 +66,7 @@ static d0_status table_add(table *list, const char *key, const char *what, const
     if (list->count == MAX_MEMBERS)
         return FAIL(D0_ERR_FORMAT, "%s: it has more %s than the limit of %d", path, what,
                     MAX_MEMBERS);
-    if (list->count == list->room) {
+    if (!list->entries || list->count == list->room) {
         int64_t room = 2 * list->room + 4;
         entry *entries = realloc(list->entries, (size_t)room * sizeof *entries);
         if (!entries)
@@ -148,34 +148,33 @@ static d0_status open_member(d0_file *file, entry *listed)
     return D0_OK;
 }
 
-static d0_status refuse_key(const d0_file *file, const char *key)
+static void explain_missing_key(const d0_file *file, const char *key)
 {
     enum { MAX_LISTED = 8, MAX_KEY_BYTES = 60 };
     const table *members = &file->members;
-    if (members->count == 0)
-        return FAIL(D0_ERR_FORMAT, "%s: it holds no array", file->path);
-    if (members->count == 1 && !*members->entries[0].key)
-        return FAIL(D0_ERR_ARGUMENT, "%s: it has no member \"%s\", but one array without a name",
-                    file->path, key);
-
     char list[MAX_LISTED * (MAX_KEY_BYTES + 4) + 1] = "";
     for (int64_t i = 0; i < smaller(members->count, MAX_LISTED); i++)
         snprintf(list + strlen(list), sizeof list - strlen(list), "%s\"%.*s\"", i ? ", " : "",
                  MAX_KEY_BYTES, members->entries[i].key);
     const char *more = members->count > MAX_LISTED ? ", ..." : "";
     if (key)
-        return FAIL(D0_ERR_ARGUMENT, "%s: it has no member \"%s\", but %s%s", file->path, key, list,
-                    more);
-    return FAIL(D0_ERR_ARGUMENT, "%s: it has %" PRId64 " members; name one of %s%s", file->path,
-                members->count, list, more);
+        d0_error_set(D0_ERR_ARGUMENT, "%s: it has no member \"%s\", but %s%s", file->path, key,
+                     strcmp(list, "\"\"") == 0 ? "one array without a name" : list, more);
+    else
+        d0_error_set(D0_ERR_ARGUMENT, "%s: it has %" PRId64 " members; name one of %s%s",
+                     file->path, members->count, list, more);
 }
 
 d0_status d0io_file_member(shared_member **found, d0_file *file, const char *key)
 {
+    if (file->members.count == 0)
+        return FAIL(D0_ERR_FORMAT, "%s: it holds no array", file->path);
     entry *only = file->members.count == 1 ? file->members.entries : NULL;
     entry *listed = key ? table_find(&file->members, key) : only;
-    if (!listed)
-        return refuse_key(file, key);
+    if (!listed) {
+        explain_missing_key(file, key);
+        return D0_ERR_ARGUMENT;
+    }
     pthread_mutex_lock(&file->opening);
     d0_status status = listed->value ? D0_OK : open_member(file, listed);
     *found = listed->value;

@@ -37,7 +37,7 @@ static json_t *describe(const written_member *listed)
     const flat_member *place = listed->state;
     return json_pack("{s:s, s:o, s:[I, I]}", "dtype", d0io_safetensors_dtype(listed->type), "shape",
                      d0io_json_of_shape(listed->shape), "data_offsets", (json_int_t)place->offset,
-                     (json_int_t)(place->offset + place->bytes));
+                     (json_int_t)place->offset + place->bytes);
 }
 
 /* NULL if there is no memory. */

@@ -254,8 +254,7 @@ static d0_status enlist(d0_writer *writer, written_member *added)
     TRY(check_key(writer, added->key));
     if (output->member_count == writer->member_room) {
         int64_t room = 2 * writer->member_room + 4;
-        written_member **members =
-            realloc(output->members, (size_t)room * sizeof(written_member *));
+        written_member **members = realloc(output->members, (size_t)room * sizeof(void *));
         if (!members)
             return FAIL_MEMORY(writer->path);
         output->members = members;

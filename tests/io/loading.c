@@ -157,6 +157,14 @@ START_TEST(misuse_of_a_file_is_refused)
                  D0_ERR_ARGUMENT, "D0_INIT");
     d0_file_close(&file);
     d0_file_close(&file);
+
+    ASSERT_OK(d0_save("one.npy", pair, NULL));
+    ASSERT_OK(d0_file_open(&file, "one.npy"));
+    ASSERT_FAILS(d0_file_describe(&info, file, "up"), D0_ERR_ARGUMENT, "without a name");
+    d0_file_close(&file);
+    ASSERT_OK(d0_writer_open(&writer, "none.npz", NULL));
+    ASSERT_OK(d0_writer_commit(&writer));
+    ASSERT_FAILS(d0_load(&array, runtime, "none.npz", D0_SPLIT), D0_ERR_FORMAT, "no array");
     close_runtime(runtime);
 }
 END_TEST
