@@ -116,6 +116,8 @@ libdim0_la_SOURCES = \
 	lib/exec/take.c \
 	lib/exec/tree.c \
 	lib/exec/tree.h \
+	lib/kernel/advice.c \
+	lib/kernel/advice.h \
 	lib/kernel/argument.c \
 	lib/kernel/argument.h \
 	lib/kernel/binding.c \

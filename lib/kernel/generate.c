@@ -2,6 +2,7 @@
  * is written around it uses reserved names only. */
 #include "kernel/generate.h"
 
+#include "kernel/advice.h"
 #include "kernel/embedded.h"
 #include "kernel/geometry.h"
 #include "kernel/parameters.h"
@@ -283,25 +284,10 @@ void d0i_write_key(text *key, const binding *self, char purpose)
     }
 }
 
-d0_status d0i_list_bound_names(const binding *self, d0_status status)
-{
-    if (status != D0_ERR_COMPILE || !strstr(d0_error_message(), "undeclared"))
-        return status;
-    text names = {0};
-    FOR_ARGS (arg, self)
-        d0i_text_format(&names, " %s", arg->name);
-    char *chars = d0i_text_finish(&names);
-    d0_error_set(status, "%s\nThe launch binds:%s", d0_error_message(),
-                 chars && *chars ? chars : " nothing");
-    free(chars);
-    return status;
-}
-
 d0_status d0i_binding_programs(program *const **by_device, const binding *self)
 {
     text key = {0};
     d0i_write_key(&key, self, (char)('0' + d0i_choose_driver(self, false)));
-    return d0i_list_bound_names(self,
-                                d0i_programs_get(by_device, &self->kernel->programs, &key,
+    return d0i_add_advice(self, d0i_programs_get(by_device, &self->kernel->programs, &key,
                                                  self->float64[0] != '\0', write_program, self));
 }

@@ -25,10 +25,6 @@ void d0i_write_key(text *key, const binding *self, char purpose);
 /* The names that an element's code sees, from D0_PARAMETERS, d0_flat and d0_at. */
 void d0i_write_element_scope(text *code, const binding *self);
 
-/* Returns `status`. The likeliest cause of an undeclared name is a missing argument, so such an
- * error gets the list of those there are. */
-d0_status d0i_list_bound_names(const binding *self, d0_status status);
-
 /* The geometry's sizes, and base.cl. */
 void d0i_write_prelude(text *code, const device *target);
 

@@ -1,5 +1,6 @@
 #include "kernel/probe.h"
 
+#include "kernel/advice.h"
 #include "kernel/embedded.h"
 #include "kernel/generate.h"
 #include "kernel/parameters.h"
@@ -68,7 +69,7 @@ static d0_status ask_device(d0_type *type, const binding *self)
     if (status == D0_OK)
         status = chars ? d0i_program_probe(&answer, target, chars) : FAIL_HOST_MEMORY();
     free(chars);
-    return status == D0_OK ? decode(type, answer) : d0i_list_bound_names(self, status);
+    return status == D0_OK ? decode(type, answer) : d0i_add_advice(self, status);
 }
 
 d0_status d0i_probe_type(d0_type *type, binding *self)

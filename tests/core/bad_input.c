@@ -191,6 +191,9 @@ static const struct {
     {D0_SERIAL_ROW, "d0_result = f(x);", "int f(int v)\n{\n\n    return w;\n}",
      "helpers:4:", "'w'"},
     {D0_TEAM_ROW, "d0_for (j, 4)\n    d0_result = missing;", NULL, "kernel:2:", "missing"},
+    {D0_EXPRESSION, "x + d0_index(1)", NULL, "kernel:1:", "rank, which is 1"},
+    {D0_EXPRESSION, "d0_size(x)", NULL, "kernel:1:", "is a pointer"},
+    {D0_EXPRESSION, "sqrt(x)", NULL, "kernel:1:", "sqrt((float)n)"},
 };
 
 START_TEST(a_compile_error_has_the_users_line_numbers)
