@@ -50,7 +50,7 @@ include tests/install/local.mk
 
 .PHONY: check-long check-long-io lint format fuzz
 
-check-long: check-long-core $(long_io_check) check-long-programs
+check-long: check-long-core $(long_io_check) check-long-programs $(long_zarr_tests)
 
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -78,4 +79,14 @@ WRAP(int, renameat2, (int from, const char *source, int to, const char *target, 
     }
     log_call("rename", to);
     return strikes() ? -1 : __real_renameat2(from, source, to, target, flags);
+}
+
+/* The same number of threads on every machine. */
+WRAP(int, sched_getaffinity, (pid_t process, size_t bytes, cpu_set_t *allowed))
+{
+    (void)process;
+    CPU_ZERO_S(bytes, allowed);
+    for (int cpu = 0; cpu < 3; cpu++)
+        CPU_SET_S(cpu, bytes, allowed);
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Stands between the library and the file system, by the linker's --wrap. */
+/* Stands between the library and the system, by the linker's --wrap. */
 #ifndef TESTS_ZARR_FAULTS_H
 #define TESTS_ZARR_FAULTS_H
 

@@ -13,6 +13,17 @@
 enum { MOST_ELEMENTS = 4096 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+
+/* Mostly the chunk alone, since a change to the metadata seldom gets as far as decoding. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
+{
+    const uint8_t *end = seed % 8 ? memchr(data, 0, size) : NULL;
+    const size_t kept =
+        end && end + 1 < data + size && size <= capacity ? (size_t)(end + 1 - data) : 0;
+    return kept + LLVMFuzzerMutate(data + kept, size - kept, capacity - kept);
+}
 
 static bool parse(layout *array, const uint8_t *text, size_t bytes)
 {

@@ -2,6 +2,7 @@
 TESTS += tests/zarr/suite.py tests/zarr/zarr2.sh
 EXTRA_DIST += \
 	tests/zarr/handmade.py \
+	tests/zarr/large.py \
 	tests/zarr/metadata.py \
 	tests/zarr/reading.py \
 	tests/zarr/replacing.py \
@@ -23,7 +24,7 @@ tests_zarr_driver_LDADD = $(ZARR_TEST_LIBS)
 tests_zarr_driver_DEPENDENCIES = libdim0-io.la
 tests_zarr_driver_LDFLAGS = $(AM_LDFLAGS) -no-install \
 	-Wl,--wrap=d0io_open_at,--wrap=pwrite,--wrap=mkdirat,--wrap=unlinkat,--wrap=fsync \
-	-Wl,--wrap=renameat,--wrap=renameat2
+	-Wl,--wrap=renameat,--wrap=renameat2,--wrap=sched_getaffinity
 
 tests_zarr_fuzz_chunk_SOURCES = tests/zarr/fuzz_chunk.c tests/io/replay.c
 tests_zarr_fuzz_chunk_CPPFLAGS = $(IO_CPPFLAGS)
@@ -34,3 +35,11 @@ tests_zarr_fuzz_metadata_SOURCES = tests/zarr/fuzz_metadata.c tests/io/replay.c
 tests_zarr_fuzz_metadata_CPPFLAGS = $(IO_CPPFLAGS)
 tests_zarr_fuzz_metadata_LDADD = $(ZARR_TEST_LIBS)
 tests_zarr_fuzz_metadata_DEPENDENCIES = libdim0-io.la
+
+long_zarr_tests = check-long-zarr
+check-long-zarr: tests/zarr/driver$(EXEEXT)
+if HAVE_NUMPY
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/zarr/suite.py large
+else
+	@echo "SKIP: tests/zarr/large.py: configure found no Python with NumPy"
+endif
