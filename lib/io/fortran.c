@@ -2,10 +2,10 @@
  *
  * Long runs are read where they are. Short ones cost a call and a page each, so once they would add
  * up to more than the whole, everything is transposed once into a scratch file. */
+#include "box.h"
 #include "dense.h"
 #include "descriptor.h"
 #include "tiles.h"
-#include "zarr/box.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -63,9 +63,9 @@ static void transpose(char *target, d0_shape whole, const char *source, d0_shape
     int reversed[D0_MAX_RANK];
     for (int axis = 0; axis < extent.rank; axis++)
         reversed[axis] = extent.rank - 1 - axis;
-    strides in_target = d0io_zarr_strides(whole.rank, whole.dims, NULL, size);
-    strides in_source = d0io_zarr_strides(extent.rank, extent.dims, reversed, size);
-    d0io_zarr_copy_box(target, &in_target, source, &in_source, &extent, size);
+    strides in_target = d0io_strides(whole.rank, whole.dims, NULL, size);
+    strides in_source = d0io_strides(extent.rank, extent.dims, reversed, size);
+    d0io_copy_box(target, &in_target, source, &in_source, &extent, size);
 }
 
 static d0_status transpose_tile(void *context, int64_t index, int worker)

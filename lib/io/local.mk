@@ -5,6 +5,8 @@ pkgconfig_DATA += dim0-io.pc
 IO_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS)
 
 io_sources = \
+	lib/io/box.c \
+	lib/io/box.h \
 	lib/io/checksum.c \
 	lib/io/checksum.h \
 	lib/io/cifar.c \

@@ -199,11 +199,11 @@ static d0_status place_values(char *target, const strides *steps, const visited 
     const int64_t chunk_elements = d0io_zarr_level_elements(array, array->shard_levels);
 
     /* What is loaded, and where the part lies in that. */
-    strides loaded = d0io_zarr_strides(rank, form->extent, form->order, size);
+    strides loaded = d0io_strides(rank, form->extent, form->order, size);
     int64_t first = 0, count = chunk_elements;
     int64_t rows_before = part->first_row - part->origin[0];
     if (chunk->missing) {
-        loaded = d0io_zarr_strides(rank, part->box.dims, NULL, size);
+        loaded = d0io_strides(rank, part->box.dims, NULL, size);
         count = box_elements(&part->box);
         rows_before = 0;
     } else if (rows_are_addressable(array)) {
@@ -213,17 +213,17 @@ static d0_status place_values(char *target, const strides *steps, const visited 
     }
 
     const bool in_place =
-        count == box_elements(&part->box) && d0io_zarr_strides_agree(&part->box, &loaded, steps);
+        count == box_elements(&part->box) && d0io_strides_agree(&part->box, &loaded, steps);
     if (!in_place)
         TRY(d0io_zarr_reserve(&space->values, chunk_elements * (int64_t)size, space->name));
     char *values = in_place ? target : space->values.data;
     if (chunk->missing)
-        d0io_zarr_repeat(values, count, array->fill, size);
+        d0io_repeat(values, count, array->fill, size);
     else
         TRY(load_values(values, first, count, chunk->contents, array, space));
     if (!in_place)
-        d0io_zarr_copy_box(target, steps, values + rows_before * loaded.of[0], &loaded, &part->box,
-                           size);
+        d0io_copy_box(target, steps, values + rows_before * loaded.of[0], &loaded, &part->box,
+                      size);
     return D0_OK;
 }
 

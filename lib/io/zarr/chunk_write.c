@@ -10,8 +10,8 @@
 
 static strides chunk_strides(const layout *array)
 {
-    return d0io_zarr_strides(array->shape.rank, array->levels[0].extent, NULL,
-                             d0_type_size(array->element.type));
+    return d0io_strides(array->shape.rank, array->levels[0].extent, NULL,
+                        d0_type_size(array->element.type));
 }
 
 /* Puts `data` at `offset` in a file of `file_bytes`. The rest stays as it was, or is zeros. */
@@ -48,11 +48,11 @@ static d0_status write_part(const chunk_set *set, const chunk_part *part, const 
 
     byte_view data = {source, raw ? part->box.dims[0] * stored.of[0] : chunk_bytes};
     const bool padded = part->box.dims[0] * row_elements(part->box) * (int64_t)size < data.bytes;
-    if (padded || !d0io_zarr_strides_agree(&part->box, &stored, steps)) {
+    if (padded || !d0io_strides_agree(&part->box, &stored, steps)) {
         TRY(d0io_zarr_reserve(&space->values, chunk_bytes, set->name));
         if (padded)
             memset(space->values.data, 0, (size_t)data.bytes);
-        d0io_zarr_copy_box(space->values.data, &stored, source, steps, &part->box, size);
+        d0io_copy_box(space->values.data, &stored, source, steps, &part->box, size);
         data.data = space->values.data;
     }
     if (raw)

@@ -18,7 +18,7 @@ int64_t d0io_zarr_place_in_rows(strides *steps, const layout *array, const chunk
                                 int64_t first_row)
 {
     const d0_shape *shape = &array->shape;
-    *steps = d0io_zarr_strides(shape->rank, shape->dims, NULL, d0_type_size(array->element.type));
+    *steps = d0io_strides(shape->rank, shape->dims, NULL, d0_type_size(array->element.type));
     int64_t offset = (part->first_row - first_row) * steps->of[0];
     for (int axis = 1; axis < shape->rank; axis++)
         offset += part->origin[axis] * steps->of[axis];

@@ -2,8 +2,6 @@
 io_sources += \
 	lib/io/zarr/array_write.c \
 	lib/io/zarr/array_write.h \
-	lib/io/zarr/box.c \
-	lib/io/zarr/box.h \
 	lib/io/zarr/buffer.c \
 	lib/io/zarr/buffer.h \
 	lib/io/zarr/chunk_read.c \

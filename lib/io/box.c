@@ -6,7 +6,7 @@ typedef struct loop_axis {
     int64_t count, target_step, source_step;
 } loop_axis;
 
-strides d0io_zarr_strides(int rank, const int64_t *extent, const int *order, size_t element_bytes)
+strides d0io_strides(int rank, const int64_t *extent, const int *order, size_t element_bytes)
 {
     strides result = {{0}};
     int64_t step = (int64_t)element_bytes;
@@ -18,7 +18,7 @@ strides d0io_zarr_strides(int rank, const int64_t *extent, const int *order, siz
     return result;
 }
 
-bool d0io_zarr_strides_agree(const d0_shape *box, const strides *a, const strides *b)
+bool d0io_strides_agree(const d0_shape *box, const strides *a, const strides *b)
 {
     for (int axis = 0; axis < box->rank; axis++)
         if (box->dims[axis] > 1 && a->of[axis] != b->of[axis])
@@ -86,8 +86,8 @@ static int plan_loops(loop_axis *loops, size_t *run, const strides *target, cons
     return count;
 }
 
-void d0io_zarr_copy_box(char *target, const strides *target_strides, const char *source,
-                        const strides *source_strides, const d0_shape *box, size_t element_bytes)
+void d0io_copy_box(char *target, const strides *target_strides, const char *source,
+                   const strides *source_strides, const d0_shape *box, size_t element_bytes)
 {
     enum { TRANSPOSED_STRIP = 32 };
     loop_axis loops[D0_MAX_RANK];
@@ -117,7 +117,7 @@ void d0io_zarr_copy_box(char *target, const strides *target_strides, const char 
     }
 }
 
-void d0io_zarr_repeat(char *target, int64_t count, const void *value, size_t element_bytes)
+void d0io_repeat(char *target, int64_t count, const void *value, size_t element_bytes)
 {
     enum { CACHED_BYTES = 16 * KIB };
     const int64_t bytes = count * (int64_t)element_bytes;
