@@ -47,10 +47,11 @@ const char *d0_format_name(d0_format format)
 
 /* ---- Tables ---- */
 
-static entry *table_find(const table *list, const char *key)
+/* -1 if the key is not there. */
+static int64_t table_find(const table *list, const char *key)
 {
-    const json_t *index = list->entries ? json_object_get(list->indices, key) : NULL;
-    return index ? &list->entries[json_integer_value(index)] : NULL;
+    const json_t *index = json_object_get(list->indices, key);
+    return index ? json_integer_value(index) : -1;
 }
 
 static const char *table_key(const table *list, int64_t index)
@@ -61,12 +62,12 @@ static const char *table_key(const table *list, int64_t index)
 /* `what` is a plural. */
 static d0_status table_add(table *list, const char *key, const char *what, const char *path)
 {
-    if (table_find(list, key))
+    if (table_find(list, key) >= 0)
         return FAIL(D0_ERR_FORMAT, "%s: two %s have the duplicate name \"%s\"", path, what, key);
     if (list->count == MAX_MEMBERS)
         return FAIL(D0_ERR_FORMAT, "%s: it has more %s than the limit of %d", path, what,
                     MAX_MEMBERS);
-    if (!list->entries || list->count == list->room) {
+    if (list->count == list->room) {
         int64_t room = 2 * list->room + 4;
         entry *entries = realloc(list->entries, (size_t)room * sizeof *entries);
         if (!entries)
@@ -169,12 +170,13 @@ d0_status d0io_file_member(shared_member **found, d0_file *file, const char *key
 {
     if (file->members.count == 0)
         return FAIL(D0_ERR_FORMAT, "%s: it holds no array", file->path);
-    entry *only = file->members.count == 1 ? file->members.entries : NULL;
-    entry *listed = key ? table_find(&file->members, key) : only;
-    if (!listed) {
+    int64_t only = file->members.count == 1 ? 0 : -1;
+    int64_t index = key ? table_find(&file->members, key) : only;
+    if (index < 0) {
         explain_missing_key(file, key);
         return D0_ERR_ARGUMENT;
     }
+    entry *listed = &file->members.entries[index];
     pthread_mutex_lock(&file->opening);
     d0_status status = listed->value ? D0_OK : open_member(file, listed);
     *found = listed->value;
@@ -311,6 +313,6 @@ const char *d0_file_metadata_key(const d0_file *file, int64_t index)
 
 const char *d0_file_metadata(const d0_file *file, const char *key)
 {
-    const entry *found = file && key ? table_find(&file->metadata, key) : NULL;
-    return found ? found->value : NULL;
+    int64_t index = file && key ? table_find(&file->metadata, key) : -1;
+    return index >= 0 ? file->metadata.entries[index].value : NULL;
 }

@@ -150,7 +150,7 @@ static d0_status settle_options(const format_writer **format, d0_save_options *o
     };
     if (options->format == D0_NO_FORMAT)
         options->format = format_of_path(path);
-    if ((size_t)options->format >= COUNT_OF(writers))
+    if ((unsigned)options->format > D0_FORMAT_SAFETENSORS)
         return FAIL(D0_ERR_ARGUMENT,
                     "%s: dim0 writes npy, npz, zarr2, zarr3 and safetensors, not %s", path,
                     d0_format_name(options->format));
@@ -254,7 +254,8 @@ static d0_status enlist(d0_writer *writer, written_member *added)
     TRY(check_key(writer, added->key));
     if (output->member_count == writer->member_room) {
         int64_t room = 2 * writer->member_room + 4;
-        written_member **members = realloc(output->members, (size_t)room * sizeof(void *));
+        written_member **members =
+            realloc(output->members, (size_t)room * sizeof(written_member *));
         if (!members)
             return FAIL_MEMORY(writer->path);
         output->members = members;
