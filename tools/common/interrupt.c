@@ -1,5 +1,4 @@
-/* A thread waits for the signals, since a handler would be replaced by that of a driver's compiler.
- */
+/* A thread waits for the signals, since a driver's compiler would replace a handler. */
 #include "interrupt.h"
 
 #include "console.h"
