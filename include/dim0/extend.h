@@ -81,8 +81,8 @@ enum {
  * functions get ranges in any order, and perhaps more than once. */
 typedef struct d0_backing {
     size_t size;
-    d0_source_fn source; /* if NULL, the array starts empty, and what the sink got cannot be read */
-    d0_sink_fn sink;     /* if NULL, rows that are written stay with dim0 */
+    d0_source_fn source;   /* if NULL, the array starts empty, and can only be written */
+    d0_sink_fn sink;       /* if NULL, rows that are written stay with dim0 */
     d0_release_fn release; /* as for d0_launch_function */
     void *context;
     int64_t grain;  /* where memory allows, windows are cut at multiples of so many rows */

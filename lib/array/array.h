@@ -57,10 +57,6 @@ d0_status d0i_view_write(d0_event *call, const view *target, const void *local_d
 /* Under plan_lock, and collective. The two have equal types and sizes, and are prepared. */
 d0_status d0i_view_copy(d0_event *call, const view *target, const view *source);
 
-/* The same, into a new storage, which the caller releases even after a failure. */
-d0_status d0i_view_clone(view *clone, d0_event *call, const view *source, d0_placement placement,
-                         const int64_t *cuts);
-
 /* Under plan_lock, and collective. For each rank, sends the rows `sent` of the source to it, and
  * puts what it sends into the rows `received` of the target. */
 d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,

@@ -110,11 +110,11 @@ d0_status d0i_view_copy(d0_event *call, const view *target, const view *source)
                          rows.first - target->first_row + source->first_row);
 }
 
-d0_status d0i_view_clone(view *clone, d0_event *call, const view *source, d0_placement placement,
-                         const int64_t *cuts)
+/* The caller releases the new storage even after a failure. */
+static d0_status clone_view(view *clone, d0_event *call, const view *source, d0_placement placement)
 {
     TRY(d0i_view_create(clone, call->runtime, source->values->type, source->shape, placement,
-                        cuts));
+                        NULL));
     return d0i_view_copy(call, clone, source);
 }
 
@@ -122,13 +122,14 @@ static d0_status plan_copy(d0_event *call, const view *target, const view *sourc
 {
     TRY(d0i_storage_prepare(target->values, D0_WRITE));
     TRY(d0i_storage_prepare(source->values, D0_READ));
-    if (target->values != source->values)
+    if (target->values != source->values ||
+        range_length(range_within(view_rows(target), view_rows(source))) == 0)
         return d0i_view_copy(call, target, source);
     if (target->first_row == source->first_row)
         return D0_OK;
     view aside = {0};
     d0_status status =
-        d0i_view_clone(&aside, call, source, source->values->shared ? D0_SHARED : D0_SPLIT, NULL);
+        clone_view(&aside, call, source, source->values->shared ? D0_SHARED : D0_SPLIT);
     if (status == D0_OK)
         status = d0i_view_copy(call, target, &aside);
     d0i_storage_release(aside.values);
@@ -153,6 +154,15 @@ d0_status d0_array_copy(d0_array *target, d0_array *source)
     return d0i_call_end(call, plan_copy(call, &target->view, &source->view), NULL);
 }
 
+/* The new array is housed before the source is in use, so that it can take the source's room. */
+static d0_status plan_place(view *made, d0_event *call, const view *source, d0_placement placement)
+{
+    TRY(d0i_view_create(made, call->runtime, source->values->type, source->shape, placement, NULL));
+    TRY(d0i_house(call, made->values, made->values->local));
+    TRY(d0i_storage_prepare(source->values, D0_READ));
+    return d0i_view_copy(call, made, source);
+}
+
 d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placement)
 {
     REQUIRE_AND_CLEAR(result);
@@ -162,8 +172,6 @@ d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placem
     view made = {0};
     TRY(d0i_check_new_array(runtime, d0_array_type(array), array->view.shape, placement));
     TRY(d0i_call_begin(&call, runtime));
-    d0_status status = d0i_storage_prepare(array->view.values, D0_READ);
-    if (status == D0_OK)
-        status = d0i_view_clone(&made, call, &array->view, placement, NULL);
+    const d0_status status = plan_place(&made, call, &array->view, placement);
     return d0i_array_publish(result, &made, d0i_call_end(call, status, NULL));
 }

@@ -24,19 +24,55 @@ static bool is_safe_off_device(const storage *values, const segment *part)
     return part->copies[host_slot(values)].valid || part->copies[backing_slot(values)].valid;
 }
 
-static d0_status vacate(d0_event *errand, storage *values, const memory *block)
+static bool is_at_risk(const storage *values, const segment *part, const memory *block)
 {
-    const int slot = block->device->index;
+    const copy *leaving = &part->copies[block->device->index];
+    return leaving->at.block == block && leaving->valid && !is_safe_off_device(values, part);
+}
+
+/* Whole segments are saved, so none is cut meanwhile. */
+static d0_status save(d0_event *errand, storage *values, const memory *block)
+{
     const int refuge = values->backing.sink ? backing_slot(values) : host_slot(values);
     d0i_storage_tidy(values);
-    /* Whole segments are saved, so none is cut meanwhile. */
     FOR_SEGMENTS (part, values, values->local) {
-        copy *leaving = &part->copies[slot];
-        if (leaving->at.block != block || !leaving->valid || is_safe_off_device(values, part))
+        if (!is_at_risk(values, part, block))
             continue;
         TRY(d0i_house_off_device(values, part->rows));
         TRY(d0i_stage_off_device(errand, values, part->rows, refuge, NULL));
     }
+    return D0_OK;
+}
+
+/* A sink may fail, so the device keeps the rows until it has them. */
+static d0_status await_sink(storage *values, const memory *block)
+{
+    failure *cause = NULL;
+    d0i_scheduler_drain(&values->runtime->scheduler);
+    FOR_SEGMENTS (part, values, values->local) {
+        const task *saver = part->copies[backing_slot(values)].producer;
+        if (!cause && task_has_failed(saver))
+            cause = d0i_failure_retain(saver->failure);
+    }
+    d0i_storage_tidy(values);
+    d0_status status = D0_OK;
+    FOR_SEGMENTS (part, values, values->local)
+        if (is_at_risk(values, part, block))
+            status = d0i_failure_raise(cause);
+    d0i_failure_release(cause);
+    return status;
+}
+
+static d0_status vacate(storage *values, const memory *block)
+{
+    const int slot = block->device->index;
+    d0_event *errand = NULL;
+    TRY(d0i_errand_begin(&errand, values->runtime));
+    const d0_status status = save(errand, values, block);
+    d0i_errand_end(errand);
+    TRY(status);
+    if (values->backing.sink)
+        TRY(await_sink(values, block));
     FOR_SEGMENTS (part, values, values->local) {
         if (part->copies[slot].at.block != block)
             continue;
@@ -48,13 +84,12 @@ static d0_status vacate(d0_event *errand, storage *values, const memory *block)
 
 bool d0i_evict_from(storage *values, device *where)
 {
-    d0_event *errand = NULL;
-    memory *block = last_buffer(values, where);
-    if (!block || d0i_errand_begin(&errand, values->runtime) != D0_OK)
-        return false;
-    const bool is_evicted = vacate(errand, values, d0i_memory_retain(block)) == D0_OK;
+    memory *block = d0i_memory_retain(last_buffer(values, where));
+    const bool is_evicted = block && vacate(values, block) == D0_OK;
+    if (block && !is_evicted)
+        d0i_warn(values->runtime->notifier, "rows stay on %s, which needs the room: %s",
+                 where->label, d0_error_message());
     d0i_memory_release(block);
-    d0i_errand_end(errand);
     return is_evicted;
 }
 
@@ -94,9 +129,11 @@ static bool evict(device *where, bool must_be_idle)
     /* One that another thread is freeing gives its memory back anyway. */
     if (!is_held)
         return oldest != NULL;
-    const bool is_evicted = d0i_evict_from(oldest, where);
+    /* One that cannot be saved is passed over for the rest of the call. */
+    if (!d0i_evict_from(oldest, where))
+        oldest->last_call = runtime->planning->number;
     d0i_storage_release(oldest);
-    return is_evicted;
+    return true;
 }
 
 bool d0i_evict_oldest(device *where)

@@ -4,7 +4,8 @@
 
 #include "array/storage.h"
 
-/* Each takes one buffer, which is free once queued work has run; false if there is none to take. */
+/* Each tries to take one buffer, which is free once queued work has run; false if it is no use to
+ * call again. */
 
 /* From the array that was used longest ago, and not by the present call. */
 bool d0i_evict_oldest(device *where);

@@ -161,7 +161,7 @@ static d0_status list_producers(task_list *producers, const view *awaited)
 {
     storage *values = awaited->values;
     const range local = view_local_rows(awaited);
-    TRY(d0i_storage_prepare(values, D0_READ));
+    TRY(d0i_storage_prepare(values, NO_ACCESS));
     FOR_SEGMENTS (part, values, local) {
         const origin from = d0i_origin_of(values, part, part->rows.first, NULL);
         if (from.at.block && from.at.block->device && !from.producer)

@@ -68,7 +68,7 @@ static d0_status plan_flush(d0_event *call, const view *flushed)
 {
     storage *values = flushed->values;
     task *end = NULL;
-    TRY(d0i_storage_prepare(values, D0_READ));
+    TRY(d0i_storage_prepare(values, NO_ACCESS));
     TRY(d0i_task_create(&end, call, &call->runtime->host_lane));
     const d0_status status =
         d0i_stage_off_device(call, values, view_local_rows(flushed), backing_slot(values), end);

@@ -191,13 +191,28 @@ d0_status d0i_storage_prepare(storage *self, d0_access access)
         return FAIL(D0_ERR_STATE, "the host has acquired the array; call d0_array_release first");
     if ((access & D0_WRITE) && self->borrowed == D0_READ)
         return FAIL(D0_ERR_ARGUMENT, "the array is borrowed read-only, and cannot be written");
+    if ((access & D0_READ) && self->backing.sink && !self->backing.source)
+        return FAIL(D0_ERR_ARGUMENT, "the array's backing has no source, so it cannot be read");
     note_use(self);
     d0i_storage_tidy(self);
     return D0_OK;
 }
 
+static void drop_idle_spill(storage *self)
+{
+    if (self->shared || self->borrowed)
+        return;
+    FOR_SEGMENTS (part, self, self->local)
+        if (part->copies[host_slot(self)].valid || !part->copies[part->home].at.block ||
+            self->runtime->devices[part->home].loss)
+            return;
+    FOR_SEGMENTS (part, self, self->local)
+        d0i_copy_place(&part->copies[host_slot(self)], (location){0});
+}
+
 void d0i_storage_tidy(storage *self)
 {
+    drop_idle_spill(self);
     segment **parts = self->segments.items;
     size_t kept = 0;
     for (size_t i = 0; i < self->segments.count; i++) {
@@ -303,10 +318,12 @@ void d0i_storage_depend(const storage *self, range rows, int slot, task *work)
         d0i_task_needs(work, part->copies[slot].producer);
 }
 
-/* A shared array's stale buffers will be filled again; a split array's rows have moved on. */
+/* A shared array's stale buffers will be filled again. A split array's rows have moved on, but keep
+ * their place on the host: others may hold that block, and a new one would only add to it. */
 static bool keeps_block(const storage *self, const segment *part, int slot)
 {
-    return slot == host_slot(self) ? self->borrowed != 0 : self->shared || slot == part->home;
+    return slot == host_slot(self) ? self->borrowed || !self->shared
+                                   : self->shared || slot == part->home;
 }
 
 void d0i_storage_written(storage *self, range rows, int slot, location at, task *producer)

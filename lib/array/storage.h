@@ -53,8 +53,11 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
 storage *d0i_storage_retain(storage *self);
 void d0i_storage_release(storage *self);
 
-/* Starts every use: refuses what borrowing forbids, tidies, and protects the rows from eviction
- * until the call ends. */
+/* The access of a call that only passes rows to their backing, or waits for them. */
+#define NO_ACCESS ((d0_access)0)
+
+/* Starts every use: refuses what borrowing or the backing forbids, tidies, and protects the rows
+ * from eviction until the call ends. */
 d0_status d0i_storage_prepare(storage *self, d0_access access);
 
 /* Forgets ended work, and joins segments. */

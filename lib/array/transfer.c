@@ -131,9 +131,6 @@ static d0_status transfer_from_source(task **last, d0_event *call, location to, 
                                       size_t bytes)
 {
     const storage *values = from.backing;
-    if (!values->backing.source)
-        return FAIL(D0_ERR_STATE,
-                    "the rows have gone to a sink, and there is no source to read them back");
     const range all = {from.first_row, from.first_row + (int64_t)(bytes / values->row_bytes)};
     task *filled = NULL;
     d0_status status = D0_OK;
@@ -222,6 +219,7 @@ static d0_status write_sink(task **last, d0_event *call, const storage *values, 
     const d0_status status = d0i_task_create(&work, call, &call->runtime->host_lane);
     if (status == D0_OK) {
         d0i_task_needs(work, ready.producer);
+        work->computes = !call->is_errand;
         d0i_task_uses(work, values->backing_turn, USE_WRITE);
         d0i_task_sink(work, values->backing.sink, values->loan, rows, ready.at);
         chain(last, work);
@@ -234,12 +232,20 @@ d0_status d0i_transfer_to_sink(task **last, d0_event *call, const storage *value
                                origin from)
 {
     d0_status status = D0_OK;
+    task *before_last = NULL;
     *last = NULL;
-    while (storage_bytes(values, rows) > 0 && status == D0_OK) {
+    while (storage_bytes(values, rows) > 0 && status == D0_OK && !task_has_failed(before_last)) {
         const range window = d0i_first_window(values, rows);
+        task *previous = d0i_task_retain(*last);
+        /* After a failure or a cancellation, the rest is not fetched. */
+        call->prerequisite = before_last;
         status = write_sink(last, call, values, window, from);
+        call->prerequisite = NULL;
+        d0i_task_release(before_last);
+        before_last = previous;
         from = origin_skip(from, range_length(window), values->row_bytes);
         rows.first = window.end;
     }
+    d0i_task_release(before_last);
     return forget_on_failure(last, status);
 }

@@ -108,9 +108,9 @@ d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const stora
     TRY(d0i_house(call, target, rows));
     while (storage_bytes(target, rows) > 0) {
         destination next;
+        const int64_t end = segment_at(source, rows.first + shift)->rows.end - shift;
+        TRY(next_destination(&next, target, (range){rows.first, smaller(rows.end, end)}));
         const segment *part = segment_at(source, rows.first + shift);
-        TRY(next_destination(&next, target,
-                             (range){rows.first, smaller(rows.end, part->rows.end - shift)}));
         const device *where = next.at.block ? next.at.block->device : NULL;
         TRY(overwrite(call, target, next, d0i_origin_of(source, part, rows.first + shift, where),
                       NULL));

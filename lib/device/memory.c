@@ -199,7 +199,11 @@ d0_status d0i_memory_on_host(memory **created, size_t bytes)
 static bool fits_the_machine(const d0_runtime *runtime, size_t bytes)
 {
     const int64_t pages = sysconf(_SC_PHYS_PAGES);
-    return pages <= 0 || (int64_t)bytes <= pages * sysconf(_SC_PAGESIZE) - runtime->spilled_bytes;
+    int64_t taken = runtime->spilled_bytes;
+    for (int i = 0; i < runtime->device_count; i++)
+        if (runtime->devices[i].hardware.info.shares_host_memory)
+            taken += runtime->devices[i].resident_bytes;
+    return pages <= 0 || (int64_t)bytes <= pages * sysconf(_SC_PAGESIZE) - taken;
 }
 
 d0_status d0i_memory_for_spill(memory **created, d0_runtime *runtime, size_t bytes)
@@ -235,6 +239,8 @@ d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan
 void d0i_memory_empty_slots(memory_list *slots)
 {
     for (size_t i = 0; i < slots->count; i++) {
+        if (slots->items[i] && slots->items[i]->references > 1)
+            continue;
         d0i_memory_release(slots->items[i]);
         slots->items[i] = NULL;
     }

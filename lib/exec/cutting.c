@@ -8,8 +8,8 @@
 /* Of the widest argument. A CPU finds a window still in its cache; a GPU needs more to be busy. */
 enum { CPU_WINDOW_BYTES = 8 << 20, GPU_WINDOW_BYTES = 32 << 20 };
 
-/* The part of a device's memory that all of a launch's windows share, unless rows are larger. */
-enum { WINDOWS_A_DEVICE = 8 };
+/* A launch's windows share one of so many parts of a device's memory, unless rows are larger. */
+enum { ROOMY_PARTS = 8, CROWDED_PARTS = 128 };
 
 static bool lies_on_serving_devices(const view *candidate, range rows, bool float64)
 {
@@ -82,7 +82,7 @@ static demand measure_demand(const piece *part, const binding *bound_to)
 {
     demand total = {0};
     FOR_ARGS (arg, bound_to) {
-        if (!d0i_lacks_place(part, arg))
+        if (!d0i_lacks_place(part, arg) || d0i_first_alias(bound_to, arg, D0_READ_WRITE) != arg)
             continue;
         const storage *values = arg->view.values;
         total.bytes += (int64_t)values->row_bytes;
@@ -102,11 +102,13 @@ static int64_t rows_a_buffer(const device *where, demand needed)
         1, (int64_t)(where->hardware.info.max_buffer / needed.widest->view.values->row_bytes));
 }
 
-static windowing choose_windows(const device *where, demand needed, int64_t launch_grain)
+static windowing choose_windows(const device *where, demand needed, int64_t launch_grain,
+                                int crowding)
 {
     const d0_device_info *info = &where->hardware.info;
     const int64_t memory_rows = (int64_t)info->memory / needed.bytes;
-    const int64_t most = clamp(memory_rows / WINDOWS_A_DEVICE / 2, 1, rows_a_buffer(where, needed));
+    const int64_t parts = crowding < MOST_CROWDING ? ROOMY_PARTS : CROWDED_PARTS;
+    const int64_t most = clamp(memory_rows / parts / 2, 1, rows_a_buffer(where, needed));
     const int64_t best_bytes = info->kind == D0_DEVICE_CPU ? CPU_WINDOW_BYTES : GPU_WINDOW_BYTES;
     const int64_t best =
         clamp(best_bytes / (int64_t)needed.widest->view.values->row_bytes, 1, most);
@@ -119,7 +121,8 @@ static windowing choose_windows(const device *where, demand needed, int64_t laun
         chosen.rows = larger(1, best / backing_grain) * backing_grain;
         chosen.phase = needed.coarsest->view.first_row % chosen.rows;
     }
-    chosen.turns = chosen.rows <= memory_rows / 3 ? 2 : 1;
+    chosen.turns =
+        chosen.rows <= memory_rows / (crowding < MOST_CROWDING ? 3 : ROOMY_PARTS) ? 2 : 1;
     return chosen;
 }
 
@@ -169,7 +172,7 @@ static d0_status fit_piece(cutter *self, piece *part)
         self->promised[where->index] += range_length(part->rows) * needed.keepable_bytes;
     }
     if (!keeps_rows || needed.keepable_bytes < needed.bytes)
-        part->windows = choose_windows(where, needed, grain);
+        part->windows = choose_windows(where, needed, grain, self->crowding);
     part->windows.keeps_rows = keeps_rows;
     return D0_OK;
 }

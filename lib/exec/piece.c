@@ -6,6 +6,15 @@ bool d0i_lacks_place(const piece *part, const bound *arg)
            !lies_together(arg->view.values, staged_rows(arg, part->rows), part->where->index);
 }
 
+const bound *d0i_first_alias(const binding *bound_to, const bound *arg, d0_access access)
+{
+    FOR_ARGS (other, bound_to)
+        if (other->by_row && other->view.values == arg->view.values &&
+            other->view.first_row == arg->view.first_row && (access_of(other) & access))
+            return other;
+    return NULL;
+}
+
 d0_status d0i_name_argument(d0_status status, const bound *arg)
 {
     return status == D0_OK || arg->is_new ? status

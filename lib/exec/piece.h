@@ -47,6 +47,9 @@ static inline range staged_rows(const bound *arg, range rows)
 /* Whether the piece's rows of the argument have yet to be given one buffer. */
 bool d0i_lacks_place(const piece *part, const bound *arg);
 
+/* The first argument that is cut from the very same rows, and has some of that access. */
+const bound *d0i_first_alias(const binding *bound_to, const bound *arg, d0_access access);
+
 /* Puts the argument's name before the message of a failure. */
 d0_status d0i_name_argument(d0_status status, const bound *arg);
 

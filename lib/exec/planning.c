@@ -116,7 +116,7 @@ static void make_way(const binding *bound_to, int crowding)
     for (int i = 0; i < bound_to->runtime->device_count; i++) {
         device *where = &bound_to->runtime->devices[i];
         FOR_ARGS (arg, bound_to)
-            while (is_cut(arg) && d0i_room(where, crowding) < 0 &&
+            while (arg->view.values && !arg->view.values->shared && d0i_room(where, crowding) < 0 &&
                    d0i_evict_from(arg->view.values, where)) {
             }
     }

@@ -14,9 +14,13 @@ static range window_rows(const stream *self, int64_t window)
     return range_within((range){first, first + windows->rows}, all);
 }
 
+/* Arguments that are the same rows share them, as they would if the rows stayed. */
 static memory **buffers_of(const stream *self, const bound *arg)
 {
-    return self->buffers + (arg - self->launch->bound_to->args.items) * MOST_TURNS;
+    const binding *bound_to = self->launch->bound_to;
+    if (arg->by_row)
+        arg = d0i_first_alias(bound_to, arg, D0_READ_WRITE);
+    return self->buffers + (arg - bound_to->args.items) * MOST_TURNS;
 }
 
 static bool is_windowed(const stream *self, const bound *arg)
@@ -47,7 +51,7 @@ static d0_status task_for(task **work, stream *self, int64_t window)
     return D0_OK;
 }
 
-static d0_status plan_window(stream *self, int64_t window)
+static d0_status plan_window(stream *self, int64_t window, task *work)
 {
     const binding *bound_to = self->launch->bound_to;
     const piece *whole = self->whole;
@@ -55,7 +59,7 @@ static d0_status plan_window(stream *self, int64_t window)
     part.rows = window_rows(self, window);
     part.ordinal += window;
     part.places = self->places;
-    TRY(task_for(&part.work, self, window));
+    part.work = work;
     FOR_ARGS (arg, bound_to) {
         location *at = &part.places[arg - bound_to->args.items];
         *at = whole->places[arg - bound_to->args.items];
@@ -75,7 +79,9 @@ static d0_status take_buffers(stream *self, const bound *arg, size_t *next_slot)
     const int64_t rows = smaller(whole->windows.rows, range_length(whole->rows));
     if (access_of(arg) & D0_WRITE)
         TRY(d0i_house_strays(arg->view.values, staged_rows(arg, whole->rows)));
-    for (int turn = 0; turn < smaller(whole->windows.turns, self->count); turn++) {
+    for (int turn = 0;
+         turn < smaller(whole->windows.turns, self->count) && !buffers_of(self, arg)[turn];
+         turn++) {
         memory *buffer = NULL;
         TRY(d0i_reserve_window(&buffer, whole->where, (*next_slot)++,
                                (size_t)rows * arg->view.values->row_bytes));
@@ -101,6 +107,27 @@ static d0_status take_memory(stream *self)
     return D0_OK;
 }
 
+/* Windows differ in the scratch that they need, and a refusal among them would come too late. So
+ * each is planned once for nothing, and a task that never runs holds on to what that took. */
+static d0_status rehearse(stream *self)
+{
+    const task *last = self->whole->work;
+    const memory_list *scratch = &self->whole->where->scratch;
+    bool takes_scratch = false;
+    FOR_ARGS (arg, self->launch->bound_to)
+        takes_scratch |= arg->role == ROLE_REDUCED || arg->role == ROLE_SCRATCH;
+    for (int64_t window = 0; window < self->count - 1 && takes_scratch; window++) {
+        task *before = self->rehearsal;
+        const d0_status status = d0i_task_create(&self->rehearsal, last->event, last->lane);
+        for (size_t slot = 0; slot < scratch->count && status == D0_OK; slot++)
+            d0i_task_uses(self->rehearsal, scratch->items[slot], USE_SCRATCH);
+        d0i_task_release(before);
+        TRY(status);
+        TRY(plan_window(self, window, self->rehearsal));
+    }
+    return D0_OK;
+}
+
 d0_status d0i_stream_open(stream *self, launch *owner, piece *whole, d0_event *call)
 {
     const size_t args = owner->bound_to->args.count;
@@ -115,8 +142,8 @@ d0_status d0i_stream_open(stream *self, launch *owner, piece *whole, d0_event *c
     whole->work->computes = true;
     TRY(d0i_task_create(&self->breakdown, call, &call->runtime->host_lane));
     TRY(take_memory(self));
-    TRY(plan_window(self, self->count - 1));
-    return self->count > 1 ? plan_window(self, 0) : D0_OK;
+    TRY(plan_window(self, self->count - 1, whole->work));
+    return rehearse(self);
 }
 
 void d0i_stream_record(const stream *self)
@@ -129,15 +156,16 @@ void d0i_stream_record(const stream *self)
 static d0_status load(stream *self, int64_t window)
 {
     task *work = NULL;
-    if (window > 0 && window < self->count - 1)
-        TRY(plan_window(self, window));
     TRY(task_for(&work, self, window));
+    if (window < self->count - 1)
+        TRY(plan_window(self, window, work));
     d0_event *call = work->event;
     d0_status status = D0_OK;
     /* After a failure or a cancellation, the rest is not read. */
     call->prerequisite = self->previous;
     FOR_ARGS (arg, self->launch->bound_to)
-        if (status == D0_OK && is_windowed(self, arg) && (access_of(arg) & D0_READ))
+        if (status == D0_OK && is_windowed(self, arg) &&
+            d0i_first_alias(self->launch->bound_to, arg, D0_READ) == arg)
             status =
                 d0i_name_argument(d0i_fetch(call, window_place(self, arg, window), arg->view.values,
                                             staged_rows(arg, window_rows(self, window)), work),
@@ -207,30 +235,46 @@ static void abandon(stream *self, d0_status status)
     self->committed = self->count;
 }
 
-/* The streams of one device share its buffers, so only its first unfinished one may go on. */
-static stream *furthest_behind(const stream_list *streams)
+/* The streams of one device share its buffers, so they go one after the other. Returns the first of
+ * each device, linked by `beside`. */
+static stream *line_up(const stream_list *streams)
 {
-    stream *behind = NULL;
-    for (stream *one = streams->items; one < streams->items + streams->count; one++) {
-        bool may_go = one->committed < one->count;
-        for (const stream *earlier = streams->items; earlier < one && may_go; earlier++)
-            may_go =
-                earlier->whole->where != one->whole->where || earlier->committed == earlier->count;
-        if (may_go && (!behind || (double)one->committed / (double)one->count <
-                                      (double)behind->committed / (double)behind->count))
-            behind = one;
+    stream *heads = NULL;
+    for (size_t i = streams->count; i-- > 0;) {
+        stream *one = &streams->items[i];
+        stream **link = &heads;
+        while (*link && (*link)->whole->where != one->whole->where)
+            link = &(*link)->beside;
+        one->behind = *link;
+        one->beside = *link ? (*link)->beside : NULL;
+        *link = one;
     }
-    return behind;
+    return heads;
+}
+
+static double progress(const stream *self)
+{
+    return (double)self->committed / (double)self->count;
 }
 
 void d0i_streams_run(stream_list *streams)
 {
-    for (stream *next; (next = furthest_behind(streams));) {
+    for (stream *heads = line_up(streams); heads;) {
+        stream **slowest = &heads;
+        for (stream **link = &heads; *link; link = &(*link)->beside)
+            if (progress(*link) <= progress(*slowest))
+                slowest = link;
+        stream *next = *slowest;
         const d0_status status = pass_window(next);
         if (status == D0_OK)
             next->committed++;
         else
             abandon(next, status);
+        if (next->committed < next->count)
+            continue;
+        if (next->behind)
+            next->behind->beside = next->beside;
+        *slowest = next->behind ? next->behind : next->beside;
     }
 }
 
@@ -241,6 +285,7 @@ void d0i_stream_close(stream *self)
     for (int i = 0; i < TASKS_AHEAD; i++)
         d0i_task_release(self->upcoming[i]);
     d0i_task_release(self->previous);
+    d0i_task_release(self->rehearsal);
     d0i_task_release(self->breakdown);
     d0i_task_release(self->whole->work);
     free(self->buffers);

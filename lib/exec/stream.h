@@ -18,11 +18,14 @@ typedef struct stream {
     task *upcoming[TASKS_AHEAD];
     task *previous;
     task *breakdown; /* made in advance, to carry a failure of the planning */
+    task *rehearsal;
+
+    struct stream *behind, *beside; /* on the same device, and on the next */
 } stream;
 
 typedef VECTOR(stream) stream_list;
 
-/* Takes the memory, and plans the first and last windows, so that whatever would be refused is
+/* Takes all the memory, and plans the last window, so that whatever would be refused is
  * refused now. Changes no value. Close the stream even if this fails. */
 d0_status d0i_stream_open(stream *self, launch *owner, piece *whole, d0_event *call);
 

@@ -136,17 +136,14 @@ START_TEST(an_empty_backing_is_given_its_zeros)
     if (!_i)
         backing.source = NULL;
     d0_array *y = backed_array(runtime, D0_I32, D0_SHAPE(4), backing);
-    ASSERT_VALUES(y, int32_t, 0, 0, 0, 0);
     ASSERT_OK(d0_array_write_rows(y, 2, 1, &(int32_t){7}, sizeof(int32_t)));
-    ASSERT_OK(d0_array_flush(y));
-    ck_assert_int_eq(memcmp(values, (int32_t[]){0, 0, 7, 0, 4}, 5 * sizeof(int32_t)), 0);
-    int32_t row;
-    if (_i) {
+    if (_i)
         ASSERT_VALUES(y, int32_t, 0, 0, 7, 0);
-    } else {
-        ASSERT_FAILS(d0_array_read_rows(y, 2, 1, &row, sizeof row), D0_ERR_STATE, "no source");
-        ASSERT_FAILS(d0_array_wait(plus(y, 1, NULL), D0_FOREVER), D0_ERR_STATE, "no source");
-    }
+    else
+        ASSERT_FAILS(try_add(y, y, 1, NULL), D0_ERR_ARGUMENT, "no source");
+    ASSERT_OK(d0_array_wait(y, D0_FOREVER));
+    ASSERT_OK(d0_array_flush(y));
+    ck_assert_mem_eq(values, ((int32_t[]){0, 0, 7, 0, 4}), 5 * sizeof(int32_t));
     tear_down();
 }
 END_TEST
@@ -208,6 +205,72 @@ START_TEST(a_failed_flush_loses_nothing)
     store.unwritable_row = -1;
     ASSERT_OK(d0_array_flush(x));
     assert_shelf_counts_from(1, 1000);
+    tear_down();
+}
+END_TEST
+
+START_TEST(rows_whose_sink_fails_are_not_evicted)
+{
+    set_up();
+    d0_array *x = shelved(FITTING_ROWS, 0), *table;
+    ASSERT_OK(try_add(x, x, 1, NULL));
+    store.unwritable_row = 5;
+    ASSERT_FAILS(d0_array_create(&table, runtime, D0_I32, D0_SHAPE(FITTING_ROWS), D0_SHARED),
+                 D0_ERR_MEMORY, "memory");
+    store.unwritable_row = -1;
+    ASSERT_OK(d0_array_create(&table, runtime, D0_I32, D0_SHAPE(FITTING_ROWS), D0_SHARED));
+    assert_shelf_counts_from(1, FITTING_ROWS);
+    tear_down();
+}
+END_TEST
+
+START_TEST(a_copy_to_a_sink_ends_at_a_failure_or_a_cancellation)
+{
+    enum { WIDE_ROWS = 10, LENGTH = 1 << 20 };
+    const d0_shape shape = D0_SHAPE(WIDE_ROWS, LENGTH);
+    void *wide = allocate((int64_t)WIDE_ROWS * LENGTH, sizeof(int32_t));
+    shelf from = shelf_of(wide, D0_I32, shape), to = from;
+    tally open = TALLY_INIT;
+    from.gate = &open;
+    to.unwritable_row = _i ? -1 : 0;
+    d0_runtime *roomy = open_repeated(1);
+    d0_array *y = backed_array(roomy, D0_I32, shape, backing_of(&to, D0_STREAM_ONLY));
+    ASSERT_OK(
+        d0_array_copy(y, backed_array(roomy, D0_I32, shape, backing_of(&from, D0_STREAM_ONLY))));
+    if (_i)
+        ASSERT_OK(d0_runtime_cancel(roomy));
+    tally_raise(&open);
+    ASSERT_FAILS(d0_array_flush(y), _i ? D0_ERR_CANCELLED : D0_ERR_IO,
+                 _i ? "cancel" : "cannot write");
+    ck_assert_int_le(from.rows_read, 2);
+    close_runtime(roomy);
+    free(wide);
+}
+END_TEST
+
+START_TEST(a_split_array_gives_way_to_its_whole_copy)
+{
+    set_up();
+    d0_array *x = counting_array(runtime, D0_SHAPE(FITTING_ROWS), 2), *whole;
+    ASSERT_OK(d0_array_place(&whole, x, D0_SHARED));
+    assert_counts_from(whole, 2);
+    assert_counts_from(x, 2);
+    tear_down();
+}
+END_TEST
+
+START_TEST(disjoint_views_are_copied_without_a_stand_in)
+{
+    set_up();
+    d0_array *x = shelved(ROWS, D0_STREAM_ONLY), *front, *back;
+    ASSERT_OK(d0_array_view_rows(&front, x, 0, 100));
+    ASSERT_OK(d0_array_view_rows(&back, x, 100, 100));
+    ASSERT_OK(d0_array_copy(front, back));
+    ASSERT_OK(d0_array_flush(x));
+    assert_shelf_counts_from(100, 100);
+    d0_device_info info = D0_INIT(d0_device_info);
+    ASSERT_OK(d0_runtime_describe(&info, runtime, 0));
+    ck_assert_uint_eq(info.memory_used, 0);
     tear_down();
 }
 END_TEST
@@ -284,6 +347,10 @@ void add_backings_tests(Suite *suite)
     tcase_add_test(backings, a_failed_source_ends_the_pass_and_can_be_tried_again);
     tcase_add_test(backings, a_failed_sink_ends_the_pass_and_fails_the_flush);
     tcase_add_test(backings, a_failed_flush_loses_nothing);
+    tcase_add_test(backings, rows_whose_sink_fails_are_not_evicted);
+    tcase_add_loop_test(backings, a_copy_to_a_sink_ends_at_a_failure_or_a_cancellation, 0, 2);
+    tcase_add_test(backings, a_split_array_gives_way_to_its_whole_copy);
+    tcase_add_test(backings, disjoint_views_are_copied_without_a_stand_in);
     tcase_add_test(backings, a_streamed_launch_returns_at_once_and_can_be_cancelled);
     tcase_add_test(backings, a_result_goes_into_a_given_array);
     tcase_add_test(backings, a_bad_backing_is_refused);

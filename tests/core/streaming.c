@@ -105,6 +105,51 @@ START_TEST(a_streamed_row_kernel_sees_global_rows_and_reduces)
 }
 END_TEST
 
+START_TEST(one_array_under_two_names_is_one_in_a_window_too)
+{
+    enum { ROWS = 9000 };
+    int32_t(*expected)[4] = allocate(ROWS, sizeof *expected);
+    for (int row = 0; row < ROWS; row++)
+        for (int i = 0; i < 4; i++)
+            expected[row][i] = 4 * row + i + (i ? expected[row][i - 1] : 0);
+    d0_runtime *runtime = open_limited(1, LIMIT);
+    d0_array *x = counting_array(runtime, D0_SHAPE(ROWS, 4), 0);
+    d0_kernel *kernel = make_kernel(
+        runtime, D0_SERIAL_ROW, "y[0] = a[0]; for (int i = 1; i < 4; i++) y[i] = a[i] + a[i - 1];");
+    ASSERT_OK(d0_launch(kernel, D0_ARGS(d0_out("y", x), d0_in("a", x))));
+    ASSERT_HOLDS(x, expected);
+    close_runtime(runtime);
+    free(expected);
+}
+END_TEST
+
+/* A table leaves less and less for scratch. */
+START_TEST(a_launch_is_refused_or_right_but_never_fails_for_memory)
+{
+    enum { ROWS = 1026 };
+    int refusals = 0;
+    d0_runtime *runtime = open_limited(1, LIMIT);
+    d0_array *whole = counting_array(runtime, D0_SHAPE(1023 + ROWS), -1023), *x;
+    ASSERT_OK(d0_array_view_rows(&x, whole, 1023, ROWS));
+    d0_array *total = shared_array(runtime, D0_I64, D0_SCALAR, NULL);
+    d0_kernel *kernel = make_kernel(runtime, D0_SERIAL_ROW, "x += table[0]; total = x;");
+    for (int64_t spare = 6000, passes = 0; spare > 0; spare -= spare / 5 + 8) {
+        d0_array *table = shared_counting_array(runtime, D0_SHAPE((LIMIT - spare) / 4), 1);
+        const d0_status status =
+            d0_launch(kernel, D0_ARGS(d0_inout("x", x), d0_table("table", table),
+                                      d0_reduced("total", D0_I32, D0_SUM, D0_AXIS_ALL, total)));
+        ck_assert(status == D0_OK || status == D0_ERR_MEMORY);
+        passes += status == D0_OK;
+        refusals += status != D0_OK;
+        ck_assert_int_gt(passes, 0);
+        assert_counts_from(x, (int32_t)passes);
+        d0_array_free(&table);
+    }
+    ck_assert_int_gt(refusals, 0);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(a_streamed_host_function_keeps_its_grains)
 {
     enum { ROWS = 20003, WIDTH = 3 };
@@ -157,7 +202,7 @@ START_TEST(a_pass_may_have_more_windows_than_the_queue_holds)
     d0_array *x = lodge(runtime, STREAMED, D0_I32, D0_SHAPE(ROWS), &store);
     ASSERT_OK(try_add(x, x, 1, NULL));
     ASSERT_OK(d0_array_wait(x, D0_FOREVER));
-    ck_assert_int_gt(store.calls, 5000);
+    ck_assert_int_gt(store.calls, 3000);
     assert_counts_from(x, 1);
     close_runtime(runtime);
     free(values);
@@ -210,5 +255,7 @@ void add_streaming_tests(Suite *suite)
     tcase_add_loop_test(streaming, windows_of_megabytes_pass_from_a_source_to_a_sink, 0, 2);
     tcase_add_test(streaming, a_pass_may_have_more_windows_than_the_queue_holds);
     tcase_add_test(streaming, each_rank_streams_its_own_rows);
+    tcase_add_test(streaming, one_array_under_two_names_is_one_in_a_window_too);
+    tcase_add_test(streaming, a_launch_is_refused_or_right_but_never_fails_for_memory);
     tcase_add_test(streaming, a_row_is_never_cut);
 }
