@@ -1,6 +1,39 @@
 #include "json.h"
 
 #include <inttypes.h>
+#include <locale.h>
+
+/* For this thread alone. Gives the locale to return to, or 0 without memory. */
+static locale_t enter_c_locale(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain ? uselocale(plain) : plain;
+}
+
+static void leave_c_locale(locale_t before)
+{
+    freelocale(uselocale(before));
+}
+
+json_t *d0io_json_load(const char *text, size_t bytes, size_t flags, json_error_t *error)
+{
+    locale_t before = enter_c_locale();
+    if (!before)
+        return NULL;
+    json_t *value = json_loadb(text, bytes, flags, error);
+    leave_c_locale(before);
+    return value;
+}
+
+char *d0io_json_dump(const json_t *value, size_t flags)
+{
+    locale_t before = enter_c_locale();
+    if (!before)
+        return NULL;
+    char *text = json_dumps(value, flags);
+    leave_c_locale(before);
+    return text;
+}
 
 d0_status d0io_json_check_size(uint64_t bytes, const char *name)
 {
@@ -33,9 +66,9 @@ d0_status d0io_json_parse(json_t **object, const char *text, size_t bytes, const
     if (nests_too_deeply(text, bytes))
         return FAIL(D0_ERR_FORMAT, "%s: its JSON nests deeper than the limit of %d", name,
                     MAX_JSON_DEPTH);
-    json_error_t error;
-    json_t *root = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
-    if (!root && json_error_code(&error) == json_error_out_of_memory)
+    json_error_t error = {0};
+    json_t *root = d0io_json_load(text, bytes, JSON_REJECT_DUPLICATES, &error);
+    if (!root && (!error.text[0] || json_error_code(&error) == json_error_out_of_memory))
         return FAIL_MEMORY(name);
     if (!root)
         return FAIL(D0_ERR_FORMAT, "%s: damaged JSON at byte %d: %s", name, error.position,

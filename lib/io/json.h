@@ -12,6 +12,11 @@ d0_status d0io_json_check_size(uint64_t bytes, const char *name);
 /* Gives an object, which the caller frees with json_decref. A repeated key is refused. */
 d0_status d0io_json_parse(json_t **object, const char *text, size_t bytes, const char *name);
 
+/* json_loadb and json_dumps in the C locale: Jansson aborts on a decimal point of several bytes.
+ * `error` may be NULL, and is left alone if there is no memory for a locale. */
+json_t *d0io_json_load(const char *text, size_t bytes, size_t flags, json_error_t *error);
+char *d0io_json_dump(const json_t *value, size_t flags);
+
 /* From an array of integers that are not negative; `value` may be anything, or NULL. `what` is the
  * field's name. */
 d0_status d0io_json_shape(d0_shape *shape, const json_t *value, const char *what, const char *name);

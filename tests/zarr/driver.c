@@ -9,6 +9,7 @@
 #include "writer.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -269,6 +270,7 @@ static d0_status obey(char *line)
 
 int main(int argc, char **argv)
 {
+    setlocale(LC_ALL, "");
     faults.log = argc > 1 ? argv[1] : NULL;
     char *line = NULL;
     size_t capacity = 0;

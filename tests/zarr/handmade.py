@@ -189,6 +189,18 @@ class Refusals(StoreTest):
         write_files(path, {"a/" * depth + ".zgroup": {"zarr_format": 2} for depth in range(40)})
         self.assert_refused(["groups nest", "limit of 32"], self.dim0.open, path)
 
+    def test_no_locale_changes_a_number(self):
+        """Pashto's decimal point is not even one byte."""
+        command = ["localedef", "-i", "ps_AF", "-f", "UTF-8", self.folder / "pashto"]
+        if not shutil.which("localedef") or subprocess.run(command).returncode:
+            self.skipTest("localedef cannot make a locale")
+        dim0 = self.start(LC_ALL="pashto", LOCPATH=str(self.folder))
+        metadata = v3_metadata(data_type="float64", fill_value=0.5, attributes={"r": [0.25]})
+        self.assert_same(dim0.load(self.handmade(metadata)), np.full(4, 0.5))
+        self.assertEqual(dim0.attributes(), {"r": "[0.25]"})
+        dim0.save("a.zarr", np.ones(3))
+        self.assert_stored("a.zarr", np.ones(3))
+
     def test_what_is_no_store(self):
         self.assert_refused(["not a Zarr store"], self.dim0.open, self.folder)
         path = self.new_path()

@@ -34,9 +34,10 @@ class Killed(Exception):
 
 
 class Driver:
-    def __init__(self, folder, *arguments):
+    def __init__(self, folder, *arguments, **environment):
         self.process = subprocess.Popen(
             [BUILD / "tests/zarr/driver", *arguments],
+            env={**os.environ, "LC_ALL": "C", **environment},
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -135,8 +136,8 @@ class StoreTest(unittest.TestCase):
         self.dim0 = self.start()
         self.paths = 0
 
-    def start(self, *arguments):
-        driver = Driver(self.folder, *arguments)
+    def start(self, *arguments, **environment):
+        driver = Driver(self.folder, *arguments, **environment)
         self.addCleanup(lambda: self.assertEqual(driver.close(), 0))
         return driver
 

@@ -131,7 +131,7 @@ d0_status d0io_zarr_write_document(json_t *object, int folder, const char *path,
                                    const char *name)
 {
     /* zarr-python 2 reads ASCII alone. */
-    char *text = object ? json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
+    char *text = object ? d0io_json_dump(object, JSON_INDENT(2) | JSON_ENSURE_ASCII) : NULL;
     json_decref(object);
     d0_status status = text ? write_text(text, folder, path, sync, name) : FAIL_MEMORY(name);
     free(text);
@@ -143,12 +143,12 @@ char *d0io_zarr_attribute_text(const json_t *value)
     if (json_is_string(value))
         return strdup(json_string_value(value));
     /* 0.1 rather than 0.10000000000000001, where that loses nothing. */
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    json_t *again = text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    char *text = d0io_json_dump(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_t *again = text ? d0io_json_load(text, strlen(text), JSON_DECODE_ANY, NULL) : NULL;
     const bool exact = json_equal(value, again);
     json_decref(again);
     if (exact)
         return text;
     free(text);
-    return json_dumps(value, JSON_ENCODE_ANY);
+    return d0io_json_dump(value, JSON_ENCODE_ANY);
 }
