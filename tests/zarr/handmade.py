@@ -201,6 +201,13 @@ class Refusals(StoreTest):
         dim0.save("a.zarr", np.ones(3))
         self.assert_stored("a.zarr", np.ones(3))
 
+    def test_any_python_string_may_be_an_attribute(self):
+        attributes = {"nul": "K\0\0", "halves": "\udce9\ud83d", "kept": "\\u0000\U0001f600"}
+        path = self.handmade(v3_metadata(attributes=attributes), {"c/0": FOUR.tobytes()})
+        self.assert_same(self.dim0.load(path), FOUR)
+        expected = {**attributes, "nul": "K\ufffd\ufffd", "halves": "\ufffd\ufffd"}
+        self.assertEqual(self.dim0.attributes(), expected)
+
     def test_what_is_no_store(self):
         self.assert_refused(["not a Zarr store"], self.dim0.open, self.folder)
         path = self.new_path()

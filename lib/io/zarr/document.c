@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { ESCAPE_BYTES = 6 };
+
 static bool word_is(const char *word, size_t length, const char *text)
 {
     return length == strlen(text) && memcmp(word, text, length) == 0;
@@ -49,6 +51,32 @@ static size_t token_length(const char *text, size_t bytes)
     return length;
 }
 
+/* Of the \uXXXX that starts `text`, or -1. */
+static long escaped_unit(const char *text, size_t bytes)
+{
+    if (bytes < ESCAPE_BYTES || text[0] != '\\' || text[1] != 'u')
+        return -1;
+    const char digits[] = {text[2], text[3], text[4], text[5], '\0'};
+    return digits[strspn(digits, "0123456789abcdefABCDEF")] ? -1 : strtol(digits, NULL, 16);
+}
+
+/* A NUL or half a surrogate pair, which no UTF-8 string in C can hold, becomes U+FFFD. */
+static void replace_odd_escapes(char *text, size_t bytes)
+{
+    enum { HIGH = 0xd800, LOW = 0xdc00, END = 0xe000 };
+    static const char replacement[ESCAPE_BYTES] = {'\\', 'u', 'f', 'f', 'f', 'd'};
+    for (size_t at = 0; at < bytes; at += text[at] == '\\' ? 2 : 1) {
+        const long unit = escaped_unit(text + at, bytes - at);
+        const long next = unit >= HIGH && unit < LOW
+                              ? escaped_unit(text + at + ESCAPE_BYTES, bytes - at - ESCAPE_BYTES)
+                              : -1;
+        if (next >= LOW && next < END)
+            at += ESCAPE_BYTES;
+        else if (unit == 0 || (unit >= HIGH && unit < END))
+            memcpy(text + at, replacement, sizeof replacement);
+    }
+}
+
 d0_status d0io_zarr_parse_document(json_t **object, const char *text, size_t bytes,
                                    const char *name)
 {
@@ -68,6 +96,7 @@ d0_status d0io_zarr_parse_document(json_t **object, const char *text, size_t byt
         if (quoted)
             strict[used++] = '"';
     }
+    replace_odd_escapes(strict, used);
     d0_status status = d0io_json_parse(object, strict, used, name);
     free(strict);
     return status;

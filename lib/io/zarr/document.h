@@ -13,7 +13,8 @@
 #define V2_ATTRIBUTES ".zattrs"
 
 /* As d0io_json_parse, but what Python writes and Jansson refuses becomes a string: NaN, Infinity,
- * -Infinity, and integers beyond int64. */
+ * -Infinity, and integers beyond int64. In a string, a NUL or half a surrogate pair becomes U+FFFD.
+ */
 d0_status d0io_zarr_parse_document(json_t **object, const char *text, size_t bytes,
                                    const char *name);
 
