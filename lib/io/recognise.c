@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define PICKLE_FILE "a Python pickle; load it in Python and write the array with numpy.save"
+#define TEXT_FILE "text, such as CSV; read it with numpy.loadtxt and write it with numpy.save"
+
 /* CIFAR-10 has no magic, so it takes a good many labels to believe in. */
 enum { START_BYTES = 16 * CIFAR_RECORD_BYTES };
 
@@ -34,6 +37,13 @@ static const char *other_format(const unsigned char *start, size_t count)
         {"MATLAB ", "a MATLAB file; read it with scipy.io.loadmat and write it with numpy.savez"},
         {"PAR1", "a Parquet file; read it with pandas and write the array with numpy.save"},
         {"\x80\x02\x8a\x0al\xfc\x9c", "a PyTorch .pt file, which holds a pickle; " PYTORCH_ADVICE},
+        {"cnumpy.", PICKLE_FILE}, /* protocols 0 and 1 have no magic */
+        {"(dp", PICKLE_FILE},
+        {"(lp", PICKLE_FILE},
+        {"}q", PICKLE_FILE},
+        {"]q", PICKLE_FILE},
+        {"\xff\xfe", TEXT_FILE}, /* UTF-16 */
+        {"\xfe\xff", TEXT_FILE},
         {"BZh", "compressed with bzip2; decompress it first"},
         {"\3757zXZ", "compressed with xz; decompress it first"},
         {"\x28\xb5\x2f\xfd", "compressed with zstd; decompress it first"},
@@ -45,12 +55,12 @@ static const char *other_format(const unsigned char *start, size_t count)
         if (starts_with(start, count, formats[i].start))
             return formats[i].what;
     if (count >= 2 && start[0] == 0x80 && start[1] >= 2 && start[1] <= 5)
-        return "a Python pickle; load it in Python and write the array with numpy.save";
+        return PICKLE_FILE;
     if (!looks_like_text(start, count))
         return NULL;
     if (start[0] == '{')
         return "text, such as JSON; for a Zarr store, name its directory";
-    return "text, such as CSV; read it with numpy.loadtxt and write it with numpy.save";
+    return TEXT_FILE;
 }
 
 static d0_status open_by_start(container *file, input *bytes, const unsigned char *start,

@@ -67,7 +67,9 @@ class Refusals(IoTest):
                 (archive([("model/data.pkl", b"."), ("model/data/0", b"")]), "PyTorch"),
                 (archive([("a/zarr.json", b"{}")]), "Zarr.*unzip"),
                 (archive([("a.csv", b"1")]), "without .npy"),
+                *((pickle.dumps(x, old), "pickle") for x in (np.ones(3), {}, []) for old in (0, 1)),
                 (b"1,2\n3,4\n", "CSV.*loadtxt"),
+                *(("\ufeff1,2\n".encode(f"utf-16-{end}"), "CSV") for end in ("le", "be")),
                 ("\N{BYTE ORDER MARK}größe;x\r\n1,5;2\r\n".encode(), "CSV"),
                 (b"\t" + b"1\t" * 1536, "CSV"),  # as long as a CIFAR-10 record of class 9
                 (b'{"zarr_format": 3}', "JSON.*directory"),
