@@ -49,6 +49,14 @@ class Replacing(StoreTest):
                 self.assert_refused(["will not replace", cause], self.dim0.begin, path)
                 self.assertEqual(snapshot(self.folder), before)
 
+    def test_a_store_that_cannot_be_emptied_is_not_replaced(self):
+        if os.geteuid() == 0:
+            self.skipTest("root may empty any directory")
+        self.dim0.save("a.zarr", OLD)
+        (self.folder / "a.zarr/c").chmod(0o555)
+        self.assert_refused(["a.zarr", "Permission denied"], self.dim0.begin, "a.zarr")
+        self.assertEqual(self.entries(), ["a.zarr"])
+
     def test_a_file_that_arrives_before_the_commit_is_kept(self):
         self.dim0.save("a.zarr", OLD)
         self.dim0.begin("a.zarr")

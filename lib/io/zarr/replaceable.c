@@ -37,6 +37,9 @@ static d0_status check_entry(void *context, int folder, const char *entry, bool 
         return FAIL(D0_ERR_IO,
                     "%s: will not replace it: it holds '%s', which is no part of a Zarr array",
                     array.name, entry);
+    /* Its chunks could not be removed, and would stay behind in the hidden directory. */
+    if (is_folder && faccessat(folder, entry, W_OK, AT_EACCESS) != 0)
+        return FAIL_SYSTEM(array.name, "remove its old chunks");
     array.depth++;
     return is_folder ? d0io_zarr_each_entry(folder, entry, check_entry, &array, array.name) : D0_OK;
 }
