@@ -102,7 +102,7 @@ typedef enum d0_compression {
 /* Start it with D0_INIT(d0_save_options). */
 typedef struct d0_save_options {
     size_t size;
-    d0_format format; /* else by the path: .npz, .zarr (version 3), .safetensors; any other .npy */
+    d0_format format; /* else by the path: .npz, .safetensors, .zarr or a place in Zarr; or .npy */
     d0_compression compression;
     int64_t chunk_rows; /* Zarr; else chunks of a few MiB */
     bool sync;          /* the commit returns once all is on disk, as a checkpoint needs */

@@ -1,5 +1,6 @@
 /* d0_writer: checks arguments, and passes rows between the core and a format_writer. */
 #include "writer.h"
+#include "zarr/surroundings.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -133,9 +134,14 @@ static d0_format format_of_path(const char *path)
 {
     if (ends_with(path, ".npz"))
         return D0_FORMAT_NPZ;
-    if (ends_with(path, ".zarr") || ends_with(path, ".zarr/"))
-        return D0_FORMAT_ZARR3;
-    return ends_with(path, ".safetensors") ? D0_FORMAT_SAFETENSORS : D0_FORMAT_NPY;
+    if (ends_with(path, ".safetensors"))
+        return D0_FORMAT_SAFETENSORS;
+    if (ends_with(path, ".npy"))
+        return D0_FORMAT_NPY;
+    const d0_format by_place = d0io_zarr_format_at(path);
+    if (by_place != D0_NO_FORMAT)
+        return by_place;
+    return ends_with(path, ".zarr") || ends_with(path, ".zarr/") ? D0_FORMAT_ZARR3 : D0_FORMAT_NPY;
 }
 
 static d0_status settle_options(const format_writer **format, d0_save_options *options,

@@ -126,6 +126,19 @@ class Outputs(Files):
         self.negate_to("group.zarr:x")
         self.assert_same(zarr.open_group(self.folder / "group.zarr", mode="r")["x"][...], -self.a)
 
+    def test_a_place_in_zarr_needs_no_ending(self):
+        zarr = self.zarr3()
+        zarr.save(self.folder / "plain", self.b)
+        self.negate_to("plain")
+        self.assert_same(zarr.load(self.folder / "plain"), -self.a)
+        for version in 2, 3:
+            path = self.folder / f"{version}.zarr"
+            zarr.save_group(path, x=self.b, y=self.b, zarr_format=version)
+            self.negate_to(f"{path}/x/")
+            self.negate_to(f"{path}/new")
+            for key, expected in ("x", -self.a), ("y", self.b), ("new", -self.a):
+                self.assert_same(zarr.open_group(path, mode="r")[key][...], expected)
+
     def test_the_format_option_overrides_the_extension(self):
         for name in "npy", "npz", "safetensors", "zarr2", "zarr3":
             self.negate_to(f"{name}.npz", "--format", name)

@@ -57,6 +57,24 @@ class Replacing(StoreTest):
         self.assert_refused(["a.zarr", "Permission denied"], self.dim0.begin, "a.zarr")
         self.assertEqual(self.entries(), ["a.zarr"])
 
+    def test_a_group_is_not_made_inconsistent(self):
+        v2, v3 = {"zarr_format": 2}, {"zarr_format": 3, "node_type": "group"}
+        listing = {"consolidated_metadata": {"kind": "inline", "metadata": {}}}
+        for version, cause, files in [
+            (3, "zarr2 group", {"in/.zgroup": v2}),
+            (2, "zarr3 group", {"in/zarr.json": v3}),
+            (2, "consolidated", {".zgroup": v2, ".zmetadata": {}, "in/.zgroup": v2}),
+            (3, "consolidated", {"zarr.json": {**v3, **listing}, "in/zarr.json": v3}),
+        ]:
+            path = self.new_path()
+            write_files(path, files)
+            self.assert_refused([cause], self.dim0.begin, path / "in/x", version)
+            self.dim0.ask("discard")
+            self.assertEqual(len(os.listdir(path / "in")), 1)
+        write_files(path, {"zarr.json": {**v3, "consolidated_metadata": None}})
+        self.dim0.save(path / "in/x", NEW)
+        self.assert_stored(path, NEW, "in/x")
+
     def test_a_file_that_arrives_before_the_commit_is_kept(self):
         self.dim0.save("a.zarr", OLD)
         self.dim0.begin("a.zarr")

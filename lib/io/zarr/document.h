@@ -11,6 +11,7 @@
 #define V2_ARRAY ".zarray"
 #define V2_GROUP ".zgroup"
 #define V2_ATTRIBUTES ".zattrs"
+#define V2_CONSOLIDATED ".zmetadata"
 
 /* As d0io_json_parse, but what Python writes and Jansson refuses becomes a string: NaN, Infinity,
  * -Infinity, and integers beyond int64. In a string, a NUL or half a surrogate pair becomes U+FFFD.

@@ -32,5 +32,7 @@ io_sources += \
 	lib/io/zarr/row_cache.h \
 	lib/io/zarr/store_read.c \
 	lib/io/zarr/store_write.c \
+	lib/io/zarr/surroundings.c \
+	lib/io/zarr/surroundings.h \
 	lib/io/zarr/watch.c \
 	lib/io/zarr/watch.h

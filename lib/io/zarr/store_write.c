@@ -4,6 +4,7 @@
 #include "draft.h"
 #include "folder.h"
 #include "metadata.h"
+#include "surroundings.h"
 #include "writer.h"
 
 #include <inttypes.h>
@@ -32,6 +33,7 @@ static d0_status open_store(destination *output)
     output->state = store;
     store->workers.pool = output->pool;
     TRY(d0io_zarr_draft_open(&store->draft, output->path));
+    TRY(d0io_zarr_check_surroundings(store->draft.parent, output->options.format, output->path));
     store->nodes = json_object();
     return store->nodes ? D0_OK : FAIL_MEMORY(output->path);
 }
@@ -40,7 +42,8 @@ static d0_status open_store(destination *output)
 
 static bool is_reserved(const char *part, size_t length)
 {
-    static const char *const files[] = {V3_NODE, V2_ARRAY, V2_GROUP, V2_ATTRIBUTES, ".zmetadata"};
+    static const char *const files[] = {V3_NODE, V2_ARRAY, V2_GROUP, V2_ATTRIBUTES,
+                                        V2_CONSOLIDATED};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (strlen(files[i]) == length && memcmp(part, files[i], length) == 0)
             return true;
