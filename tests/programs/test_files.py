@@ -167,6 +167,19 @@ class Outputs(Files):
         self.refuse(DIM0, "map", "-a", "a=d.npz:x", "-o", "d.npz:y", naming=['"x" would be lost'])
         self.assert_same(self.load("d.npz")["x"], -self.a)
 
+    def test_a_key_replaces_one_array_of_a_group(self):
+        zarr = self.zarr3()
+        for version in 2, 3:
+            name = f"{version}.zarr"
+            self.negate_to(f"{name}:in/x", f"--format=zarr{version}")
+            zarr.open_group(self.folder / name)["y"] = self.b
+            words = [DIM0, "map", "-a", f"a={name}:in/x", "-o"]
+            self.succeed(*words, f"{name}:in/x")
+            self.refuse(*words, f"{name}:z", naming=["would be lost", "FILE/KEY"])
+            group = zarr.open_group(self.folder / name, mode="r")
+            self.assert_same(group["in/x"][...], self.a)
+            self.assert_same(group["y"][...], self.b)
+
 
 class Memory(Files):
     def test_does_not_grow_with_the_file(self):

@@ -60,34 +60,67 @@ static operand output_operand(char *word)
     return cut(word, chosen);
 }
 
-static d0_status check_nothing_is_dropped(operand output)
+/* NULL unless the output has a key, and its path has something that dim0 reads. */
+static d0_file *open_old(operand output)
 {
     struct stat old;
     d0_file *file = NULL;
-    if (!output.key || stat(output.path, &old) != 0 ||
-        !(S_ISREG(old.st_mode) || S_ISDIR(old.st_mode)) || d0_file_open(&file, output.path))
-        return D0_OK;
-    d0_status status = D0_OK;
-    for (int64_t i = 0; i < d0_file_member_count(file) && !status; i++) {
-        const char *key = d0_file_member_key(file, i);
+    if (output.key && stat(output.path, &old) == 0 &&
+        (S_ISREG(old.st_mode) || S_ISDIR(old.st_mode)))
+        d0_file_open(&file, output.path);
+    return file;
+}
+
+static bool is_zarr(d0_format format)
+{
+    return format == D0_FORMAT_ZARR2 || format == D0_FORMAT_ZARR3;
+}
+
+static bool is_array_of_group(const d0_file *old, operand output)
+{
+    for (int64_t i = 0; is_zarr(d0_file_format(old)) && i < d0_file_member_count(old); i++)
+        if (*output.key && strcmp(d0_file_member_key(old, i), output.key) == 0)
+            return true;
+    return false;
+}
+
+static d0_status check_nothing_is_dropped(const d0_file *old, operand output)
+{
+    for (int64_t i = 0; i < d0_file_member_count(old); i++) {
+        const char *key = d0_file_member_key(old, i);
         if (*key && strcmp(key, output.key) != 0)
-            status = d0_error_set(D0_ERR_ARGUMENT,
-                                  "%s: an output replaces the whole file, and its member \"%s\" "
-                                  "would be lost; choose another file, or remove this one first",
-                                  output.path, key);
+            return d0_error_set(D0_ERR_ARGUMENT,
+                                "%s: an output replaces the whole file, and its member \"%s\" "
+                                "would be lost; %s",
+                                output.path, key,
+                                is_zarr(d0_file_format(old))
+                                    ? "to add an array to the group, write FILE/KEY"
+                                    : "choose another file, or remove this one first");
     }
-    d0_file_close(&file);
-    return status;
+    return D0_OK;
 }
 
 d0_status output_open(d0_writer **writer, const char **key, char *word,
                       const d0_save_options *options)
 {
     operand output = output_operand(word);
-    *key = output.key;
-    d0_status status = check_nothing_is_dropped(output);
+    d0_save_options chosen = D0_INIT(d0_save_options);
+    if (options)
+        chosen = *options;
+    d0_file *old = open_old(output);
+    d0_status status = D0_OK;
+    if (old && is_array_of_group(old, output)) {
+        word[strlen(word)] = '/'; /* the array's own path */
+        output.key = NULL;
+        if (chosen.format == D0_NO_FORMAT)
+            chosen.format = d0_file_format(old);
+    } else if (old) {
+        status = check_nothing_is_dropped(old, output);
+    }
+    d0_file_close(&old);
     if (status)
         return status;
+    *key = output.key;
     interrupt_defer(output.path);
-    return d0_writer_open(writer, output.path, options);
+    return d0_writer_open(writer, output.path, &chosen);
 }

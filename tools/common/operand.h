@@ -14,7 +14,8 @@ typedef struct operand {
 operand input_operand(char *word);
 
 /* Opens an output and defers interrupts: see interrupt.h. A KEY can follow only the extension of a
- * format with names. It is refused if the old file has other members, as they would be lost. */
+ * format with names. It is refused if the old file has other members, as they would be lost, except
+ * that an array of a Zarr group is replaced by itself. */
 d0_status output_open(d0_writer **writer, const char **key, char *word,
                       const d0_save_options *options);
 
