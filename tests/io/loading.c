@@ -1,5 +1,6 @@
 /* d0_file and the arrays that are loaded from it. */
 #include "suite.h"
+#include "world.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -81,6 +82,33 @@ START_TEST(a_replaced_file_does_no_harm_and_a_shortened_one_is_an_error)
                  "truncated");
     free(values);
     close_runtime(runtime);
+}
+END_TEST
+
+static void load_on_a_rank(member *self)
+{
+    const int32_t *expected = self->context;
+    for (int stream = 0; stream < 2; stream++) {
+        int64_t first = 0, rows = 0, rows_read = 0;
+        d0_array *array = load_counted(self->runtime, "a.npz", stream, &rows_read);
+        ASSERT_OK(d0_array_local_rows(&first, &rows, array));
+        ck_assert(rows > 0 && rows < ROWS);
+        ASSERT_HOLDS(array, expected);
+        ck_assert_int_eq(rows_read, stream ? rows : 0);
+        ASSERT_FAILS(d0_save("part.npy", array, NULL), D0_ERR_UNSUPPORTED, "other ranks");
+        d0_array_free(&array);
+    }
+}
+
+START_TEST(each_rank_loads_its_own_rows)
+{
+    d0_runtime *runtime = open_repeated(1);
+    int32_t *expected = counting(0);
+    save_counting(runtime, "a.npz");
+    close_runtime(runtime);
+    run_ranks((const char *const[]){"0", "0,0", NULL}, load_on_a_rank, expected);
+    ck_assert_int_eq(files_in_folder(), 1);
+    free(expected);
 }
 END_TEST
 
@@ -175,6 +203,7 @@ void add_loading_tests(Suite *suite)
     tcase_add_test(tests, what_fits_is_mapped_and_the_rest_is_read);
     tcase_add_loop_test(tests, writing_to_an_array_leaves_its_file_alone, 0, 2);
     tcase_add_test(tests, a_replaced_file_does_no_harm_and_a_shortened_one_is_an_error);
+    tcase_add_test(tests, each_rank_loads_its_own_rows);
     tcase_add_test(tests, progress_can_stop_the_work);
     tcase_add_test(tests, threads_share_a_file);
     tcase_add_test(tests, misuse_of_a_file_is_refused);
