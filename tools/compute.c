@@ -36,6 +36,8 @@ static d0_status prepare(job *self)
 
     d0_status status = inputs_open(&self->inputs, asked);
     if (!status && asked->output)
+        status = inputs_check_output(&self->inputs, asked->output);
+    if (!status && asked->output)
         status = output_open(&self->writer, &self->key, asked->output, &options);
     if (!status)
         status = open_runtime(&self->runtime);

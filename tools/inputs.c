@@ -5,6 +5,7 @@
 #include <dim0/extend.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct input {
     const binding *bound;
@@ -72,6 +73,38 @@ void inputs_close(inputs *self)
             d0_file_close(&self->items[i].file);
     free(self->items);
     free(self->args);
+}
+
+/* ---- An output that is an input ---- */
+
+static bool comes_from(const input *item, const struct stat *file)
+{
+    struct stat own;
+    return item->file && stat(item->named.path, &own) == 0 && own.st_dev == file->st_dev &&
+           own.st_ino == file->st_ino;
+}
+
+static bool is_read(const inputs *self, const struct stat *file, const char *key)
+{
+    for (const input *each = self->items; each < self->items + self->count; each++)
+        if (comes_from(each, file) && (!each->named.key || strcmp(each->named.key, key) == 0))
+            return true;
+    return false;
+}
+
+d0_status inputs_check_output(const inputs *self, const char *path)
+{
+    struct stat old;
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
+        return D0_OK;
+    const d0_file *file = NULL;
+    for (const input *each = self->items; each < self->items + self->count; each++)
+        if (comes_from(each, &old))
+            file = each->file;
+    for (int64_t i = 0; i < d0_file_member_count(file); i++)
+        if (!is_read(self, &old, d0_file_member_key(file, i)))
+            return output_would_lose(path, d0_file_member_key(file, i), "choose another file");
+    return D0_OK;
 }
 
 /* ---- Split or shared ---- */

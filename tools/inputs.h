@@ -20,6 +20,9 @@ d0_status inputs_open(inputs *self, const request *asked);
 /* Sets `args` and `any_split`. The arrays, which use `progress`, last until the runtime closes. */
 d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress);
 
+/* Refuses an output over an input file that has a member which no input reads. */
+d0_status inputs_check_output(const inputs *self, const char *path);
+
 void inputs_close(inputs *self);
 
 #endif

@@ -167,6 +167,12 @@ class Outputs(Files):
         self.refuse(DIM0, "map", "-a", "a=d.npz:x", "-o", "d.npz:y", naming=['"x" would be lost'])
         self.assert_same(self.load("d.npz")["x"], -self.a)
 
+    def test_an_input_does_not_lose_its_unread_members(self):
+        self.write_npz("d.npz", x=self.a, y=self.b)
+        self.refuse(DIM0, "map", "-a", "a=d.npz:x", "-o", "./d.npz", naming=['"y" would be lost'])
+        self.succeed(DIM0, "map", "a - b", "a=d.npz:x", "b=d.npz:y", "-o", "d.npz")
+        self.assert_same(self.load("d.npz")["arr_0"], self.a - self.b)
+
     def test_a_key_replaces_one_array_of_a_group(self):
         zarr = self.zarr3()
         for version in 2, 3:

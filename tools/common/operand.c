@@ -84,18 +84,23 @@ static bool is_array_of_group(const d0_file *old, operand output)
     return false;
 }
 
+d0_status output_would_lose(const char *path, const char *key, const char *advice)
+{
+    return d0_error_set(
+        D0_ERR_ARGUMENT,
+        "%s: an output replaces the whole file, and its member \"%s\" would be lost; %s", path, key,
+        advice);
+}
+
 static d0_status check_nothing_is_dropped(const d0_file *old, operand output)
 {
+    const char *advice = is_zarr(d0_file_format(old))
+                             ? "to add an array to the group, write FILE/KEY"
+                             : "choose another file, or remove this one first";
     for (int64_t i = 0; i < d0_file_member_count(old); i++) {
         const char *key = d0_file_member_key(old, i);
         if (*key && strcmp(key, output.key) != 0)
-            return d0_error_set(D0_ERR_ARGUMENT,
-                                "%s: an output replaces the whole file, and its member \"%s\" "
-                                "would be lost; %s",
-                                output.path, key,
-                                is_zarr(d0_file_format(old))
-                                    ? "to add an array to the group, write FILE/KEY"
-                                    : "choose another file, or remove this one first");
+            return output_would_lose(output.path, key, advice);
     }
     return D0_OK;
 }

@@ -19,4 +19,7 @@ operand input_operand(char *word);
 d0_status output_open(d0_writer **writer, const char **key, char *word,
                       const d0_save_options *options);
 
+/* Sets the error, and returns its status. */
+d0_status output_would_lose(const char *path, const char *key, const char *advice);
+
 #endif
