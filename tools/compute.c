@@ -39,6 +39,8 @@ static d0_status prepare(job *self)
         status = inputs_check_output(&self->inputs, asked->output);
     if (!status && asked->output)
         status = output_open(&self->writer, &self->key, asked->output, &options);
+    if (!status && asked->output)
+        status = inputs_pass_on_names(&self->inputs, asked, self->writer, &self->key);
     if (!status)
         status = open_runtime(&self->runtime);
     if (!status)

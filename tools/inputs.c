@@ -92,19 +92,46 @@ static bool is_read(const inputs *self, const struct stat *file, const char *key
     return false;
 }
 
+/* The input that is the regular file at `path`, or NULL. */
+static const d0_file *input_at(const inputs *self, const char *path, struct stat *found)
+{
+    if (stat(path, found) != 0 || !S_ISREG(found->st_mode))
+        return NULL;
+    for (const input *each = self->items; each < self->items + self->count; each++)
+        if (comes_from(each, found))
+            return each->file;
+    return NULL;
+}
+
 d0_status inputs_check_output(const inputs *self, const char *path)
 {
     struct stat old;
-    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
-        return D0_OK;
-    const d0_file *file = NULL;
-    for (const input *each = self->items; each < self->items + self->count; each++)
-        if (comes_from(each, &old))
-            file = each->file;
+    const d0_file *file = input_at(self, path, &old);
     for (int64_t i = 0; i < d0_file_member_count(file); i++)
         if (!is_read(self, &old, d0_file_member_key(file, i)))
             return output_would_lose(path, d0_file_member_key(file, i), "choose another file");
     return D0_OK;
+}
+
+d0_status inputs_pass_on_names(const inputs *self, const request *asked, d0_writer *writer,
+                               const char **key)
+{
+    struct stat old;
+    const d0_file *file = input_at(self, asked->output, &old);
+    const char *ending = strrchr(asked->output, '.');
+    const char *written = asked->saving.format ? d0_format_name(asked->saving.format)
+                          : ending             ? ending + 1
+                                               : "";
+    if (!file || strcmp(written, d0_format_name(d0_file_format(file))) != 0)
+        return D0_OK;
+    if (!*key && d0_file_member_count(file) == 1)
+        *key = d0_file_member_key(file, 0);
+    d0_status status = D0_OK;
+    for (int64_t i = 0; i < d0_file_metadata_count(file) && !status; i++) {
+        const char *name = d0_file_metadata_key(file, i);
+        status = d0_writer_set_metadata(writer, name, d0_file_metadata(file, name));
+    }
+    return status;
 }
 
 /* ---- Split or shared ---- */

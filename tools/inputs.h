@@ -23,6 +23,11 @@ d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress);
 /* Refuses an output over an input file that has a member which no input reads. */
 d0_status inputs_check_output(const inputs *self, const char *path);
 
+/* Once the output is open: if it replaces an input file in the same format, it gets that file's
+ * metadata and, unless it has a key, that of the file's only member. */
+d0_status inputs_pass_on_names(const inputs *self, const request *asked, d0_writer *writer,
+                               const char **key);
+
 void inputs_close(inputs *self);
 
 #endif

@@ -173,6 +173,22 @@ class Outputs(Files):
         self.succeed(DIM0, "map", "a - b", "a=d.npz:x", "b=d.npz:y", "-o", "d.npz")
         self.assert_same(self.load("d.npz")["arr_0"], self.a - self.b)
 
+    def test_a_rewritten_input_keeps_its_key_and_metadata(self):
+        self.write_npz("one.npz", x=self.a)
+        self.succeed(DIM0, "map", "-a", "a=one.npz", "-o", "one.npz")
+        self.assert_same(self.load("one.npz")["x"], -self.a)
+
+        members = {"w": ("F64", (7, 5), self.a.tobytes())}
+        for output in "one.safetensors", "one.safetensors:w":
+            self.write("one.safetensors", safetensors_bytes(members, {"epoch": "3"}))
+            self.succeed(DIM0, "map", "-a", "a=one.safetensors", "-o", output)
+            content = (self.folder / "one.safetensors").read_bytes()
+            end = 8 + int.from_bytes(content[:8], "little")
+            header = json.loads(content[8:end])
+            self.assertEqual(header.pop("__metadata__"), {"epoch": "3"})
+            self.assertEqual(list(header), ["w"])
+            self.assertEqual(content[end:], (-self.a).tobytes())
+
     def test_a_key_replaces_one_array_of_a_group(self):
         zarr = self.zarr3()
         for version in 2, 3:
