@@ -143,7 +143,8 @@ START_TEST(an_empty_backing_is_given_its_zeros)
         ASSERT_FAILS(try_add(y, y, 1, NULL), D0_ERR_ARGUMENT, "no source");
     ASSERT_OK(d0_array_wait(y, D0_FOREVER));
     ASSERT_OK(d0_array_flush(y));
-    ck_assert_mem_eq(values, ((int32_t[]){0, 0, 7, 0, 4}), 5 * sizeof(int32_t));
+    static const int32_t expected[] = {0, 0, 7, 0, 4};
+    ck_assert_mem_eq(values, expected, sizeof expected);
     tear_down();
 }
 END_TEST
