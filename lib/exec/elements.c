@@ -5,6 +5,8 @@
 #include "kernel/geometry.h"
 #include "kernel/parameters.h"
 
+enum { FINE_CPU_LOAD = 1 << 17, FINE_CPU_PARTS = 32 };
+
 static void start_kernel(const launch *self, const piece *part, int64_t groups, range over)
 {
     d0i_task_kernel(part->work, self->programs[part->where->index], 0, groups,
@@ -14,10 +16,13 @@ static void start_kernel(const launch *self, const piece *part, int64_t groups, 
     d0i_task_pass_long(part->work, over.end);
 }
 
-/* About as many elements as a work-group should have. */
+/* About as many elements as a work-group should have. PoCL's first thread takes half of the groups
+ * at once unless there are thousands, and would then be waited for if its core is the busier. */
 static int64_t group_load(const piece *part, int64_t elements)
 {
-    return larger(TILE, elements / ample_groups(part->where));
+    const int64_t ample = elements / ample_groups(part->where);
+    const int64_t fine = larger(FINE_CPU_LOAD, ample / FINE_CPU_PARTS);
+    return larger(TILE, has_cpu_shape(part->where) ? smaller(ample, fine) : ample);
 }
 
 static void plan_map(const launch *self, const piece *part, int64_t row_length)
