@@ -1,8 +1,6 @@
 /* Times one workload on dim0. */
 #include "workloads.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 static const char usage[] =
@@ -35,30 +33,12 @@ static const workload workloads[] = {
     {"sum-narrow", "GB/s", measure_sum_narrow, true},
 };
 
-void require(d0_status status)
-{
-    if (status != D0_OK)
-        bench_fail("%s", d0_error_message());
-}
-
-void require_close(double value, double expected, double tolerance)
-{
-    if (!(fabs(value - expected) <= tolerance * fabs(expected)))
-        bench_fail("wrong result: %.17g, where the host has %.17g", value, expected);
-}
-
 static const workload *find_workload(const char *name)
 {
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++)
         if (strcmp(workloads[i].name, name) == 0)
             return &workloads[i];
     bench_refuse(usage, "an unknown workload", name);
-}
-
-static void warn(void *context, const char *message)
-{
-    (void)context;
-    fprintf(stderr, "bench: warning: %s\n", message);
 }
 
 int main(int argc, char **argv)
@@ -68,10 +48,7 @@ int main(int argc, char **argv)
     if (options.values && !chosen->takes_values)
         bench_refuse(usage, "--values does not apply to", chosen->name);
 
-    d0_options runtime_options = D0_INIT(d0_options);
-    runtime_options.log = warn;
-    d0_runtime *runtime;
-    require(d0_runtime_open(&runtime, &runtime_options));
+    d0_runtime *runtime = open_runtime();
     double rate = chosen->measure(runtime, &options);
     require(d0_runtime_close(&runtime));
     bench_report(chosen->name, "dim0", rate, chosen->unit);

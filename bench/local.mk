@@ -1,17 +1,24 @@
-noinst_PROGRAMS += bench/bench
+noinst_PROGRAMS += bench/bench bench/patterns
+bench_common_sources = bench/measure.c bench/measure.h bench/require.c bench/require.h
 bench_bench_SOURCES = \
+	$(bench_common_sources) \
 	bench/anneal.c \
 	bench/bench.c \
-	bench/measure.c \
-	bench/measure.h \
 	bench/sums.c \
 	bench/workloads.h
 bench_bench_LDADD = examples/libannealer.la libdim0.la
+bench_patterns_SOURCES = \
+	$(bench_common_sources) \
+	bench/pattern_kinds.c \
+	bench/pattern_kinds.h \
+	bench/patterns.c
+bench_patterns_LDADD = libdim0.la
 
 TESTS += bench/smoke.py
 EXTRA_DIST += \
 	bench/compare \
 	bench/peers/native.c \
+	bench/peers/patterns.py \
 	bench/peers/stores.py \
 	bench/peers/workloads.py \
 	bench/smoke.py

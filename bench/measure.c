@@ -39,6 +39,20 @@ void *bench_allocate(int64_t count, int64_t size)
     return memory;
 }
 
+uint64_t bench_next_random(uint64_t *state)
+{
+    return *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+}
+
+float *bench_uniform_values(int64_t count)
+{
+    float *values = bench_allocate(count, sizeof *values);
+    uint64_t state = 1;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)(uint32_t)(bench_next_random(&state) >> 40) * 0x1p-24f;
+    return values;
+}
+
 static int64_t parse_count(const char *text, const char *usage)
 {
     char *end;

@@ -26,6 +26,12 @@ _Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf,
 /* Exits if there is too little memory. */
 void *bench_allocate(int64_t count, int64_t size);
 
+/* Knuth's MMIX generator, whose high bits are the good ones. */
+uint64_t bench_next_random(uint64_t *state);
+
+/* The same multiples of 2^-24 in [0, 1) at every call. The caller frees them. */
+float *bench_uniform_values(int64_t count);
+
 /* Calls `step` twice to warm up, then for `seconds` and at least three times. Gives `work` divided
  * by the median time of a call. */
 double bench_rate(void (*step)(void *context), void *context, double work, double seconds);

@@ -31,19 +31,13 @@ static void run_summation(void *context)
     d0_array_free(&total);
 }
 
-/* Values in [0, 1) from Knuth's MMIX generator. Unlike d0_array_random's, they are the same for
- * every shape of `count` elements. */
+/* Unlike d0_array_random's, the values are the same for every shape of `count` elements. */
 static d0_array *random_array(d0_runtime *runtime, d0_shape shape, int64_t count, double *sum)
 {
-    float *values = bench_allocate(count, sizeof *values);
-    uint64_t state = 1, exact_sum = 0;
-    for (int64_t i = 0; i < count; i++) {
-        state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-        uint32_t top = (uint32_t)(state >> 40);
-        values[i] = (float)top * 0x1p-24f;
-        exact_sum += top;
-    }
-    *sum = (double)exact_sum * 0x1p-24;
+    float *values = bench_uniform_values(count);
+    *sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        *sum += values[i];
 
     d0_array *array;
     require(d0_array_from_host(&array, runtime, D0_F32, shape, D0_SPLIT, values));

@@ -3,18 +3,11 @@
 #define BENCH_WORKLOADS_H
 
 #include "measure.h"
-
-#include <dim0/dim0.h>
+#include "require.h"
 
 double measure_anneal_large(d0_runtime *runtime, const bench_options *options);
 double measure_anneal_small(d0_runtime *runtime, const bench_options *options);
 double measure_compute(d0_runtime *runtime, const bench_options *options);
 double measure_sum_narrow(d0_runtime *runtime, const bench_options *options);
-
-/* Exits with the library's message unless `status` is D0_OK. */
-void require(d0_status status);
-
-/* Exits unless `value` is within `tolerance` of `expected`, relative to it. */
-void require_close(double value, double expected, double tolerance);
 
 #endif
