@@ -8,6 +8,7 @@ import unittest
 
 BUILD = os.environ["abs_top_builddir"]  # noqa: SIM112 (Automake's name)
 BENCH = [os.path.join(BUILD, "bench", "bench")]
+PATTERNS = [os.path.join(BUILD, "bench", "patterns")]
 COMPARE = [sys.executable, os.path.join(os.path.dirname(__file__), "compare"), "--build", BUILD]
 TINY = ["--rows", "4", "--seconds", "0"]
 
@@ -30,6 +31,8 @@ class Smoke(unittest.TestCase):
             ([*BENCH, "compute", "--rows", "-3"], 2, "not a count"),
             ([*BENCH, "compute", "--seconds"], 2, "without its value: --seconds"),
             ([*BENCH, "sum-narrow", "--values", "10", "--rows", "3"], 1, "3 equal rows"),
+            ([*PATTERNS, "sum"], 2, "not KIND:WIDTH: sum"),
+            ([*PATTERNS, "nonsense:4"], 2, "an unknown kind: nonsense:4"),
             ([*COMPARE, "--peers", "nonsense"], 2, "unknown peer 'nonsense'"),
         ]:
             with self.subTest(command=command):
@@ -39,7 +42,7 @@ class Smoke(unittest.TestCase):
 
     def test_compare_gives_a_row_or_a_reason_for_everything(self):
         workloads = ["anneal-large", "sum-narrow", "compute", "reduce-small", "reduce-files"]
-        workloads += ["zarr-sum", "stream-scaling"]
+        workloads += ["zarr-sum", "stream-scaling", "patterns"]
         peers = ["--peers", "openmp,jax", "--python", "false"]
         table = self.run_program([*COMPARE, *workloads, *peers, *TINY, "--rounds", "1"]).stdout
         for pattern in [
@@ -50,6 +53,7 @@ class Smoke(unittest.TestCase):
             r"^\| compute, two one-core .*\n\| compute, two `basic` |^Absent: compute",
             r"^\| reduce-small, wall time \| [\d.]+ s \|",
             r"^\| reduce-files, peak memory .* \| \d+ MB \|",
+            r"^\| add:1 \| [\d.,e-]+ GB/s \|(.*\n)+\| stream:1000 \| [\d.,e-]+ GB/s \|",
             r"^Absent: zarr-sum",
             r"^\| stream-scaling, .npy of 40 rows, peak .* 4 rows \| \d+ MB \| x[\d.]+ \|$",
             r"^Hardware: .+ OpenCL: .+",
