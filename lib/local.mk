@@ -62,6 +62,8 @@ libdim0_la_SOURCES = \
 	lib/base/text.h \
 	lib/base/threads.c \
 	lib/base/threads.h \
+	lib/device/build_log.c \
+	lib/device/build_log.h \
 	lib/device/catalog.c \
 	lib/device/catalog.h \
 	lib/device/command.c \

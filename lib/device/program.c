@@ -1,6 +1,7 @@
 #include "device/program.h"
 
 #include "base/text.h"
+#include "device/build_log.h"
 #include "device/disk_cache.h"
 #include "device/driver_error.h"
 
@@ -36,7 +37,7 @@ static char *cache_key(const device *target, const char *source)
     return d0i_text_finish(&key);
 }
 
-static d0_status report_log(cl_program built, const device *target)
+static d0_status report_log(cl_program built, const device *target, const char *source)
 {
     size_t bytes = 0;
     char *log = NULL;
@@ -47,6 +48,11 @@ static d0_status report_log(cl_program built, const device *target)
         (void)clGetProgramBuildInfo(built, id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
     for (size_t end = log ? strlen(log) : 0; end > 0 && log[end - 1] == '\n'; end--)
         log[end - 1] = '\0';
+    char *relocated = log ? d0i_build_log_relocate(log, source) : NULL;
+    if (relocated) {
+        free(log);
+        log = relocated;
+    }
     d0_error_set(D0_ERR_COMPILE, "the kernel does not compile on %s:\n%s", target->label,
                  log && *log ? log : "(the driver gives no log)");
     free(log);
@@ -86,7 +92,7 @@ static d0_status finish(program **built, cl_program created, const device *targe
     cl_int code =
         clBuildProgram(created, 1, &target->hardware.id, build_options(target), NULL, NULL);
     d0_status status = code == CL_BUILD_PROGRAM_FAILURE
-                           ? report_log(created, target)
+                           ? report_log(created, target, source->text)
                            : driver_status(code, "clBuildProgram", target->label);
     for (int i = 0; i < MOST_ENTRIES && source->entries[i] && status == D0_OK; i++)
         status = add_entry(self, i, target, source);

@@ -53,6 +53,7 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/float64.c \
 	tests/layer/core/job.c \
 	tests/layer/core/job.h \
+	tests/layer/core/logs.c \
 	tests/layer/core/main.c \
 	tests/layer/core/streaming.c \
 	tests/layer/core/sweep.c \

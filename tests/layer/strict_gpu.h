@@ -24,6 +24,7 @@
  *   STRICT_GPU_MEMORY=SIZE          memory of each simulated GPU; default: the driver's
  *   STRICT_GPU_MAX_BUFFER=SIZE      cap per buffer; default: a quarter of the memory
  *   STRICT_GPU_NO_FP64=DEVICES      these have no float64
+ *   STRICT_GPU_IGNORE_LINE=DEVICES  these ignore #line and report <kernel>:LINE, as NVIDIA's do
  *   STRICT_GPU_CPU=DEVICES          these stay CPUs, with the driver's limits and shared memory
  *   STRICT_GPU_FAIL_CALL=N          the Nth call fails, counting from 1
  *   STRICT_GPU_FAIL_FUNCTION=NAME   ... counting only calls of this function
@@ -53,12 +54,13 @@ enum {
     STRICT_GPU_EXIT_STATUS = 97,
 };
 
-/* What the first four variables set. All zero is the default simulated GPU. */
+/* What the first five variables set. All zero is the default simulated GPU. */
 typedef struct strict_gpu_traits {
     uint64_t memory;
     uint64_t max_buffer;
     bool no_fp64;
-    bool cpu; /* the other three then have no effect */
+    bool ignores_line;
+    bool cpu; /* the others then have no effect */
 } strict_gpu_traits;
 
 typedef struct strict_gpu_counters {

@@ -81,9 +81,11 @@ static void read_traits(void)
     strict_gpu_traits traits = {.memory = size_of("STRICT_GPU_MEMORY"),
                                 .max_buffer = size_of("STRICT_GPU_MAX_BUFFER")};
     uint64_t without_fp64 = devices_of("STRICT_GPU_NO_FP64");
+    uint64_t ignoring_line = devices_of("STRICT_GPU_IGNORE_LINE");
     uint64_t cpus = devices_of("STRICT_GPU_CPU");
     for (int device = 0; device < MAX_DEVICES; device++) {
         traits.no_fp64 = without_fp64 >> device & 1;
+        traits.ignores_line = ignoring_line >> device & 1;
         traits.cpu = cpus >> device & 1;
         control.set_traits(device, traits);
     }

@@ -1,4 +1,4 @@
-/* Programs: counted as they are built, and denied float64 where the device lacks it. */
+/* Programs: counted as they are built, and denied float64 or #line where the device lacks it. */
 #include "layer.h"
 
 #include <stdio.h>
@@ -29,18 +29,31 @@ static void write_fp64_ban(FILE *source)
     fputs("#line 1\n", source);
 }
 
-static cl_program create_without_fp64(cl_context context, cl_uint count, const char **texts,
-                                      const size_t *lengths, cl_int *error)
+static void blank_line_directives(char *text)
+{
+    for (char *at = strchr(text, '#'); at; at = strchr(at + 1, '#'))
+        if (strncmp(at + 1 + strspn(at + 1, " \t"), "line ", strlen("line ")) == 0)
+            memset(at, ' ', strcspn(at, "\r\n"));
+}
+
+static cl_program create_altered(cl_context context, strict_gpu_traits traits, cl_uint count,
+                                 const char **texts, const size_t *lengths, cl_int *error)
 {
     char *text = NULL;
     size_t length = 0;
     FILE *source = open_memstream(&text, &length);
     if (!source)
         return finish_with(NULL, CL_OUT_OF_HOST_MEMORY, error);
-    write_fp64_ban(source);
+    if (traits.no_fp64)
+        write_fp64_ban(source);
+    if (traits.ignores_line)
+        fputs("#line 1 \"<kernel>\"\n", source);
+    const long preamble_length = ftell(source);
     for (cl_uint i = 0; i < count; i++)
         fwrite(texts[i], 1, lengths && lengths[i] ? lengths[i] : strlen(texts[i]), source);
     fclose(source);
+    if (traits.ignores_line)
+        blank_line_directives(text + preamble_length);
     cl_program handle =
         driver.clCreateProgramWithSource(context, 1, (const char **)&text, &length, error);
     free(text);
@@ -72,9 +85,10 @@ static cl_program CL_API_CALL create_from_source(cl_context context_handle, cl_u
         return finish_with(NULL, CL_INVALID_CONTEXT, error);
     if (count == 0 || !texts)
         return finish_with(NULL, CL_INVALID_VALUE, error);
+    const strict_gpu_traits traits = traits_of(context->device);
     cl_program handle =
-        traits_of(context->device).no_fp64
-            ? create_without_fp64(context_handle, count, texts, lengths, error)
+        traits.no_fp64 || traits.ignores_line
+            ? create_altered(context_handle, traits, count, texts, lengths, error)
             : driver.clCreateProgramWithSource(context_handle, count, texts, lengths, error);
     return adopt(handle, context, true);
 }

@@ -95,6 +95,18 @@ START_TEST(float64_can_be_taken_away)
 }
 END_TEST
 
+START_TEST(line_directives_can_be_ignored)
+{
+    char log[4096];
+    gpu->set_traits(0, (strict_gpu_traits){.ignores_line = _i > 0, .no_fp64 = _i > 1});
+    struct rig rig = open_rig(0);
+    ck_assert_int_eq(try_build(rig, "\n#line 7 \"named\"\nvoid f(void) { u; }", log, sizeof log),
+                     CL_BUILD_PROGRAM_FAILURE);
+    ck_assert_msg(strstr(log, _i ? "<kernel>:3:16:" : "named:7:16:"), "the log is: %s", log);
+    close_rig(rig);
+}
+END_TEST
+
 START_TEST(launches_keep_to_the_limits)
 {
     struct rig rig = open_rig(0);
@@ -165,6 +177,7 @@ void add_device_tests(TCase *test_case)
     tcase_add_test(test_case, devices_are_discrete_gpus);
     tcase_add_test(test_case, a_device_can_stay_a_cpu);
     tcase_add_test(test_case, float64_can_be_taken_away);
+    tcase_add_loop_test(test_case, line_directives_can_be_ignored, 0, 3);
     tcase_add_test(test_case, launches_keep_to_the_limits);
     tcase_add_test(test_case, builds_and_objects_are_counted);
 }
