@@ -93,6 +93,8 @@ libdim0_la_SOURCES = \
 	lib/device/selection.h \
 	lib/device/settings.c \
 	lib/device/settings.h \
+	lib/device/spares.c \
+	lib/device/spares.h \
 	lib/device/task.c \
 	lib/device/task.h \
 	lib/exec/agenda.c \

@@ -147,25 +147,33 @@ d0_status d0i_task_mark(task *work)
     return status;
 }
 
+static d0_status run_command(task *work, const command *order)
+{
+    switch (order->kind) {
+    case COMMAND_KERNEL:
+        return run_kernel(work, order);
+    case COMMAND_COPY:
+        return run_copy(work, order->copy.to, order->copy.from, order->copy.bytes);
+    case COMMAND_FILL:
+        return run_fill(work, order);
+    case COMMAND_STEP:
+        break;
+    }
+    d0i_error_clear();
+    return order->step->run(order->step, work);
+}
+
 d0_status d0i_task_run_commands(task *work)
 {
+    device *where = work->lane->device;
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
-        switch (order->kind) {
-        case COMMAND_KERNEL:
-            TRY(run_kernel(work, order));
-            break;
-        case COMMAND_COPY:
-            TRY(run_copy(work, order->copy.to, order->copy.from, order->copy.bytes));
-            break;
-        case COMMAND_FILL:
-            TRY(run_fill(work, order));
-            break;
-        case COMMAND_STEP:
-            d0i_error_clear();
-            TRY(order->step->run(order->step, work));
-            break;
-        }
+        d0_status status = run_command(work, order);
+        /* Some drivers allocate a buffer at its first use. A step cannot be repeated. */
+        if (status == D0_ERR_MEMORY && where && order->kind != COMMAND_STEP &&
+            d0i_spares_drop(where))
+            status = run_command(work, order);
+        TRY(status);
     }
     return D0_OK;
 }

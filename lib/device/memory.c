@@ -9,8 +9,6 @@
 #include <unistd.h>
 
 enum {
-    /* Results and partials come and go at each launch, and GPU drivers allocate slowly. */
-    LARGEST_SPARE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     CACHE_LINE_BYTES = 64,
 };
@@ -69,6 +67,8 @@ static d0_status create_buffer_on_huge_pages(memory *self)
     d0_status status = self->host ? create_buffer_over(self, self->host, pages)
                                   : FAIL(D0_ERR_MEMORY, "out of host memory for %zu bytes on %s",
                                          self->bytes, self->device->label);
+    if (status != D0_OK)
+        self->host = NULL;
     d0i_loan_release(pages);
     return status;
 }
@@ -90,11 +90,9 @@ static bool book(memory *self, uint64_t *free_bytes)
 {
     device *owner = self->device;
     pthread_mutex_lock(&owner->memory_lock);
-    for (int i = 0; i < owner->spare_count && !self->buffer; i++)
-        if (owner->spares[i].bytes == self->bytes) {
-            self->buffer = owner->spares[i].buffer;
-            owner->spares[i] = owner->spares[--owner->spare_count];
-        }
+    self->buffer = d0i_spares_take(owner, self->bytes);
+    if (!self->buffer)
+        d0i_spares_make_room(owner, self->bytes);
     *free_bytes = owner->hardware.info.memory - owner->memory_used;
     bool fits = self->bytes <= *free_bytes;
     if (!self->buffer && fits)
@@ -108,12 +106,7 @@ static void give_back(memory *self)
 {
     device *owner = self->device;
     pthread_mutex_lock(&owner->memory_lock);
-    bool keep = self->buffer && self->bytes <= LARGEST_SPARE_BYTES &&
-                owner->spare_count < MOST_SPARE_BUFFERS;
-    if (keep) {
-        owner->spares[owner->spare_count].buffer = self->buffer;
-        owner->spares[owner->spare_count++].bytes = self->bytes;
-    } else {
+    if (!self->buffer || !d0i_spares_keep(owner, self->buffer, self->bytes)) {
         if (self->buffer)
             clReleaseMemObject(self->buffer);
         owner->memory_used -= self->bytes;
@@ -155,6 +148,8 @@ d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
     d0_status status = book_or_wait(self);
     if (status == D0_OK && !self->buffer) {
         status = create_buffer(self);
+        if (status == D0_ERR_MEMORY && d0i_spares_drop(owner))
+            status = create_buffer(self);
         if (status != D0_OK)
             give_back(self);
     }
@@ -250,13 +245,6 @@ void d0i_memory_drop_reserves(device *owner)
 {
     d0i_memory_empty_slots(&owner->scratch);
     d0i_memory_empty_slots(&owner->windows);
-    pthread_mutex_lock(&owner->memory_lock);
-    for (int i = 0; i < owner->spare_count; i++) {
-        clReleaseMemObject(owner->spares[i].buffer);
-        owner->memory_used -= owner->spares[i].bytes;
-    }
-    owner->spare_count = 0;
-    pthread_mutex_unlock(&owner->memory_lock);
 }
 
 void d0i_memory_hold(memory *self)

@@ -53,7 +53,7 @@ d0_status d0i_memory_for_spill(memory **created, d0_runtime *runtime, size_t byt
 /* The caller's own memory, which `lent`, if given, keeps alive. */
 d0_status d0i_memory_over(memory **created, const void *data, size_t bytes, loan *lent);
 
-/* Gives back spare buffers, and the scratch and windows that no task holds. */
+/* Frees the scratch and windows that no task holds. */
 void d0i_memory_drop_reserves(device *owner);
 void d0i_memory_empty_slots(memory_list *slots);
 

@@ -114,6 +114,7 @@ static d0_status start_device(device *self)
     cl_int code = CL_SUCCESS;
     self->context = clCreateContext(properties, 1, &self->hardware.id, NULL, NULL, &code);
     TRY(driver_status(code, "clCreateContext", self->label));
+    TRY(d0i_spares_start(self));
     TRY(d0i_lane_start(&self->compute, self->runtime, self, "dim0-compute"));
     return d0i_lane_start(&self->transfer, self->runtime, self, "dim0-transfer");
 }
@@ -123,6 +124,7 @@ static void stop_device(device *self)
     d0i_lane_stop(&self->compute);
     d0i_lane_stop(&self->transfer);
     d0i_memory_drop_reserves(self);
+    d0i_spares_stop(self);
     free(self->scratch.items);
     free(self->windows.items);
     if (self->context)
@@ -269,9 +271,7 @@ d0_status d0_runtime_describe(d0_device_info *info, d0_runtime *runtime, int ind
     device *self = &runtime->devices[index];
     pthread_mutex_lock(&self->memory_lock);
     d0_device_info now = self->hardware.info;
-    now.memory_used = self->memory_used;
-    for (int i = 0; i < self->spare_count; i++)
-        now.memory_used -= self->spares[i].bytes;
+    now.memory_used = self->memory_used - self->spares.bytes;
     pthread_mutex_unlock(&self->memory_lock);
     now.lost = self->loss != NULL;
     return d0i_sized_write(info, &now, sizeof now, "d0_device_info");

@@ -8,10 +8,9 @@
 #include "device/catalog.h"
 #include "device/lane.h"
 #include "device/notifier.h"
+#include "device/spares.h"
 
 typedef struct memory memory;
-
-enum { MOST_SPARE_BUFFERS = 32 };
 
 typedef VECTOR(memory *) memory_list;
 
@@ -27,11 +26,7 @@ typedef struct device {
 
     pthread_mutex_t memory_lock;
     uint64_t memory_used;
-    struct {
-        cl_mem buffer;
-        size_t bytes;
-    } spares[MOST_SPARE_BUFFERS];
-    int spare_count;
+    spare_pool spares;
     /* Of the buffers that arrays hold. Unlike memory_used, it does not depend on timing. */
     _Atomic int64_t resident_bytes;
     memory_list scratch, windows; /* under plan_lock */

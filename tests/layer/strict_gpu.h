@@ -72,6 +72,7 @@ typedef struct strict_gpu_counters {
     int64_t kernels_run;     /* ... and ended well */
     int64_t bytes_to_device; /* by commands that ended well, and by buffers made from host data */
     int64_t bytes_from_device;
+    int64_t buffers_created;
     int64_t source_builds;
     int64_t binary_builds;
     int64_t faults; /* failures injected */

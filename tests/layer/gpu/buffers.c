@@ -91,6 +91,7 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
         add_object(duplicate(&buffer, sizeof buffer));
     else
         COUNT(device, live_bytes, -(int64_t)size);
+    COUNT(device, buffers_created, handle != NULL);
     if (handle && host && !(traits.cpu && buffer.host))
         COUNT(device, bytes_to_device, (int64_t)size);
     unlock_state();
