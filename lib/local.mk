@@ -79,6 +79,8 @@ libdim0_la_SOURCES = \
 	lib/device/memory.h \
 	lib/device/notifier.c \
 	lib/device/notifier.h \
+	lib/device/polling.c \
+	lib/device/polling.h \
 	lib/device/program.c \
 	lib/device/program.h \
 	lib/device/ranks.c \

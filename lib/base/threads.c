@@ -27,6 +27,13 @@ d0_status d0i_thread_start(pthread_t *thread, void *(*run)(void *), void *argume
     return D0_OK;
 }
 
+double d0i_clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 deadline d0i_deadline_in(double seconds)
 {
     const long billion = 1000000000;

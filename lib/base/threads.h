@@ -11,6 +11,9 @@
 d0_status d0i_thread_start(pthread_t *thread, void *(*run)(void *), void *argument,
                            const char *name);
 
+/* On the monotonic clock. */
+double d0i_clock_seconds(void);
+
 typedef struct deadline {
     bool never;
     struct timespec at;

@@ -2,6 +2,7 @@
 
 #include "device/driver_error.h"
 #include "device/event.h"
+#include "device/polling.h"
 #include "device/task.h"
 
 /* Enough to keep a device busy; the rest stay here, where they can be cancelled. */
@@ -12,42 +13,34 @@ static const double LOST_PATIENCE_SECONDS = 2;
 
 static _Thread_local bool is_lane_thread;
 
-typedef struct flight {
-    list tasks;
-    int count;
-    deadline patience; /* starts when the device is first seen lost */
-} flight;
-
-/* CL_COMPLETE, positive while under way, or negative. */
-static cl_int state_of(cl_event marker)
-{
-    cl_int state = CL_COMPLETE;
-    cl_int code =
-        clGetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    return code == CL_SUCCESS ? state : code;
-}
-
 static void outlast(cl_event marker, flight *under_way)
 {
     const struct timespec pause = {.tv_nsec = 1000000};
     if (under_way->patience.never)
         under_way->patience = d0i_deadline_in(LOST_PATIENCE_SECONDS);
-    while (state_of(marker) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
+    while (d0i_marker_state(marker) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
         nanosleep(&pause, NULL);
 }
 
-static void await(device *owner, cl_event marker, flight *under_way)
+/* With `yields` it may return false instead, for the lane to start a ready task. */
+static bool await(lane *self, cl_event marker, bool yields)
 {
+    device *owner = self->device;
+    /* A CPU's driver sleeps, or does the work on this thread. */
+    if (owner->hardware.info.kind != D0_DEVICE_CPU &&
+        !d0i_poll_marker(self, marker, self->under_way.waiting_since, yields))
+        return false;
     if (!owner->loss) {
         cl_int code = clWaitForEvents(1, &marker);
-        cl_int state = state_of(marker);
+        cl_int state = d0i_marker_state(marker);
         if (code == CL_SUCCESS && state == CL_COMPLETE)
-            return;
+            return true;
         d0_error_set(D0_ERR_DEVICE_LOST, "a command ended with %s",
                      d0i_driver_code(state < 0 ? state : code).chars);
         d0i_device_lose(owner);
     }
-    outlast(marker, under_way);
+    outlast(marker, &self->under_way);
+    return true;
 }
 
 static double device_seconds(const task *work)
@@ -64,16 +57,20 @@ static double device_seconds(const task *work)
     return end > start ? 1e-9 * (double)(end - start) : 0;
 }
 
-static void finish_oldest(lane *self, flight *under_way)
+/* Each marker in turn, since those behind a failed one may never end. */
+static void finish_oldest(lane *self, bool yields)
 {
-    task *work = list_take(&under_way->tasks);
-    under_way->count--;
-    failure *cause = NULL;
-    if (self->device) {
-        for (size_t i = 0; i < work->markers.count; i++)
-            await(self->device, work->markers.items[i], under_way);
-        cause = self->device->loss;
+    flight *under_way = &self->under_way;
+    task *work = list_first(&under_way->tasks);
+    for (; under_way->ended_markers < work->markers.count; under_way->ended_markers++) {
+        if (!await(self, work->markers.items[under_way->ended_markers], yields))
+            return;
+        under_way->waiting_since = d0i_clock_seconds();
     }
+    list_remove(&work->node);
+    under_way->count--;
+    under_way->ended_markers = 0;
+    failure *cause = self->device ? self->device->loss : NULL;
     bool timed = work->computes && work->event->timed && !cause;
     d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
 }
@@ -81,7 +78,7 @@ static void finish_oldest(lane *self, flight *under_way)
 static bool has_ended(const task *work)
 {
     return work->markers.count == 0 ||
-           state_of(work->markers.items[work->markers.count - 1]) <= CL_COMPLETE;
+           d0i_marker_state(work->markers.items[work->markers.count - 1]) <= CL_COMPLETE;
 }
 
 static d0_status submit(lane *self, task *work)
@@ -102,37 +99,38 @@ static d0_status submit(lane *self, task *work)
 
 /* A task that does not run still passes through the flight, since those that wait for it count on
  * everything before it having ended. */
-static void start(lane *self, task *work, flight *under_way)
+static void start(lane *self, task *work)
 {
+    flight *under_way = &self->under_way;
     d0_status status = !work->failure || work->runs_after_failure ? submit(self, work) : D0_OK;
     failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
     d0i_scheduler_submitted(work, cause);
     d0i_failure_release(cause);
     list_append(&under_way->tasks, &work->node);
-    under_way->count++;
+    if (under_way->count++ == 0)
+        under_way->waiting_since = d0i_clock_seconds();
     while (under_way->count > 0 && has_ended(list_first(&under_way->tasks)))
-        finish_oldest(self, under_way);
+        finish_oldest(self, false);
 }
 
-/* While it waits for the oldest task, newly ready ones wait too; in an in-order queue they could
- * not have started sooner. */
 static void *serve(void *argument)
 {
     lane *self = argument;
     pthread_mutex_t *lock = &self->runtime->scheduler.lock;
-    flight under_way = {.patience.never = true};
-    list_init(&under_way.tasks);
+    const flight *under_way = &self->under_way;
     is_lane_thread = true;
     for (;;) {
         pthread_mutex_lock(lock);
-        while (under_way.count == 0 && list_is_empty(&self->ready) && !self->stopping)
+        while (under_way->count == 0 && list_is_empty(&self->ready) && !self->stopping)
             d0i_condition_wait(&self->wake, lock, d0i_deadline_in(D0_FOREVER));
-        task *next = under_way.count < MOST_IN_FLIGHT ? list_take(&self->ready) : NULL;
+        const bool has_room = under_way->count < MOST_IN_FLIGHT;
+        task *next = has_room ? list_take(&self->ready) : NULL;
+        self->has_ready = !list_is_empty(&self->ready);
         pthread_mutex_unlock(lock);
         if (next)
-            start(self, next, &under_way);
-        else if (under_way.count > 0)
-            finish_oldest(self, &under_way);
+            start(self, next);
+        else if (under_way->count > 0)
+            finish_oldest(self, has_room);
         else
             return NULL;
     }
@@ -144,6 +142,8 @@ d0_status d0i_lane_start(lane *self, d0_runtime *runtime, device *owner, const c
     self->device = owner;
     d0i_condition_init(&self->wake);
     list_init(&self->ready);
+    list_init(&self->under_way.tasks);
+    self->under_way.patience.never = true;
     if (owner) {
         cl_int code = CL_SUCCESS;
         self->queue = clCreateCommandQueue(owner->context, owner->hardware.id,

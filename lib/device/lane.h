@@ -5,16 +5,27 @@
 
 #include "device/scheduler.h"
 
+/* The tasks that a lane has started and not finished, oldest first. */
+typedef struct flight {
+    list tasks;
+    int count;
+    size_t ended_markers; /* of the oldest */
+    double waiting_since; /* for its next marker */
+    deadline patience;    /* starts when the device is first seen lost */
+} flight;
+
 typedef struct lane {
     d0_runtime *runtime;
     struct device *device; /* NULL on the host */
     cl_command_queue queue;
     pthread_t thread;
     bool started;
+    flight under_way; /* the thread's own */
 
     /* Under the scheduler's lock. */
     pthread_cond_t wake;
     list ready;
+    atomic_bool has_ready; /* can be read without the lock */
     bool stopping;
 } lane;
 

@@ -41,6 +41,7 @@ static void unblock(task *work)
     if (--work->blockers > 0)
         return;
     list_append(&work->lane->ready, &work->node);
+    work->lane->has_ready = true;
     pthread_cond_signal(&work->lane->wake);
 }
 

@@ -58,7 +58,8 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/spares.c \
 	tests/layer/core/streaming.c \
 	tests/layer/core/sweep.c \
-	tests/layer/core/traffic.c
+	tests/layer/core/traffic.c \
+	tests/layer/core/waiting.c
 tests_layer_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_layer_core_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_layer_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)

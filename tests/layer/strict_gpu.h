@@ -65,7 +65,9 @@ typedef struct strict_gpu_traits {
 
 typedef struct strict_gpu_counters {
     /* Since the start, or since reset_counters. */
-    int64_t calls;           /* all that can be made to fail: not retain and release */
+    int64_t calls;           /* all that can be made to fail: not retain and release, nor polls */
+    int64_t empty_flushes;   /* with nothing new in the queue */
+    int64_t blocked_waits;   /* clWaitForEvents on a command that had not ended */
     int64_t commands;        /* enqueued */
     int64_t kernels;         /* launches enqueued */
     int64_t kernels_flushed; /* ... and free to start but for a hold */
@@ -103,7 +105,9 @@ typedef struct strict_gpu {
     void (*resume)(int device);
 
     /* The nth call from now, of `function` or of any if that is NULL, does nothing and returns
-     * `code`. Replaces the previous request; nth = 0 only withdraws that. */
+     * `code`. Replaces the previous request; nth = 0 only withdraws that. Polls, whose number
+     * depends on timing, count only if `function` names them: they are empty flushes of a busy
+     * queue, and clGetEventInfo on a command that has not ended. */
     void (*fail_call)(int device, const char *function, int64_t nth, cl_int code);
 
     /* The nth command to start from now, and all later ones on its queue, do nothing and end with

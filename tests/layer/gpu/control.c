@@ -62,6 +62,15 @@ static cl_int advance(struct plan *plan, int device)
     return plan->code;
 }
 
+static bool is_poll(const char *function, const struct object *object)
+{
+    if (object && object->kind == EVENT && strcmp(function, "clGetEventInfo") == 0)
+        return ((const struct event *)object)->status > CL_COMPLETE;
+    if (object && object->kind == QUEUE && strcmp(function, "clFlush") == 0)
+        return ((const struct queue *)object)->first && !((const struct queue *)object)->unflushed;
+    return false;
+}
+
 cl_int call_fault(const char *function, const void *subject)
 {
     int device = listed_device(subject);
@@ -70,8 +79,9 @@ cl_int call_fault(const char *function, const void *subject)
     const struct object *object = find_any(subject);
     if (object)
         device = object->device;
-    COUNT(device, calls, 1);
-    if (!call_plan.function[0] || strcmp(call_plan.function, function) == 0)
+    const bool polls = is_poll(function, object);
+    COUNT(device, calls, !polls);
+    if (call_plan.function[0] ? strcmp(call_plan.function, function) == 0 : !polls)
         code = advance(&call_plan, device);
     if (code)
         last_failed = function;

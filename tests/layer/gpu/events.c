@@ -145,9 +145,11 @@ static cl_int wait_locked(cl_uint count, const cl_event *handles)
         if (queue_of(events[i]) && events[i]->status == CL_QUEUED)
             flush_queue(queue_of(events[i]));
     cl_int code = CL_SUCCESS;
-    for (cl_uint i = 0; i < count; i++)
+    for (cl_uint i = 0; i < count; i++) {
+        COUNT(events[i]->object.device, blocked_waits, events[i]->status > CL_COMPLETE);
         if (await_event(events[i]))
             code = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    }
     return code;
 }
 

@@ -177,8 +177,10 @@ static cl_int flush_and_wait(const char *function, cl_command_queue handle, bool
 {
     lock_state();
     struct queue *queue = find_locked(function, QUEUE, handle);
-    if (queue)
+    if (queue) {
+        COUNT(queue->object.device, empty_flushes, !wait && !queue->unflushed);
         flush_queue(queue);
+    }
     /* As in PoCL and rusticl, finishing does not report a failed command. */
     if (queue && wait && queue->last)
         await_event(queue->last->event);
