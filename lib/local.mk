@@ -67,6 +67,8 @@ libdim0_la_SOURCES = \
 	lib/device/catalog.c \
 	lib/device/catalog.h \
 	lib/device/command.c \
+	lib/device/copiers.c \
+	lib/device/copiers.h \
 	lib/device/disk_cache.c \
 	lib/device/disk_cache.h \
 	lib/device/driver_error.c \
@@ -79,6 +81,8 @@ libdim0_la_SOURCES = \
 	lib/device/memory.h \
 	lib/device/notifier.c \
 	lib/device/notifier.h \
+	lib/device/pinned.c \
+	lib/device/pinned.h \
 	lib/device/polling.c \
 	lib/device/polling.h \
 	lib/device/program.c \

@@ -1,6 +1,7 @@
 /* Hands a task's commands to the driver, or runs them on the host. */
 #include "base/numbers.h"
 #include "device/driver_error.h"
+#include "device/pinned.h"
 #include "device/task.h"
 
 #include <string.h>
@@ -84,6 +85,39 @@ static d0_status run_mapping(task *work, location buffer, size_t bytes, cl_map_f
                     "clEnqueueUnmapMemObject");
 }
 
+d0_status d0i_task_enqueue_write(task *work, location to, const void *from, size_t bytes)
+{
+    cl_event *marker = NULL;
+    TRY(next_marker(work, &marker));
+    return enqueued(work,
+                    clEnqueueWriteBuffer(work->lane->queue, to.block->buffer, CL_FALSE, to.offset,
+                                         bytes, from, 0, NULL, marker),
+                    "clEnqueueWriteBuffer");
+}
+
+d0_status d0i_task_enqueue_read(task *work, void *to, location from, size_t bytes)
+{
+    cl_event *marker = NULL;
+    TRY(next_marker(work, &marker));
+    return enqueued(work,
+                    clEnqueueReadBuffer(work->lane->queue, from.block->buffer, CL_FALSE,
+                                        from.offset, bytes, to, 0, NULL, marker),
+                    "clEnqueueReadBuffer");
+}
+
+static d0_status run_host_transfer(task *work, location to, location from, size_t bytes)
+{
+    if (work->lane->device->hardware.info.kind == D0_DEVICE_CPU && host_address(to) &&
+        host_address(to) == host_address(from))
+        return to.block->device ? run_mapping(work, to, bytes, CL_MAP_WRITE_INVALIDATE_REGION)
+                                : run_mapping(work, from, bytes, CL_MAP_READ);
+    if (d0i_pinned_prepare(work->lane, bytes))
+        return d0i_pinned_copy(work, to, from, bytes);
+    return to.block->device
+               ? d0i_task_enqueue_write(work, to, from.block->host + from.offset, bytes)
+               : d0i_task_enqueue_read(work, to.block->host + to.offset, from, bytes);
+}
+
 static d0_status run_copy(task *work, location to, location from, size_t bytes)
 {
     cl_command_queue queue = work->lane->queue;
@@ -92,21 +126,9 @@ static d0_status run_copy(task *work, location to, location from, size_t bytes)
         memmove(to.block->host + to.offset, from.block->host + from.offset, bytes);
         return D0_OK;
     }
-    if (work->lane->device->hardware.info.kind == D0_DEVICE_CPU && host_address(to) &&
-        host_address(to) == host_address(from) && !(to.block->device && from.block->device))
-        return to.block->device ? run_mapping(work, to, bytes, CL_MAP_WRITE_INVALIDATE_REGION)
-                                : run_mapping(work, from, bytes, CL_MAP_READ);
+    if (!to.block->device || !from.block->device)
+        return run_host_transfer(work, to, from, bytes);
     TRY(next_marker(work, &marker));
-    if (!from.block->device)
-        return enqueued(work,
-                        clEnqueueWriteBuffer(queue, to.block->buffer, CL_FALSE, to.offset, bytes,
-                                             from.block->host + from.offset, 0, NULL, marker),
-                        "clEnqueueWriteBuffer");
-    if (!to.block->device)
-        return enqueued(work,
-                        clEnqueueReadBuffer(queue, from.block->buffer, CL_FALSE, from.offset, bytes,
-                                            to.block->host + to.offset, 0, NULL, marker),
-                        "clEnqueueReadBuffer");
     return enqueued(work,
                     clEnqueueCopyBuffer(queue, from.block->buffer, to.block->buffer, from.offset,
                                         to.offset, bytes, 0, NULL, marker),

@@ -2,6 +2,7 @@
 
 #include "device/driver_error.h"
 #include "device/event.h"
+#include "device/pinned.h"
 #include "device/polling.h"
 #include "device/task.h"
 
@@ -73,6 +74,20 @@ static void finish_oldest(lane *self, bool yields)
     failure *cause = self->device ? self->device->loss : NULL;
     bool timed = work->computes && work->event->timed && !cause;
     d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
+}
+
+d0_status d0i_lane_catch_up(lane *self)
+{
+    while (self->under_way.count > 0)
+        finish_oldest(self, false);
+    return d0i_failure_raise(self->device->loss);
+}
+
+d0_status d0i_lane_await(lane *self, cl_event marker)
+{
+    self->under_way.waiting_since = d0i_clock_seconds();
+    await(self, marker, false);
+    return d0i_failure_raise(self->device->loss);
 }
 
 static bool has_ended(const task *work)
@@ -165,6 +180,7 @@ void d0i_lane_stop(lane *self)
     pthread_mutex_unlock(&self->runtime->scheduler.lock);
     if (self->started)
         pthread_join(self->thread, NULL);
+    d0i_pinned_release(self);
     if (self->queue)
         clReleaseCommandQueue(self->queue);
     pthread_cond_destroy(&self->wake);

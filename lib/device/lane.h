@@ -20,7 +20,11 @@ typedef struct lane {
     cl_command_queue queue;
     pthread_t thread;
     bool started;
-    flight under_way; /* the thread's own */
+
+    /* The thread's own. */
+    flight under_way;
+    struct pinned_ring *pinned;
+    bool cannot_pin;
 
     /* Under the scheduler's lock. */
     pthread_cond_t wake;
@@ -33,6 +37,12 @@ d0_status d0i_lane_start(lane *self, d0_runtime *runtime, struct device *owner, 
 
 /* Accepts a zeroed lane. */
 void d0i_lane_stop(lane *self);
+
+/* For a command that must wait part way, on the thread of a device's lane. The first finishes every
+ * earlier task; after that, the second waits for the task's own markers, in their order. Both fail
+ * if the device is lost. */
+d0_status d0i_lane_catch_up(lane *self);
+d0_status d0i_lane_await(lane *self, cl_event marker);
 
 /* Fails on a lane's own thread, where a call that queues or waits would wait for itself. */
 d0_status d0i_check_not_on_lane(void);

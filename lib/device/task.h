@@ -121,6 +121,10 @@ void d0i_task_pass_memory(task *work, memory *block, int mode);
 /* For the lane: enqueues or runs the commands, up to the first failure. */
 d0_status d0i_task_run_commands(task *work);
 
+/* For the lane: one transfer, which adds one marker. */
+d0_status d0i_task_enqueue_write(task *work, location to, const void *from, size_t bytes);
+d0_status d0i_task_enqueue_read(task *work, void *to, location from, size_t bytes);
+
 /* For a step: marks the present end of the queue, which the task then waits for. */
 d0_status d0i_task_mark(task *work);
 

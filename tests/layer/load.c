@@ -55,6 +55,7 @@ void assert_nothing_left(void)
     ck_assert_int_eq(seen.live_queues, 0);
     ck_assert_int_eq(seen.live_contexts, 0);
     ck_assert_int_eq(seen.live_bytes, 0);
+    ck_assert_int_eq(seen.live_pinned_bytes, 0);
 }
 
 void nap(int milliseconds)

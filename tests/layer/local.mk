@@ -55,6 +55,7 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/job.h \
 	tests/layer/core/logs.c \
 	tests/layer/core/main.c \
+	tests/layer/core/pinned.c \
 	tests/layer/core/spares.c \
 	tests/layer/core/streaming.c \
 	tests/layer/core/sweep.c \

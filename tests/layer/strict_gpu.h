@@ -10,6 +10,9 @@
  * device, nothing starts before a flush. Images, SVM, native kernels, linking, migration,
  * rectangular transfers and OpenCL 1.1's markers are not simulated, and are refused.
  *
+ * A buffer with CL_MEM_ALLOC_HOST_PTR is pinned host memory. It takes none of the device's, and
+ * mapping it counts as no traffic.
+ *
  * A violation is a misuse that some driver punishes. Each is counted and printed on stderr:
  * - a transfer, buffer or launch of size zero, or a range outside its buffer
  * - a buffer, work-group or local memory over the device's limit
@@ -74,6 +77,7 @@ typedef struct strict_gpu_counters {
     int64_t kernels_run;     /* ... and ended well */
     int64_t bytes_to_device; /* by commands that ended well, and by buffers made from host data */
     int64_t bytes_from_device;
+    int64_t pinned_bytes_moved; /* the part of those two whose host side is pinned */
     int64_t buffers_created;
     int64_t source_builds;
     int64_t binary_builds;
@@ -83,6 +87,7 @@ typedef struct strict_gpu_counters {
     /* Now. An object is live until the caller's last release of it. */
     int64_t unfinished_commands;
     int64_t live_bytes; /* includes released buffers that a command still needs */
+    int64_t live_pinned_bytes;
     int64_t live_contexts;
     int64_t live_queues;
     int64_t live_buffers;

@@ -20,6 +20,7 @@ int main(void)
     add_log_tests(add_layer_case(suite, "logs"));
     add_spare_tests(add_layer_case(suite, "spares"));
     add_waiting_tests(add_layer_case(suite, "waiting"));
+    add_pinned_tests(add_layer_case(suite, "pinned"));
     add_float64_tests(add_layer_case(suite, "float64"));
     add_failure_tests(add_layer_case(suite, "failures"));
     add_sweep_tests(add_layer_case(suite, "sweep"));

@@ -72,7 +72,8 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
     }
     if (!host != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
         return finish_with(NULL, CL_INVALID_HOST_PTR, error);
-    if (!reserve(device, traits.memory, size))
+    const size_t device_bytes = flags & CL_MEM_ALLOC_HOST_PTR ? 0 : size;
+    if (!reserve(device, traits.memory, device_bytes))
         return finish_with(NULL, CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
 
     cl_mem handle = create_in_driver(context_handle, !traits.cpu, flags, size, host, error);
@@ -81,7 +82,8 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
                    .kind = BUFFER,
                    .destroy = destroy,
                    .parent = context,
-                   .bytes = (int64_t)size},
+                   .bytes = (int64_t)device_bytes,
+                   .pinned_bytes = (int64_t)(size - device_bytes)},
         .size = size,
         .flags = flags,
         .host = flags & CL_MEM_USE_HOST_PTR ? host : NULL,
@@ -90,7 +92,7 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
     if (handle)
         add_object(duplicate(&buffer, sizeof buffer));
     else
-        COUNT(device, live_bytes, -(int64_t)size);
+        COUNT(device, live_bytes, -(int64_t)device_bytes);
     COUNT(device, buffers_created, handle != NULL);
     if (handle && host && !(traits.cpu && buffer.host))
         COUNT(device, bytes_to_device, (int64_t)size);

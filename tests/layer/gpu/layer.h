@@ -63,6 +63,7 @@ struct object {
     struct object *context;
     int device;
     int64_t bytes; /* of device memory */
+    int64_t pinned_bytes;
     int references;
     int pins;
     struct object *next;
@@ -78,6 +79,7 @@ void pin(struct object *object);
 void unpin(struct object *object);
 void disown(struct object *object); /* drops one of the caller's references */
 struct object *find_any(const void *handle);
+bool any_object(bool (*matches)(const struct object *, const void *), const void *context);
 void *find_locked(const char *function, enum kind kind, const void *handle); /* NULL: a violation */
 
 /* These take it. */
@@ -186,6 +188,7 @@ struct command {
     struct object *kernel; /* for a launch */
     int64_t bytes_to_device;
     int64_t bytes_from_device;
+    int64_t pinned_bytes_moved;
     struct event *event;
     struct event **waits;
     cl_uint wait_count;

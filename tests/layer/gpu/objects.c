@@ -66,6 +66,7 @@ void add_object(struct object *object)
     object->references = 1;
     *link_to(object->handle) = object;
     count_at(object->device, kinds[object->kind].live, 1);
+    COUNT(object->device, live_pinned_bytes, object->pinned_bytes);
 }
 
 void publish(struct object *object)
@@ -89,6 +90,7 @@ void unpin(struct object *object)
     for (; object && --object->pins == 0 && object->references == 0; object = object->parent) {
         *link_to(object->handle) = object->next;
         COUNT(object->device, live_bytes, -object->bytes);
+        COUNT(object->device, live_pinned_bytes, -object->pinned_bytes);
         object->next = NULL;
         *end = object;
         end = &object->next;
@@ -107,6 +109,15 @@ void disown(struct object *object)
 struct object *find_any(const void *handle)
 {
     return *link_to(handle);
+}
+
+bool any_object(bool (*matches)(const struct object *, const void *), const void *context)
+{
+    for (int i = 0; i < BUCKETS; i++)
+        for (const struct object *object = buckets[i]; object; object = object->next)
+            if (matches(object, context))
+                return true;
+    return false;
 }
 
 void *find_locked(const char *function, enum kind kind, const void *handle)

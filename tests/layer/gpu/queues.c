@@ -79,6 +79,7 @@ static void end_first(struct queue *queue, struct command *command, cl_int statu
         COUNT(device, kernels_run, command->kernel != NULL);
         COUNT(device, bytes_to_device, command->bytes_to_device);
         COUNT(device, bytes_from_device, command->bytes_from_device);
+        COUNT(device, pinned_bytes_moved, command->pinned_bytes_moved);
     }
     set_event_status(command->event, status);
     retire_command(command);

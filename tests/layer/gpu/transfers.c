@@ -88,6 +88,28 @@ static bool in_place(const struct buffer *buffer, size_t offset, const void *hos
     return buffer->host && buffer->host + offset == host && traits_of(buffer->object.device).cpu;
 }
 
+static bool pins(const struct object *object, const void *request)
+{
+    const struct transfer *transfer = request;
+    const uintptr_t first = (uintptr_t)transfer->host;
+    if (!object->pinned_bytes)
+        return false;
+    for (const struct mapping *mapping = ((const struct buffer *)object)->mappings; mapping;
+         mapping = mapping->next)
+        if (first >= (uintptr_t)mapping->pointer &&
+            first + transfer->size <= (uintptr_t)mapping->pointer + mapping->size)
+            return true;
+    return false;
+}
+
+static bool is_pinned(const struct transfer *transfer)
+{
+    lock_state();
+    bool pinned = any_object(pins, transfer);
+    unlock_state();
+    return pinned;
+}
+
 static cl_int enqueue_host_transfer(bool to_device, cl_command_queue queue, cl_mem handle,
                                     bool blocking, struct transfer transfer, WAIT_PARAMETERS)
 {
@@ -105,6 +127,7 @@ static cl_int enqueue_host_transfer(bool to_device, cl_command_queue queue, cl_m
     if (!in_place(buffer, transfer.offsets[0], transfer.host))
         *(to_device ? &command->bytes_to_device : &command->bytes_from_device) =
             (int64_t)transfer.size;
+    command->pinned_bytes_moved = is_pinned(&transfer) ? (int64_t)transfer.size : 0;
     return submit(command, queue, blocking, WAIT);
 }
 
@@ -198,7 +221,7 @@ static void *CL_API_CALL enqueue_map(cl_command_queue queue, cl_mem handle, cl_b
                      (struct transfer){.offsets = {offset}, .size = size, .host = pointer});
     if (!(flags & CL_MAP_WRITE_INVALIDATE_REGION) && !in_place(buffer, offset, pointer)) {
         command->start = start_read;
-        command->bytes_from_device = (int64_t)size;
+        command->bytes_from_device = buffer->object.pinned_bytes ? 0 : (int64_t)size;
     }
     code = submit(command, queue, blocking, WAIT);
     if (code) {
@@ -241,7 +264,7 @@ static cl_int CL_API_CALL enqueue_unmap(cl_command_queue queue, cl_mem handle, v
     command->uses[command->use_count++] = (struct use){buffer, mapping->written};
     if (mapping->written && !in_place(buffer, mapping->offset, pointer)) {
         command->start = start_write_back;
-        command->bytes_to_device = (int64_t)mapping->size;
+        command->bytes_to_device = buffer->object.pinned_bytes ? 0 : (int64_t)mapping->size;
     }
     return submit(command, queue, false, WAIT);
 }
