@@ -1,5 +1,5 @@
 /* What every program starts with. The generator defines D0_GROUP: 1 in the CPU shape, where one
- * work-item runs vectorised loops, and D0_LANES in the GPU shape, where a work-group shares them.
+ * work-item runs vectorised loops, and the work-group's size in the GPU shape, which shares them.
  * Code that is written with the macros below serves both. */
 
 #pragma OPENCL FP_CONTRACT OFF
@@ -24,8 +24,9 @@
 /* Without the attribute, newer compilers keep to half of a 512-bit register. */
 #define D0_KERNEL D0_LONE_KERNEL __attribute__((min_vector_width(512)))
 /* Left alone, PoCL 3 takes eight elements at a time and unrolls nothing. */
+#define D0_VECTOR 16
 #define D0_VECTOR_LOOP _Pragma("clang loop vectorize_width(16)")
-#define D0_ALL_LANES_LOOP _Pragma("clang loop vectorize_width(16) interleave_count(8)")
+#define D0_TAIL_LOOP _Pragma("clang loop vectorize_width(4) interleave_count(1)")
 #define D0_TEAM private
 #define D0_MEMBER 0
 #define D0_EACH_CELL(i, rows, j, columns)                                                          \

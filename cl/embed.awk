@@ -1,13 +1,16 @@
-# Turns each NAME.cl into the C string d0i_cl_NAME, as lib/kernel/embedded.h declares it.
+# Turns cl/NAME.cl into the C string d0i_cl_NAME, and cl/cpu/NAME.cl into d0i_cl_cpu_NAME, as
+# lib/kernel/embedded.h declares it.
 BEGIN { print "#include \"kernel/embedded.h\"" }
 
 FNR == 1 {
     if (NR > 1)
         print "    ;"
     name = FILENAME
-    sub(/.*\//, "", name)
+    sub(/^(.*\/)?cl\//, "", name)
     sub(/\.cl$/, "", name)
-    print "const char d0i_cl_" name "[] ="
+    symbol = name
+    sub(/\//, "_", symbol)
+    print "const char d0i_cl_" symbol "[] ="
     print "    \"#line 1 \\\"dim0/" name ".cl\\\"\\n\""
 }
 

@@ -10,19 +10,9 @@ D0_INLINE long d0_item(long groups)
     return d0_group(groups) * (long)get_local_size(0) + (long)get_local_id(0);
 }
 
-/* Lists the same leaves again, under a cap that is D0_CLIMB_LEVELS higher. */
-kernel void d0_climb(long groups, global const d0_partial *nodes, long offset, long stride,
-                     long first, long end, int cap, long width, global d0_partial *out,
-                     long out_count)
+/* `count` is a power of two, at most D0_CLIMB_NODES. */
+D0_INLINE d0_partial d0_join_nodes(global const d0_partial *nodes, long stride, int count)
 {
-    const long item = d0_item(groups);
-    if (item < 0 || item >= out_count * width)
-        return;
-    const long ordinal = item / width;
-    const d0_node node = d0_find_node(first, end, cap + D0_CLIMB_LEVELS, ordinal);
-    const int count = node.level > cap ? 1 << (node.level - cap) : 1;
-    nodes += offset + d0_count_nodes(first, node.first, cap) * stride + (item - ordinal * width);
-
     d0_partial values[D0_CLIMB_NODES];
 #pragma unroll
     for (int i = 0; i < D0_CLIMB_NODES; i++)
@@ -35,7 +25,22 @@ kernel void d0_climb(long groups, global const d0_partial *nodes, long offset, l
         for (int i = 0; i < D0_CLIMB_NODES >> (level + 1); i++)
             values[i] = d0_combine(values[2 * i], values[2 * i + 1]);
     }
-    out[item] = values[0];
+    return values[0];
+}
+
+/* Lists the same leaves again, under a cap that is D0_CLIMB_LEVELS higher. */
+kernel void d0_climb(long groups, global const d0_partial *nodes, long offset, long stride,
+                     long first, long end, int cap, long width, global d0_partial *out,
+                     long out_count)
+{
+    const long item = d0_item(groups);
+    if (item < 0 || item >= out_count * width)
+        return;
+    const long ordinal = item / width;
+    const d0_node node = d0_find_node(first, end, cap + D0_CLIMB_LEVELS, ordinal);
+    const int count = node.level > cap ? 1 << (node.level - cap) : 1;
+    nodes += offset + d0_count_nodes(first, node.first, cap) * stride + (item - ordinal * width);
+    out[item] = d0_join_nodes(nodes, stride, count);
 }
 
 /* As tree_ending in lib/exec/tree.h. */
@@ -57,6 +62,21 @@ d0_merge(long groups, global const d0_partial *nodes, long offset, long stride, 
     offset += column;
     out_offset += column;
 
+#if D0_GROUP > 1
+    /* Each step waits for memory, so it takes many nodes. */
+    for (long at = first; at < end; depth++) {
+        const int level = d0_level_at(at, end, min(cap + D0_CLIMB_LEVELS, D0_NO_CAP));
+        const int count = level > cap ? 1 << (level - cap) : 1;
+        long start = at;
+        long size = 1L << level;
+        d0_partial right = d0_join_nodes(nodes + offset, stride, count);
+        offset += count * stride;
+        at += size;
+        for (; (start & size) && start - size >= stack_first; start -= size, size *= 2)
+            right = d0_combine(stack[--depth * width], right);
+        stack[depth * width] = right;
+    }
+#else
     for (long at = first; at < end; offset += stride, depth++) {
         long start = at;
         long size = 1L << d0_level_at(at, end, cap);
@@ -72,6 +92,7 @@ d0_merge(long groups, global const d0_partial *nodes, long offset, long stride, 
             for (int c = 0; c < columns; c++)
                 stack[depth * width + c] = right[c];
     }
+#endif
 
     if (ending == D0_GO_ON)
         return;

@@ -4,23 +4,21 @@
  * The *_NUMBERS forms are for a `combine` that works on vectors too, and values aligned to 128
  * bytes: compilers do not vectorise the pairing themselves. */
 
+#if D0_GROUP == 1
+
 /* Combines neighbours `levels` times over. Each level is written behind the one before, so `values`
  * needs room for twice `count`; it is left pointing at the last. */
 #define D0_HALVE(type, values, count, levels, combine)                                             \
     do {                                                                                           \
         int d0_left = (count);                                                                     \
-        d0_sync();                                                                                 \
         for (int d0_pass = 0; d0_pass < (levels); d0_pass++) {                                     \
             D0_EACH (d0_pair, d0_left / 2)                                                         \
                 (values)[d0_left + d0_pair] =                                                      \
                     combine((values)[2 * d0_pair], (values)[2 * d0_pair + 1]);                     \
-            d0_sync();                                                                             \
             (values) += d0_left;                                                                   \
             d0_left /= 2;                                                                          \
         }                                                                                          \
     } while (0)
-
-#if D0_GROUP == 1
 
 #define D0_JOIN_LANES(type, total, lanes, combine)                                                 \
     do {                                                                                           \
@@ -88,31 +86,42 @@
 
 #else
 
-#define D0_JOIN_EIGHT(type, total, values, combine)                                                \
-    do {                                                                                           \
-        type d0_0 = (values)[0], d0_1 = (values)[1], d0_2 = (values)[2], d0_3 = (values)[3];       \
-        type d0_4 = (values)[4], d0_5 = (values)[5], d0_6 = (values)[6], d0_7 = (values)[7];       \
-        d0_0 = combine(d0_0, d0_1), d0_2 = combine(d0_2, d0_3);                                    \
-        d0_4 = combine(d0_4, d0_5), d0_6 = combine(d0_6, d0_7);                                    \
-        d0_0 = combine(d0_0, d0_2), d0_4 = combine(d0_4, d0_6);                                    \
-        (total) = combine(d0_0, d0_4);                                                             \
-    } while (0)
+/* The tree of 2^levels values, eight at most, that lie `stride` apart. */
+#define D0_JOIN_FEW(type, values, stride, levels, combine)                                         \
+    ({                                                                                             \
+        type d0_0 = (values)[0];                                                                   \
+        if ((levels) > 0) {                                                                        \
+            const type d0_1 = (values)[stride];                                                    \
+            d0_0 = combine(d0_0, d0_1);                                                            \
+        }                                                                                          \
+        if ((levels) > 1) {                                                                        \
+            type d0_2 = (values)[2 * (stride)], d0_3 = (values)[3 * (stride)];                     \
+            d0_2 = combine(d0_2, d0_3);                                                            \
+            d0_0 = combine(d0_0, d0_2);                                                            \
+        }                                                                                          \
+        if ((levels) > 2) {                                                                        \
+            type d0_4 = (values)[4 * (stride)], d0_5 = (values)[5 * (stride)];                     \
+            type d0_6 = (values)[6 * (stride)], d0_7 = (values)[7 * (stride)];                     \
+            d0_4 = combine(d0_4, d0_5), d0_6 = combine(d0_6, d0_7);                                \
+            d0_4 = combine(d0_4, d0_6);                                                            \
+            d0_0 = combine(d0_0, d0_4);                                                            \
+        }                                                                                          \
+        d0_0;                                                                                      \
+    })
 
 /* Three levels and then four, since a barrier costs more than the reads that it saves. */
 #define D0_JOIN_LANES(type, total, lanes, combine)                                                 \
     do {                                                                                           \
-        type d0_low, d0_high;                                                                      \
         d0_sync();                                                                                 \
         if (d0_member() < D0_LANES / 8)                                                            \
-            D0_JOIN_EIGHT(type, (lanes)[D0_LANES + d0_member()], (lanes) + 8 * d0_member(),        \
-                          combine);                                                                \
+            (lanes)[D0_LANES + d0_member()] =                                                      \
+                D0_JOIN_FEW(type, (lanes) + 8 * d0_member(), 1, 3, combine);                       \
         d0_sync();                                                                                 \
-        D0_JOIN_EIGHT(type, d0_low, (lanes) + D0_LANES, combine);                                  \
-        D0_JOIN_EIGHT(type, d0_high, (lanes) + D0_LANES + 8, combine);                             \
+        const type d0_low = D0_JOIN_FEW(type, (lanes) + D0_LANES, 1, 3, combine);                  \
+        const type d0_high = D0_JOIN_FEW(type, (lanes) + D0_LANES + 8, 1, 3, combine);             \
         (total) = combine(d0_low, d0_high);                                                        \
     } while (0)
 
-#define D0_HALVE_NUMBERS D0_HALVE
 #define D0_JOIN_NUMBERS D0_JOIN_LANES
 
 #endif

@@ -9,20 +9,9 @@
 
 D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, d0_partial *lanes)
 {
-    d0_partial batch[D0_BATCH] __attribute__((aligned(128)));
     for (int lane = 0; lane < D0_LANES; lane++)
         lanes[lane] = D0_IDENTITY;
-    for (int done = 0; done < count; done += D0_BATCH) {
-        const int length = min(count - done, D0_BATCH);
-        int at = 0;
-        d0_evaluate(D0_ARGUMENTS, flat + done, length, batch);
-        for (; at + D0_LANES <= length; at += D0_LANES)
-            D0_ALL_LANES_LOOP
-        for (int lane = 0; lane < D0_LANES; lane++)
-            lanes[lane] = d0_combine(lanes[lane], batch[at + lane]);
-        for (int lane = 0; lane < length - at; lane++)
-            lanes[lane] = d0_combine(lanes[lane], batch[at + lane]);
-    }
+    d0_evaluate(D0_ARGUMENTS, flat, count, lanes);
 }
 
 #else
@@ -30,8 +19,14 @@ D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, d0_partial *la
 D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, local d0_partial *lanes)
 {
     d0_partial lane = D0_IDENTITY;
-    D0_EACH (i, count)
-        lane = d0_combine(lane, d0_lift(d0_element_at(D0_ARGUMENTS, flat + i), flat + i));
+    for (int done = d0_member(); done < count; done += D0_AHEAD * D0_GROUP) {
+        const int turns = d0_turns(count - done);
+        d0_partial values[D0_AHEAD];
+        d0_evaluate_few(D0_ARGUMENTS, flat + done, D0_GROUP, turns, values);
+        D0_EACH_AHEAD (k)
+            if (k < turns)
+                lane = d0_combine(lane, values[k]);
+    }
     lanes[d0_member()] = lane;
 }
 

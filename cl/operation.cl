@@ -2,7 +2,8 @@
  * partial's value) and d0_final, with D0_LOWEST and D0_HIGHEST of the former.
  *
  * d0_lift makes a partial from a value and its global flat index. d0_finish makes the result: a
- * mean divides by `divisor`, and an index becomes (index / divisor) % modulus. */
+ * mean divides by `divisor`, and an index becomes (index / divisor) % modulus. d0_finish_row
+ * spares a row from `start` those divisions. */
 
 #if defined D0_OP_ARGMIN || defined D0_OP_ARGMAX
 
@@ -16,11 +17,12 @@ typedef struct {
 
 #ifdef D0_OP_ARGMIN
 #define D0_BEATS(a, b) ((a) < (b))
-#define D0_IDENTITY d0_lift(D0_HIGHEST, LONG_MAX)
+#define D0_WORST D0_HIGHEST
 #else
 #define D0_BEATS(a, b) ((a) > (b))
-#define D0_IDENTITY d0_lift(D0_LOWEST, LONG_MAX)
+#define D0_WORST D0_LOWEST
 #endif
+#define D0_IDENTITY d0_lift(D0_WORST, LONG_MAX)
 #define D0_EMPTY D0_IDENTITY
 #define D0_COMBINE d0_combine
 #define D0_OUTRANKS(a, b) (D0_BEATS(a, b) | (((a) != (a)) & ((b) == (b))))
@@ -40,6 +42,11 @@ D0_INLINE d0_partial d0_combine(d0_partial a, d0_partial b)
 D0_INLINE d0_final d0_finish(d0_partial total, long divisor, long modulus)
 {
     return total.index / divisor % modulus;
+}
+
+D0_INLINE d0_final d0_finish_row(d0_partial total, long divisor, long start)
+{
+    return total.index - start;
 }
 
 #else
@@ -90,6 +97,11 @@ D0_INLINE d0_final d0_finish(d0_partial total, long divisor, long modulus)
 #else
     return total;
 #endif
+}
+
+D0_INLINE d0_final d0_finish_row(d0_partial total, long divisor, long start)
+{
+    return d0_finish(total, divisor, 1);
 }
 
 #endif

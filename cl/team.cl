@@ -56,10 +56,12 @@ typedef d0_generator d0_no_team_loop_or_return_inside_a_team_loop;
 #else
 #define D0_TEAM_MEMORY local d0_type *const d0_work = (local d0_type *)d0_team
 #define D0_FILL_LANES(combine, identity, j, expression)                                            \
-    d0_type d0_lane = (identity);                                                                  \
-    for (long d0_from = d0_start + d0_member(); d0_from < d0_stop; d0_from += D0_GROUP)            \
-        D0_ADD_TO_LANE(d0_lane, combine, j, d0_from, expression)                                   \
-    d0_work[d0_member()] = d0_lane;
+    D0_EACH (d0_lane, D0_LANES) {                                                                  \
+        d0_type d0_so_far = (identity);                                                            \
+        for (long d0_from = d0_start + d0_lane; d0_from < d0_stop; d0_from += D0_LANES)            \
+            D0_ADD_TO_LANE(d0_so_far, combine, j, d0_from, expression)                             \
+        d0_work[d0_lane] = d0_so_far;                                                              \
+    }
 #endif
 
 /* In the order of long_rows.cl. For a short row that is the order of short_rows.cl too, since these

@@ -9,9 +9,16 @@ pkginclude_HEADERS = \
 
 cl_files = \
 	$(srcdir)/cl/base.cl \
-	$(srcdir)/cl/columns.cl \
+	$(srcdir)/cl/cpu/columns.cl \
+	$(srcdir)/cl/cpu/evaluate.cl \
+	$(srcdir)/cl/cpu/search.cl \
+	$(srcdir)/cl/cpu/short_rows.cl \
 	$(srcdir)/cl/element.cl \
 	$(srcdir)/cl/fold.cl \
+	$(srcdir)/cl/gpu/columns.cl \
+	$(srcdir)/cl/gpu/evaluate.cl \
+	$(srcdir)/cl/gpu/search.cl \
+	$(srcdir)/cl/gpu/short_rows.cl \
 	$(srcdir)/cl/lanes.cl \
 	$(srcdir)/cl/long_rows.cl \
 	$(srcdir)/cl/map.cl \
@@ -19,8 +26,6 @@ cl_files = \
 	$(srcdir)/cl/probe.cl \
 	$(srcdir)/cl/random.cl \
 	$(srcdir)/cl/rows.cl \
-	$(srcdir)/cl/search.cl \
-	$(srcdir)/cl/short_rows.cl \
 	$(srcdir)/cl/take.cl \
 	$(srcdir)/cl/team.cl \
 	$(srcdir)/cl/tree.cl
@@ -133,6 +138,8 @@ libdim0_la_SOURCES = \
 	lib/kernel/binding.c \
 	lib/kernel/binding.h \
 	lib/kernel/domain.c \
+	lib/kernel/driver.c \
+	lib/kernel/driver.h \
 	lib/kernel/embedded.h \
 	lib/kernel/generate.c \
 	lib/kernel/generate.h \

@@ -1,11 +1,11 @@
 /* The launches for one piece of an element form. The kernels' files say what each number means. */
 #include "exec/launch.h"
 
-#include "kernel/generate.h"
+#include "kernel/driver.h"
 #include "kernel/geometry.h"
 #include "kernel/parameters.h"
 
-enum { FINE_CPU_LOAD = 1 << 17, FINE_CPU_PARTS = 32 };
+enum { FINE_CPU_LOAD = 1 << 17, FINE_GPU_LOAD = 1 << 15, MOST_WAVES = 32 };
 
 static void start_kernel(const launch *self, const piece *part, int64_t groups, range over)
 {
@@ -16,19 +16,29 @@ static void start_kernel(const launch *self, const piece *part, int64_t groups, 
     d0i_task_pass_long(part->work, over.end);
 }
 
-/* About as many elements as a work-group should have. PoCL's first thread takes half of the groups
- * at once unless there are thousands, and would then be waited for if its core is the busier. */
+/* About as many elements as a work-group should have. Large work comes in many waves of groups: on
+ * a GPU the last wave may be part empty, and PoCL's first thread takes half of the groups at once
+ * unless there are thousands, and would then be waited for if its core is the busier. */
 static int64_t group_load(const piece *part, int64_t elements)
 {
     const int64_t ample = elements / ample_groups(part->where);
-    const int64_t fine = larger(FINE_CPU_LOAD, ample / FINE_CPU_PARTS);
-    return larger(TILE, has_cpu_shape(part->where) ? smaller(ample, fine) : ample);
+    const int64_t fine = has_cpu_shape(part->where) ? FINE_CPU_LOAD : FINE_GPU_LOAD;
+    return larger(TILE, smaller(ample, larger(fine, ample / MOST_WAVES)));
+}
+
+static int64_t map_span(const launch *self, const device *where, int64_t elements)
+{
+    const int64_t turns = divide_up(elements, ample_groups(where) * LANES);
+    const int64_t ahead = (int64_t)1 << d0i_ahead_level(self->bound_to);
+    if (has_cpu_shape(where) || turns <= ahead)
+        return turns * LANES;
+    return divide_up(turns, MOST_WAVES * ahead) * ahead * LANES;
 }
 
 static void plan_map(const launch *self, const piece *part, int64_t row_length)
 {
     const range flat = {part->rows.first * row_length, part->rows.end * row_length};
-    const int64_t span = divide_up(range_length(flat), ample_groups(part->where) * LANES) * LANES;
+    const int64_t span = map_span(self, part->where, range_length(flat));
     start_kernel(self, part, divide_up(range_length(flat), span), flat);
     d0i_task_pass_long(part->work, span);
 }
@@ -87,8 +97,8 @@ static d0_status plan_within_rows(launch *self, piece *part, int64_t row_length)
     } else {
         start_kernel(self, part, groups, part->rows);
         d0i_task_pass_int(part->work, cap);
-        if (d0i_choose_driver(self->bound_to, has_cpu_shape(part->where)) == DRIVER_SHORT_ROWS) {
-            d0i_task_pass_int(part->work, log2_up(row_length));
+        if (d0i_choose_driver(self->bound_to, part->where) == DRIVER_SHORT_ROWS) {
+            d0i_task_pass_int(part->work, smaller(log2_up(row_length), LANE_LEVEL));
         } else {
             d0i_task_pass_long(part->work, 1);
             d0i_task_pass_long(part->work, row_length);
@@ -102,6 +112,15 @@ static d0_status plan_within_rows(launch *self, piece *part, int64_t row_length)
     return d0i_tree_push(&over_rows, (nodes){out, 1, part->rows, cap});
 }
 
+/* The rows that a work-group evaluates at once. */
+static int column_batch_level(const launch *self, const device *where, int64_t block)
+{
+    const size_t partial_bytes = self->reductions.items->arg->reducer.partial_bytes;
+    if (has_cpu_shape(where))
+        return log2_down(((int64_t)1 << cpu_column_batch_level(partial_bytes)) / block);
+    return d0i_ahead_level(self->bound_to) + log2_down(LANES / larger(2, block));
+}
+
 static d0_status plan_band(launch *self, const piece *part, int64_t band)
 {
     reduction *reduced = self->reductions.items;
@@ -111,7 +130,7 @@ static d0_status plan_band(launch *self, const piece *part, int64_t band)
     const int64_t width = over_rows.width;
     const int64_t node_bytes = width * (int64_t)partial_bytes;
     const int64_t block = smaller(width, column_block(part->where));
-    const int batch = log2_down(((int64_t)1 << batch_level(partial_bytes)) / block);
+    const int batch = column_batch_level(self, part->where, block);
     const int cap =
         (int)smaller(log2_down(group_load(part, range_length(part->rows) * width) / block),
                      smaller(batch + COLUMN_DEPTH, log2_down(range_length(part->rows))));
@@ -139,7 +158,7 @@ static d0_status plan_band(launch *self, const piece *part, int64_t band)
 d0_status d0i_plan_elements(launch *self, piece *part)
 {
     const int64_t row_length = d0i_shape_row_length(self->bound_to->domain);
-    switch (d0i_choose_driver(self->bound_to, has_cpu_shape(part->where))) {
+    switch (d0i_choose_driver(self->bound_to, part->where)) {
     case DRIVER_MAP:
         plan_map(self, part, row_length);
         return D0_OK;

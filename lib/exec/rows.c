@@ -1,6 +1,7 @@
 /* The launches for one piece of a row form or the single form. */
 #include "exec/launch.h"
 
+#include "kernel/driver.h"
 #include "kernel/geometry.h"
 #include "kernel/parameters.h"
 
@@ -24,9 +25,10 @@ static crew choose_crew(const binding *bound_to, const device *where, int64_t ro
             most = smaller(most, larger(1, larger(least, d0i_scratch_budget(where) / bytes)));
     }
     const bool is_lone = has_cpu_shape(where) || has_form(bound_to, D0_SINGLE);
-    const int64_t size = is_lone ? 1 : group_size(where);
+    const int64_t size = d0i_group_size(bound_to, where);
     const int64_t per_group = has_form(bound_to, D0_TEAM_ROW) ? 1 : size;
-    const int64_t workers = smaller(smaller(rows, most), ample_groups(where) * per_group);
+    const int64_t groups = ample_groups(where) * (is_lone ? 1 : LANES / size);
+    const int64_t workers = smaller(smaller(rows, most), groups * per_group);
     return (crew){divide_up(workers, per_group), size, workers,
                   is_lone ? divide_up(rows, workers) : workers};
 }

@@ -116,12 +116,20 @@ static d0_status upload_rows(const taking *self, memory *landing, const storage 
     return status;
 }
 
+static range span_of(const move *moves, int64_t count)
+{
+    range span = {moves[0].from, moves[0].from + 1};
+    for (int64_t i = 1; i < count; i++)
+        span = (range){smaller(span.first, moves[i].from), larger(span.end, moves[i].from + 1)};
+    return span;
+}
+
 /* Adds moves from one buffer of the source to `work`; without a holder, from no device. */
 static d0_status add_batch(const taking *self, task *work, side to, storage *source, device *holder,
                            const move *moves, int64_t count)
 {
     device *where = work->lane->device;
-    const range span = {moves[0].from, moves[count - 1].from + 1};
+    const range span = span_of(moves, count);
     side from = {.first_row = span.first};
     if (holder == where) {
         TRY(d0i_stage(&from.at, self->call, source, span, where, D0_READ, work));
@@ -138,19 +146,25 @@ static d0_status add_batch(const taking *self, task *work, side to, storage *sou
     return status;
 }
 
-/* How many of the moves, which are sorted by source, go in the next batch, and from where. */
-static int64_t next_batch(device **holder, device *where, const storage *source, const move *moves,
+/* The source's rows from `row` on that lie together, and on which device, if any. */
+static range first_buffer(device **holder, device *where, const storage *source, int64_t row)
+{
+    range span = {row, source->local.end};
+    *holder = where;
+    if (source->shared)
+        return span;
+    span = d0i_storage_next_piece(source, span, holder);
+    if (!d0i_device_serves(*holder, source->type == D0_F64) ||
+        !lies_together(source, span, (*holder)->index))
+        *holder = NULL;
+    return span;
+}
+
+/* How many of the moves, from the first on, are within `span` and fit the scratch. */
+static int64_t batch_size(const storage *source, range span, bool rows_travel, const move *moves,
                           int64_t count)
 {
-    range span = {moves[0].from, source->local.end};
-    *holder = where;
-    if (!source->shared) {
-        span = d0i_storage_next_piece(source, span, holder);
-        if (!d0i_device_serves(*holder, source->type == D0_F64) ||
-            !lies_together(source, span, (*holder)->index))
-            *holder = NULL;
-    }
-    const size_t bytes_a_move = source->row_bytes + sizeof(move);
+    const size_t bytes_a_move = sizeof(move) + (rows_travel ? source->row_bytes : 0);
     const int64_t most = source->runtime->common_scratch_budget / (int64_t)bytes_a_move;
     int64_t taken = 1;
     while (taken < smaller(count, most) && moves[taken].from < span.end)
@@ -170,11 +184,18 @@ static d0_status fill(task **last, const taking *self, side to, storage *source,
                       int64_t count)
 {
     device *where = to.at.block->device;
-    qsort(moves, (size_t)count, sizeof *moves, by_source);
+    device *holder = NULL;
+    const range span = span_of(moves, count);
+    /* Sorting takes far longer than a GPU takes to move the rows. */
+    const bool is_local =
+        first_buffer(&holder, where, source, span.first).end >= span.end && holder == where;
+    if (!is_local)
+        qsort(moves, (size_t)count, sizeof *moves, by_source);
     while (count > 0) {
-        device *holder = NULL;
         task *work = NULL;
-        const int64_t taken = next_batch(&holder, where, source, moves, count);
+        const range batch =
+            first_buffer(&holder, where, source, is_local ? span.first : moves[0].from);
+        const int64_t taken = batch_size(source, batch, holder != where, moves, count);
         TRY(d0i_task_create(&work, self->call, &where->compute));
         work->computes = true;
         d0i_task_needs(work, *last);

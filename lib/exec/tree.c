@@ -41,7 +41,7 @@ static bool is_worth_climbing(const tree *self, nodes given)
 {
     const int64_t full_nodes = range_length(given.leaves) >> given.cap;
     if (!has_cpu_shape(self->work->lane->device))
-        return full_nodes > 32;
+        return full_nodes > 128;
     return full_nodes > 1024 && self->width < 16;
 }
 

@@ -38,6 +38,12 @@ static inline d0_access access_of(const bound *arg)
                                                                 : D0_READ;
 }
 
+/* Whether its variable starts with a value from its array. */
+static inline bool is_loaded(const bound *arg)
+{
+    return is_array(arg) && !arg->pointer && (access_of(arg) & D0_READ);
+}
+
 typedef struct binding {
     d0_runtime *runtime;
     d0_kernel *kernel; /* NULL for a host function */

@@ -10,15 +10,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-void d0i_write_prelude(text *code, const device *target)
+static void write_prelude(text *code, const device *target, int group)
 {
     d0i_text_format(
         code,
         "#define D0_EVEN_GRIDS %d\n"
         "#define D0_GROUP %d\n#define D0_LANES %d\n#define D0_LANE_LEVEL %d\n"
         "#define D0_TILE %d\n#define D0_COLUMN_BLOCK %d\n#define D0_COLUMN_DEPTH %d\n%s",
-        target->hardware.needs_even_grids, group_size(target), LANES, LANE_LEVEL, TILE,
-        column_block(target), COLUMN_DEPTH, d0i_cl_base);
+        target->hardware.needs_even_grids, group, LANES, LANE_LEVEL, TILE, column_block(target),
+        COLUMN_DEPTH, d0i_cl_base);
+}
+
+void d0i_write_prelude(text *code, const device *target)
+{
+    write_prelude(code, target, group_size(target));
 }
 
 void d0i_quote_code(text *code, const char *file_name, const char *lines)
@@ -28,21 +33,6 @@ void d0i_quote_code(text *code, const char *file_name, const char *lines)
         count += c[0] == '\n' && c[1] != '\0';
     /* Unfinished code shows in what follows it, which therefore counts as its last line. */
     d0i_text_format(code, "#line 1 \"%s\"\n%s\n#line %d\n", file_name, lines, count);
-}
-
-driver d0i_choose_driver(const binding *self, bool cpu_shape)
-{
-    const int64_t row_length = d0i_shape_row_length(self->domain);
-    if (!is_elementwise(self))
-        return DRIVER_ROWS;
-    if (!self->reduced)
-        return DRIVER_MAP;
-    /* One column has the order of a reduction over everything, which is the faster way. */
-    if (self->reduced->axis == D0_AXIS_0 && row_length != 1)
-        return DRIVER_COLUMNS;
-    if (cpu_shape && self->reduced->reducer.gives_index)
-        return DRIVER_SEARCH;
-    return row_length <= LANES ? DRIVER_SHORT_ROWS : DRIVER_LONG_ROWS;
 }
 
 static bool is_dense(const binding *self, const bound *arg)
@@ -85,7 +75,28 @@ static void write_pointer(text *code, const bound *arg, int index)
         d0i_text_format(code, "d0_offset_%d;\n", index);
 }
 
-static void write_variables(text *code, const binding *self)
+/* gpu/evaluate.cl reads the inputs of several elements before it runs the code for any. */
+static void write_loader(text *code, const binding *self)
+{
+    d0i_text_format(code, "#define D0_AHEAD_LEVEL %d\ntypedef struct {\nchar d0_never_empty;\n",
+                    d0i_ahead_level(self));
+    FOR_ARGS (arg, self)
+        if (is_loaded(arg))
+            d0i_text_format(code, "%s d0_input_%d;\n", d0i_type(arg->type)->stored,
+                            (int)(arg - self->args.items));
+    d0i_text_add(code, "} d0_inputs;\nD0_INLINE void d0_load(D0_PARAMETERS, long d0_flat, "
+                       "d0_indices d0_at, d0_inputs *d0_in) {\n");
+    FOR_ARGS (arg, self) {
+        if (!is_loaded(arg))
+            continue;
+        d0i_text_format(code, "d0_in->d0_input_%d = ", (int)(arg - self->args.items));
+        write_element(code, self, arg);
+        d0i_text_add(code, ";\n");
+    }
+    d0i_text_add(code, "}\n");
+}
+
+static void write_variables(text *code, const binding *self, bool loaded_ahead)
 {
     FOR_ARGS (arg, self) {
         const int index = (int)(arg - self->args.items);
@@ -97,10 +108,12 @@ static void write_variables(text *code, const binding *self)
                         d0i_type(arg->type)->variable, arg->name);
         if (arg->role == ROLE_SCALAR)
             d0i_text_format(code, "d0_scalar_%d", index);
-        else if (access_of(arg) & D0_READ)
-            write_element(code, self, arg);
-        else
+        else if (!is_loaded(arg))
             d0i_text_add(code, "0");
+        else if (loaded_ahead)
+            d0i_text_format(code, "d0_in->d0_input_%d", index);
+        else
+            write_element(code, self, arg);
         d0i_text_add(code, ";\n");
     }
 }
@@ -163,7 +176,7 @@ static void write_body(text *code, const binding *self)
     d0i_text_add(code, "} d0_done:;\n#undef return\n");
 }
 
-void d0i_write_element_scope(text *code, const binding *self)
+void d0i_write_element_scope(text *code, const binding *self, bool loaded_ahead)
 {
     const mentions *used = &self->kernel->mentions;
     if (used->row) {
@@ -175,7 +188,7 @@ void d0i_write_element_scope(text *code, const binding *self)
         d0i_text_add(code, "const long d0_extent_0 = d0_rows;\n");
     for (int axis = 0; axis < self->rank && used->axes; axis++)
         d0i_text_format(code, "const long d0_index_%d = d0_at.d0_on[%d];\n", axis, axis);
-    write_variables(code, self);
+    write_variables(code, self, loaded_ahead);
 }
 
 static void write_element_frame(text *code, const binding *self)
@@ -194,34 +207,37 @@ static void write_element_frame(text *code, const binding *self)
     else
         d0i_text_format(code, "\n#define D0_LAST_EXTENT d0_extent_%d\n", self->rank - 1);
     if (reduced) {
-        d0i_text_format(code, "#define D0_REDUCES\n#define D0_BATCH_LEVEL %d\n%s%s",
-                        batch_level(reduced->reducer.partial_bytes), d0i_cl_tree, d0i_cl_lanes);
+        d0i_text_format(code, "#define D0_REDUCES\n#define D0_COLUMN_BATCH_LEVEL %d\n%s%s",
+                        cpu_column_batch_level(reduced->reducer.partial_bytes), d0i_cl_tree,
+                        d0i_cl_lanes);
         d0i_reducer_declare(code, &reduced->reducer);
     }
     d0i_text_add(code, d0i_cl_element);
 }
 
-static void write_element_program(text *code, const binding *self, driver chosen)
+static void write_element_program(text *code, const binding *self, const device *target)
 {
-    static const char *const drivers[] = {[DRIVER_MAP] = d0i_cl_map,
-                                          [DRIVER_SHORT_ROWS] = d0i_cl_short_rows,
-                                          [DRIVER_LONG_ROWS] = d0i_cl_long_rows,
-                                          [DRIVER_SEARCH] = d0i_cl_search,
-                                          [DRIVER_COLUMNS] = d0i_cl_columns,
-                                          [DRIVER_ROWS] = ""};
+    const bool on_cpu = has_cpu_shape(target);
+    const driver chosen = d0i_choose_driver(self, target);
     const bound *reduced = self->reduced;
     const own_op *own = reduced ? reduced->reducer.own : NULL;
     if (chosen == DRIVER_SEARCH)
         d0i_text_add(code, "#define D0_SEARCHES\n");
+    if (chosen == DRIVER_LONG_ROWS)
+        d0i_text_add(code, "#define D0_FILLS_LANES\n");
     write_element_frame(code, self);
-    d0i_text_add(code, drivers[chosen]);
+    if (!on_cpu)
+        write_loader(code, self);
+    d0i_text_add(code, on_cpu ? d0i_cl_cpu_evaluate : d0i_cl_gpu_evaluate);
+    d0i_text_add(code, d0i_driver_source(chosen, target));
     if (own)
         d0i_reducer_define(code, &reduced->reducer);
     if (!own || strcmp(own->helpers, self->kernel->helpers) != 0)
         d0i_quote_code(code, "helpers", self->kernel->helpers);
-    d0i_text_add(
-        code, "D0_INLINE d0_value d0_element(D0_PARAMETERS, long d0_flat, d0_indices d0_at) {\n");
-    d0i_write_element_scope(code, self);
+    d0i_text_add(code,
+                 "D0_INLINE d0_value d0_element(D0_PARAMETERS, long d0_flat, d0_indices d0_at");
+    d0i_text_add(code, on_cpu ? ") {\n" : ", const d0_inputs *d0_in) {\n");
+    d0i_write_element_scope(code, self, !on_cpu);
     write_body(code, self);
     write_stores(code, self);
     d0i_text_format(code, "return %s;\n}\n", reduced ? reduced->name : "0");
@@ -237,7 +253,7 @@ static void write_row_program(text *code, const binding *self)
     d0i_text_add(code, "D0_INLINE void d0_one_row(D0_PARAMETERS, const long d0_row, "
                        "const long d0_worker, D0_TEAM ulong *d0_team) {\n");
     write_generator(code, "0");
-    write_variables(code, self);
+    write_variables(code, self, false);
     write_body(code, self);
     d0i_text_add(code, is_team ? "d0_sync();\nif (d0_member() == 0) {\n" : "{\n");
     write_stores(code, self);
@@ -248,16 +264,17 @@ static d0_status write_program(text *code, program_source *source, const device 
                                const void *subject)
 {
     const binding *self = subject;
-    d0i_write_prelude(code, target);
+    const int group = d0i_group_size(self, target);
+    source->group_size = (size_t)group;
+    write_prelude(code, target, has_form(self, D0_SINGLE) ? group_size(target) : group);
     TRY(d0i_parameters_declare(code, self, target));
     d0i_text_add(code, d0i_cl_random);
     if (has_form(self, D0_SINGLE)) {
-        source->group_size = 1;
         source->runs_once = true;
         d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL D0_LONE_KERNEL\n");
     }
     if (is_elementwise(self))
-        write_element_program(code, self, d0i_choose_driver(self, has_cpu_shape(target)));
+        write_element_program(code, self, target);
     else
         write_row_program(code, self);
     return D0_OK;
@@ -287,7 +304,11 @@ void d0i_write_key(text *key, const binding *self, char purpose)
 d0_status d0i_binding_programs(program *const **by_device, const binding *self)
 {
     text key = {0};
-    d0i_write_key(&key, self, (char)('0' + d0i_choose_driver(self, false)));
+    d0i_write_key(&key, self, '!');
+    for (int i = 0; i < self->runtime->device_count; i++) {
+        const device *target = &self->runtime->devices[i];
+        d0i_text_add(&key, (char[]){(char)('0' + d0i_choose_driver(self, target)), '\0'});
+    }
     return d0i_add_advice(self, d0i_programs_get(by_device, &self->kernel->programs, &key,
                                                  self->float64[0] != '\0', write_program, self));
 }

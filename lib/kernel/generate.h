@@ -2,19 +2,7 @@
 #ifndef D0I_KERNEL_GENERATE_H
 #define D0I_KERNEL_GENERATE_H
 
-#include "kernel/binding.h"
-
-/* Which file of cl/ has the loops around the user's code. */
-typedef enum driver {
-    DRIVER_MAP,
-    DRIVER_SHORT_ROWS,
-    DRIVER_LONG_ROWS,
-    DRIVER_SEARCH,
-    DRIVER_COLUMNS,
-    DRIVER_ROWS,
-} driver;
-
-driver d0i_choose_driver(const binding *self, bool cpu_shape);
+#include "kernel/driver.h"
 
 /* Compiles what is missing. */
 d0_status d0i_binding_programs(program *const **by_device, const binding *self);
@@ -22,8 +10,8 @@ d0_status d0i_binding_programs(program *const **by_device, const binding *self);
 /* All that the code depends on; no extent and no scalar's value is among it. */
 void d0i_write_key(text *key, const binding *self, char purpose);
 
-/* The names that an element's code sees, from D0_PARAMETERS, d0_flat and d0_at. */
-void d0i_write_element_scope(text *code, const binding *self);
+/* The names that an element's code sees, from D0_PARAMETERS, d0_flat, d0_at and perhaps d0_in. */
+void d0i_write_element_scope(text *code, const binding *self, bool loaded_ahead);
 
 /* The geometry's sizes, and base.cl. */
 void d0i_write_prelude(text *code, const device *target);

@@ -23,8 +23,8 @@ static inline int64_t ample_groups(const device *target)
     return (int64_t)target->hardware.info.compute_units * (has_cpu_shape(target) ? 32 : 16);
 }
 
-/* Partials in a work-group's batch. With its stacks, that fits 32 KiB of local memory. */
-static inline int batch_level(size_t partial_bytes)
+/* Partials in a batch of cpu/columns.cl, which should stay in the first cache. */
+static inline int cpu_column_batch_level(size_t partial_bytes)
 {
     return partial_bytes > 8 ? 9 : 10;
 }

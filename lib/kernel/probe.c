@@ -34,7 +34,7 @@ static d0_status write_probe(text *code, const binding *self, const device *targ
     d0i_text_add(code,
                  "D0_INLINE int d0_describe(D0_PARAMETERS, long d0_flat, d0_indices d0_at) {\n"
                  "goto d0_answer;\n");
-    d0i_write_element_scope(code, self);
+    d0i_write_element_scope(code, self, false);
     d0i_text_add(code, "typedef __typeof__((\n");
     d0i_quote_code(code, "kernel", self->kernel->code);
     d0i_text_add(code, ")) d0_type;\n#line 1 \"the expression must give one number\"\n"

@@ -18,6 +18,7 @@
  * last of them, and would call the rest uninitialised; to it, zeroing is a transfer a byte. */
 #define SMALL_IN_PARTS "small-in-parts"
 #define CPU_ONLY "cpu-only"     /* needs the driver's own CPU device, not a simulated GPU */
+#define POCL_ONLY "pocl-only"   /* sets PoCL's variables; a simulated GPU will do */
 #define LAYER_ONLY "layer-only" /* needs a simulated GPU */
 
 /* Under the strict layer, each test of the case also asserts that it leaves no OpenCL object and

@@ -165,7 +165,7 @@ END_TEST
 
 void add_devices_tests(Suite *suite)
 {
-    TCase *any = add_environment_case(suite, "devices", NULL);
+    TCase *any = add_environment_case(suite, "devices", POCL_ONLY);
     tcase_add_test(any, a_description_is_the_drivers);
     tcase_add_test(any, a_device_string_picks_devices_and_weights);
     tcase_add_test(any, a_kind_is_picked_or_missed);

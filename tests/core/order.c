@@ -2,6 +2,7 @@
 #include "core.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,12 +53,38 @@ START_TEST(sums_have_their_golden_bits)
 }
 END_TEST
 
-/* Rows and columns that take each path: short rows, long rows of one tile and of two, and all of
- * them over dimension 0. */
+/* The longer the code, the fewer elements the GPU shape loads ahead. */
+START_TEST(long_code_gives_the_same_bits)
+{
+    static const int64_t shapes[][2] = {{150, 7}, {11, 140}, {2, 1100}};
+    static const d0_axis each_axis[] = {D0_AXIS_ALL, D0_AXIS_ROWS, D0_AXIS_0};
+    char code[1200];
+    snprintf(code, sizeof code, "%*s", _i == 0 ? 600 : 1100, "x");
+    d0_runtime *runtime = open_repeated(1);
+    d0_kernel *kernel = make_kernel(runtime, D0_EXPRESSION, code);
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        const d0_shape shape = d0_shape_of(2, shapes[i]);
+        float *values = golden_values(shape_elements(shape));
+        d0_array *x = split_array(runtime, D0_F32, shape, values), *sum;
+        for (int axis = 0; axis < COUNT_OF(each_axis); axis++) {
+            void *expected =
+                reference_reduce(host_matrix_of(D0_F32, shape, values), D0_SUM, each_axis[axis]);
+            ASSERT_OK(d0_reduce(&sum, kernel, D0_SUM, each_axis[axis], D0_ARGS(d0_in("x", x))));
+            ASSERT_HOLDS(sum, expected);
+            free(expected);
+        }
+        free(values);
+    }
+    close_runtime(runtime);
+}
+END_TEST
+
+/* Rows and columns that take each path: short rows, rows that only a GPU takes for short, long rows
+ * of one tile and of two, and all of them over dimension 0. */
 static const struct {
     int64_t rows, columns;
-} extents[] = {{6, 5}, {3, 130}, {3, 4200}};
-enum { SMALL_EXTENTS = 2 };
+} extents[] = {{6, 5}, {3, 130}, {3, 1030}, {3, 4200}};
+enum { SMALL_EXTENTS = 3 };
 static const d0_axis axes[] = {D0_AXIS_ALL, D0_AXIS_ROWS, D0_AXIS_0};
 
 static void assert_each_is(d0_array *result, const void *value)
@@ -234,6 +261,7 @@ void add_order_tests(Suite *suite)
     tcase_add_loop_test(small, argmin_takes_the_first_of_equals_and_the_first_nan, 0,
                         SMALL_EXTENTS);
     tcase_add_loop_test(small, a_users_operation_reduces_on_every_axis, 0, SMALL_EXTENTS);
+    tcase_add_loop_test(small, long_code_gives_the_same_bits, 0, 2);
     tcase_add_test(small, nothing_to_reduce);
 
     TCase *others = add_core_case(suite, "special values", NULL);

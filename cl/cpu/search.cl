@@ -1,4 +1,4 @@
-/* argmin and argmax in the CPU shape, with the parameters of long_rows.cl. Their result does not
+/* argmin and argmax, with the parameters of long_rows.cl. Their result does not
  * depend on the order, so a vectorised test skips every batch that holds nothing better. */
 
 D0_INLINE d0_partial d0_search(D0_PARAMETERS, long flat, long count)

@@ -3,9 +3,6 @@
  *
  * It writes the node's partial or, with `per_row`, the result of each row. */
 
-#if D0_GROUP == 1
-
-#define D0_SHORT_LEVEL D0_CPU_BATCH_LEVEL
 #define D0_TINY_ROW 16
 
 /* Rows too short for a vector are evaluated as one run, then spread out. */
@@ -36,29 +33,17 @@ D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_lev
     }
 }
 
-#else
-
-#define D0_SHORT_LEVEL D0_BATCH_LEVEL
-
-D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_level,
-                                  local d0_partial *out)
-{
-    d0_evaluate_block(D0_ARGUMENTS, row * d0_row_length, rows, d0_row_length, 1 << row_level, out);
-}
-
-#endif
-
 D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int row_level,
                        int per_row, global d0_partial *out, long out_offset, long divisor,
                        long modulus)
 {
-    D0_TEAM d0_partial work[2 << D0_SHORT_LEVEL] __attribute__((aligned(128)));
-    D0_TEAM d0_partial stack[D0_STACK_DEPTH];
+    d0_partial work[2 * D0_BATCH] __attribute__((aligned(128)));
+    d0_partial stack[D0_STACK_DEPTH];
     const long group = d0_group(groups);
     if (group < 0)
         return;
     const d0_node node = d0_find_node(first, end, cap, group);
-    const int batch_level = min(node.level, D0_SHORT_LEVEL - row_level);
+    const int batch_level = min(node.level, D0_BATCH_LEVEL - row_level);
     const int rows = 1 << batch_level;
     const int levels = per_row ? row_level : row_level + batch_level;
     const long batches = 1L << (node.level - batch_level);
@@ -67,10 +52,9 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
         work[i] = D0_IDENTITY;
     for (long batch = 0; batch < batches; batch++) {
         const long row = node.first + batch * rows;
-        D0_TEAM d0_partial *values = work;
-        d0_sync();
+        d0_partial *values = work;
         d0_evaluate_padded(D0_ARGUMENTS, row, rows, row_level, work);
-#if D0_GROUP == 1 && defined D0_JOINS_NUMBERS
+#ifdef D0_JOINS_NUMBERS
         /* The commonest cases stay in registers. */
         if (rows << row_level == 2 * D0_LANES && levels >= D0_LANE_LEVEL) {
             d0_partial low, high;
@@ -86,7 +70,7 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
             D0_EACH (i, rows)
                 ((global d0_final *)out)[out_offset + (row - first) + i] =
                     d0_finish(values[i], divisor, modulus);
-        } else if (d0_member() == 0) {
+        } else {
             d0_partial total = values[0];
             D0_PUSH(stack, batch, total, d0_combine);
             if (batch == batches - 1)

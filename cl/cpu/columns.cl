@@ -5,8 +5,8 @@
 D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int batch_level,
                        long first_column, long width, int block, global d0_partial *out)
 {
-    D0_TEAM d0_partial work[1 << D0_BATCH_LEVEL] __attribute__((aligned(128)));
-    D0_TEAM d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(128)));
+    d0_partial work[1 << D0_COLUMN_BATCH_LEVEL] __attribute__((aligned(128)));
+    d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(128)));
     const long group = d0_group(groups);
     if (group < 0)
         return;
@@ -22,13 +22,11 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
         const long row = node.first + (long)batch * rows;
         d0_evaluate_block(D0_ARGUMENTS, row * d0_row_length + first_column + column, rows, columns,
                           columns, work);
-        d0_sync();
         for (int apart = 1; apart < rows; apart *= 2) {
             D0_EACH_CELL (pair, rows / (2 * apart), c, columns) {
                 const int left = 2 * apart * pair * columns + c;
                 work[left] = d0_combine(work[left], work[left + apart * columns]);
             }
-            d0_sync();
         }
         int bit = 0;
         for (; batch >> bit & 1; bit++)
@@ -40,6 +38,5 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
         else
             D0_EACH (c, columns)
                 out[ordinal * width + column + c] = work[c];
-        d0_sync();
     }
 }

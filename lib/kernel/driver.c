@@ -1,0 +1,84 @@
+#include "kernel/driver.h"
+
+#include "kernel/embedded.h"
+#include "kernel/geometry.h"
+
+#include <string.h>
+
+enum {
+    /* Up to here, a GPU gains more from loading several rows at once than one row's turns. */
+    LONGEST_SHORT_GPU_ROW = 8 * LANES,
+    SMALL_TEAM = 32,
+    LONGEST_ROW_OF_A_SMALL_TEAM = 256,
+    MOST_AHEAD_LEVEL = 3,
+    BYTES_AHEAD = 96,
+    CHARS_AHEAD = 2048,
+};
+
+static driver choose_row_driver(const binding *self, const device *target)
+{
+    int64_t longest = 0;
+    if (has_cpu_shape(target) || !has_form(self, D0_TEAM_ROW))
+        return DRIVER_ROWS;
+    FOR_ARGS (arg, self)
+        if (arg->by_row)
+            longest = larger(longest, d0i_shape_row_length(arg->view.shape));
+    return longest <= LONGEST_ROW_OF_A_SMALL_TEAM ? DRIVER_SMALL_TEAMS : DRIVER_ROWS;
+}
+
+driver d0i_choose_driver(const binding *self, const device *target)
+{
+    const int64_t row_length = d0i_shape_row_length(self->domain);
+    const bool on_cpu = has_cpu_shape(target);
+    if (!is_elementwise(self))
+        return choose_row_driver(self, target);
+    if (!self->reduced)
+        return DRIVER_MAP;
+    /* One column has the order of a reduction over everything, which is the faster way. */
+    if (self->reduced->axis == D0_AXIS_0 && row_length != 1)
+        return DRIVER_COLUMNS;
+    const bool is_short = row_length <= (on_cpu ? LANES : LONGEST_SHORT_GPU_ROW);
+    if (self->reduced->reducer.gives_index && (on_cpu || !is_short || !self->reduced->by_row))
+        return DRIVER_SEARCH;
+    return is_short ? DRIVER_SHORT_ROWS : DRIVER_LONG_ROWS;
+}
+
+const char *d0i_driver_source(driver chosen, const device *target)
+{
+    const bool on_cpu = has_cpu_shape(target);
+    switch (chosen) {
+    case DRIVER_MAP:
+        return d0i_cl_map;
+    case DRIVER_SHORT_ROWS:
+        return on_cpu ? d0i_cl_cpu_short_rows : d0i_cl_gpu_short_rows;
+    case DRIVER_LONG_ROWS:
+        return d0i_cl_long_rows;
+    case DRIVER_SEARCH:
+        return on_cpu ? d0i_cl_cpu_search : d0i_cl_gpu_search;
+    case DRIVER_COLUMNS:
+        return on_cpu ? d0i_cl_cpu_columns : d0i_cl_gpu_columns;
+    default:
+        return d0i_cl_rows;
+    }
+}
+
+int d0i_group_size(const binding *self, const device *target)
+{
+    if (has_form(self, D0_SINGLE))
+        return 1;
+    return d0i_choose_driver(self, target) == DRIVER_SMALL_TEAMS ? SMALL_TEAM : group_size(target);
+}
+
+/* Inputs take registers, and the code is compiled once for each element ahead. Long code hides the
+ * wait for memory by itself. */
+int d0i_ahead_level(const binding *self)
+{
+    int64_t bytes = 0;
+    const size_t chars = strlen(self->kernel->code) + strlen(self->kernel->helpers);
+    FOR_ARGS (arg, self)
+        if (is_loaded(arg))
+            bytes += larger(4, (int64_t)d0_type_size(arg->type));
+    const int64_t ahead =
+        smaller(BYTES_AHEAD / larger(1, bytes), CHARS_AHEAD / larger(1, (int64_t)chars));
+    return (int)smaller(MOST_AHEAD_LEVEL, log2_down(larger(1, ahead)));
+}
