@@ -20,8 +20,9 @@ typedef enum d0_form {
 
 /* `code` is OpenCL C 1.2. `helpers`, which may be NULL, holds the functions, types and macros that
  * it uses. It is compiled by the first launch of each kind, so that is where compile errors show.
- * The kind is set by the arguments' names, types and broadcasting, and by a reduction's operation,
- * axis and whether rows are short; other extents and scalar values never recompile. */
+ * The kind is set by the arguments' names, types and broadcasting, by a reduction's operation and
+ * axis, and for reductions and teams by whether rows are short; other extents and scalar values
+ * never recompile. */
 D0_API d0_status d0_kernel_create(d0_kernel **kernel, d0_runtime *runtime, d0_form form,
                                   const char *code, const char *helpers);
 

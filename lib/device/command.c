@@ -113,6 +113,8 @@ static d0_status run_host_transfer(task *work, location to, location from, size_
                                 : run_mapping(work, from, bytes, CL_MAP_READ);
     if (d0i_pinned_prepare(work->lane, bytes))
         return d0i_pinned_copy(work, to, from, bytes);
+    /* Preparing waits for earlier commands, and may find that one failed. */
+    TRY(d0i_failure_raise(work->lane->device->loss));
     return to.block->device
                ? d0i_task_enqueue_write(work, to, from.block->host + from.offset, bytes)
                : d0i_task_enqueue_read(work, to.block->host + to.offset, from, bytes);
@@ -190,10 +192,11 @@ d0_status d0i_task_run_commands(task *work)
     device *where = work->lane->device;
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
+        const uint64_t released = where ? where->spares.released : 0;
         d0_status status = run_command(work, order);
         /* Some drivers allocate a buffer at its first use. A step cannot be repeated. */
         if (status == D0_ERR_MEMORY && where && order->kind != COMMAND_STEP &&
-            d0i_spares_drop(where))
+            d0i_spares_give_way(where, released))
             status = run_command(work, order);
         TRY(status);
     }

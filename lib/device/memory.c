@@ -147,8 +147,9 @@ d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
     TRY(create(&self, owner, bytes));
     d0_status status = book_or_wait(self);
     if (status == D0_OK && !self->buffer) {
+        const uint64_t released = owner->spares.released;
         status = create_buffer(self);
-        if (status == D0_ERR_MEMORY && d0i_spares_drop(owner))
+        if (status == D0_ERR_MEMORY && d0i_spares_give_way(owner, released))
             status = create_buffer(self);
         if (status != D0_OK)
             give_back(self);

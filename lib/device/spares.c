@@ -30,6 +30,7 @@ static void release_oldest(device *owner)
 {
     owner->memory_used -= owner->spares.items[0].bytes;
     clReleaseMemObject(remove_at(&owner->spares, 0));
+    owner->spares.released++;
 }
 
 static void *sweep(void *argument)
@@ -63,6 +64,14 @@ d0_status d0i_spares_start(device *owner)
     return status;
 }
 
+static void release_all(device *owner)
+{
+    pthread_mutex_lock(&owner->memory_lock);
+    while (owner->spares.count > 0)
+        release_oldest(owner);
+    pthread_mutex_unlock(&owner->memory_lock);
+}
+
 void d0i_spares_stop(device *owner)
 {
     spare_pool *pool = &owner->spares;
@@ -74,17 +83,13 @@ void d0i_spares_stop(device *owner)
         pthread_join(pool->sweeper, NULL);
         pthread_cond_destroy(&pool->wake);
     }
-    d0i_spares_drop(owner);
+    release_all(owner);
 }
 
-bool d0i_spares_drop(device *owner)
+bool d0i_spares_give_way(device *owner, uint64_t released_before)
 {
-    pthread_mutex_lock(&owner->memory_lock);
-    const bool had_some = owner->spares.count > 0;
-    while (owner->spares.count > 0)
-        release_oldest(owner);
-    pthread_mutex_unlock(&owner->memory_lock);
-    return had_some;
+    release_all(owner);
+    return owner->spares.released != released_before;
 }
 
 /* The newest, so that a surplus grows old and goes. */

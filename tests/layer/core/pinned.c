@@ -145,6 +145,26 @@ START_TEST(any_command_of_a_copy_may_fail)
 }
 END_TEST
 
+START_TEST(nothing_is_enqueued_behind_a_loss_that_pinning_finds)
+{
+    enum { UNPINNED_BYTES = 100000, PART_BYTES = 600 * KIB };
+    struct job job = open_job("0");
+    uint8_t *sent = random_bytes(PART_BYTES, 1);
+    start_counting(job);
+    gpu->hold(0);
+    gpu->fail_command(0, 1, CL_OUT_OF_RESOURCES);
+    split_array(job.runtime, D0_U8, D0_SHAPE(UNPINNED_BYTES), sent);
+    d0_array *second = split_array(job.runtime, D0_U8, D0_SHAPE(PART_BYTES), sent);
+    const int64_t flushes = TOTAL(empty_flushes);
+    EVENTUALLY(TOTAL(empty_flushes) > flushes + 2);
+    gpu->resume(0);
+    ASSERT_FAILS(d0_array_wait(second, D0_FOREVER), D0_ERR_DEVICE_LOST, "CL_OUT_OF_RESOURCES");
+    ck_assert_int_eq(TOTAL(commands), 1);
+    d0_runtime_close(&job.runtime);
+    free(sent);
+}
+END_TEST
+
 START_TEST(a_refused_chunk_fails_its_copy_only)
 {
     const char *function = _i ? "clEnqueueReadBuffer" : "clEnqueueWriteBuffer";
@@ -164,5 +184,6 @@ void add_pinned_tests(TCase *test_case)
     tcase_add_test(test_case, queued_copies_do_not_overwrite_each_other);
     tcase_add_loop_test(test_case, without_pinned_memory_copies_are_plain, 0, 2);
     tcase_add_test(test_case, any_command_of_a_copy_may_fail);
+    tcase_add_test(test_case, nothing_is_enqueued_behind_a_loss_that_pinning_finds);
     tcase_add_loop_test(test_case, a_refused_chunk_fails_its_copy_only, 0, 2);
 }
