@@ -37,8 +37,8 @@
  *   STRICT_GPU_REPORT=1             at exit, print each device's counters on stderr
  *   STRICT_GPU_CHECK_AT_EXIT=1      at exit, if an object is live or there was a violation, say so
  *                                   on stderr and exit with STRICT_GPU_EXIT_STATUS
- *   STRICT_GPU_SERIAL=1             do nothing but make all calls on one thread, for drivers that
- *                                   are not thread-safe; strict_gpu_find() then gives NULL
+ *   STRICT_GPU_SERIAL=1             for Oclgrind: only make all calls on one thread and keep freed
+ *                                   buffers; strict_gpu_find() then gives NULL
  */
 #ifndef STRICT_GPU_H
 #define STRICT_GPU_H

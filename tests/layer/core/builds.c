@@ -18,7 +18,7 @@ START_TEST(new_values_and_extents_build_nothing)
     struct job job = open_job("0,1");
     ck_assert_int_eq(sum_of(job, add(job, job.x, 1, NULL)), RAMP_SUM(ELEMENTS) + ELEMENTS);
     /* A reduction has one program for short rows, and one for long ones. */
-    ck_assert_int_eq(sum_of(job, make_ramp(job.runtime, 3, 1000)), RAMP_SUM(3000));
+    ck_assert_int_eq(sum_of(job, make_ramp(job.runtime, 2, 1500)), RAMP_SUM(3000));
     ck_assert_int_gt(builds(), 0);
     start_counting(job);
     static const int64_t shapes[][2] = {{ROWS, COLUMNS}, {3, 5}, {1000, 7}, {50, 129}, {2, 40000}};

@@ -2,6 +2,7 @@
  * check for uninitialised values keeps state in the thread that created the context. */
 #include "layer.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -136,6 +137,25 @@ static cl_int CL_API_CALL set_destructor(cl_mem buffer, void(CL_CALLBACK *notify
     return code;
 }
 
+/* Oclgrind gives a new buffer the address of a freed one, and with it the record of which bytes
+ * were written, at the old size. So no buffer is freed, unless the host waits for its memory. */
+static cl_mem CL_API_CALL create_lasting_buffer(cl_context context, cl_mem_flags flags, size_t size,
+                                                void *host, cl_int *error)
+{
+    static struct kept {
+        cl_mem buffer;
+        struct kept *next;
+    } * _Atomic all; /* for leak checkers */
+    cl_mem buffer = serial_clCreateBuffer(context, flags, size, host, error);
+    if (!buffer || flags & CL_MEM_USE_HOST_PTR)
+        return buffer;
+    struct kept *one = allocate(sizeof *one);
+    one->buffer = buffer;
+    one->next = atomic_exchange(&all, one);
+    serial_clRetainMemObject(buffer);
+    return buffer;
+}
+
 void install_serial(cl_icd_dispatch *table)
 {
     if (pthread_create(&server, NULL, serve, NULL)) {
@@ -147,4 +167,5 @@ void install_serial(cl_icd_dispatch *table)
 #define REFERENCE(name, type) table->name = serial_##name;
 #include "functions.h"
     table->clSetMemObjectDestructorCallback = set_destructor;
+    table->clCreateBuffer = create_lasting_buffer;
 }
