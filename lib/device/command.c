@@ -187,18 +187,23 @@ static d0_status run_command(task *work, const command *order)
     return order->step->run(order->step, work);
 }
 
-d0_status d0i_task_run_commands(task *work)
+/* Some drivers allocate a buffer at its first use. */
+static d0_status run_with_retry(task *work, const command *order)
 {
     device *where = work->lane->device;
+    const uint64_t released = where->spares.released;
+    const d0_status status = run_command(work, order);
+    if (status == D0_ERR_MEMORY && d0i_spares_give_way(where, released))
+        return run_command(work, order);
+    return status;
+}
+
+d0_status d0i_task_run_commands(task *work)
+{
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
-        const uint64_t released = where ? where->spares.released : 0;
-        d0_status status = run_command(work, order);
-        /* Some drivers allocate a buffer at its first use. A step cannot be repeated. */
-        if (status == D0_ERR_MEMORY && where && order->kind != COMMAND_STEP &&
-            d0i_spares_give_way(where, released))
-            status = run_command(work, order);
-        TRY(status);
+        const bool can_repeat = order->kind != COMMAND_STEP && work->lane->queue;
+        TRY(can_repeat ? run_with_retry(work, order) : run_command(work, order));
     }
     return D0_OK;
 }

@@ -130,7 +130,10 @@ START_TEST(serial_mode_simulates_nothing)
 
     struct rig rig = open_rig(0);
     int destroyed = 0;
-    ASSERT_CL(clSetMemObjectDestructorCallback(rig.a, call_in_again, &destroyed));
+    static char lent[256];
+    cl_mem buffer = clCreateBuffer(rig.context, CL_MEM_USE_HOST_PTR, sizeof lent, lent, NULL);
+    ASSERT_CL(clSetMemObjectDestructorCallback(buffer, call_in_again, &destroyed));
+    ASSERT_CL(clReleaseMemObject(buffer));
     close_rig(rig);
     ck_assert_int_eq(destroyed, 1);
 }
