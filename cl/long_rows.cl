@@ -42,16 +42,14 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
     const long group = d0_group(groups);
     if (group < 0)
         return;
-    const long ordinal = group / parts;
-    const long part = group - ordinal * parts;
-    const d0_node node = d0_find_node(first, end, cap, ordinal);
-    const long length = d0_least(part_length, d0_row_length - part * part_length);
+    const d0_part part = d0_find_part(group, first, end, cap, parts, part_length, d0_row_length);
+    const d0_node node = part.node;
     const long rows = 1L << node.level;
 
     /* One loop over rows and tiles, since compilers for CPUs are slow on nested barriers. */
     for (long row = 0, tile = 0; row < rows;) {
-        const long start = (node.first + row) * d0_row_length + part * part_length;
-        const long left = length - tile * D0_TILE;
+        const long start = (node.first + row) * d0_row_length + part.start;
+        const long left = part.length - tile * D0_TILE;
         const bool last = left <= D0_TILE;
         d0_partial total;
         d0_fill_lanes(D0_ARGUMENTS, start + tile * D0_TILE, d0_least(left, D0_TILE), work);
@@ -66,7 +64,7 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
                     ((global d0_final *)out)[out_offset + (node.first + row - first)] =
                         d0_finish(total, divisor, modulus);
                 else if (row == rows - 1)
-                    out[part * (end - first) + ordinal] = total;
+                    out[part.place] = total;
             }
         }
         tile = last ? 0 : tile + 1;

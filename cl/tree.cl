@@ -35,6 +35,23 @@ D0_INLINE d0_node d0_find_node(long first, long end, int cap, long ordinal)
     }
 }
 
+/* What a work-group has when rows go in `parts`: `length` elements from `start` of a node's rows.
+ * Its partial belongs at `place`, in [part][row]. */
+typedef struct {
+    d0_node node;
+    long start, length, place;
+} d0_part;
+
+D0_INLINE d0_part d0_find_part(long group, long first, long end, int cap, long parts,
+                               long part_length, long row_length)
+{
+    const long ordinal = group / parts;
+    const long part = group - ordinal * parts;
+    const long start = part * part_length;
+    return (d0_part){d0_find_node(first, end, cap, ordinal), start,
+                     d0_least(part_length, row_length - start), part * (end - first) + ordinal};
+}
+
 D0_INLINE long d0_count_nodes(long first, long end, int cap)
 {
     long count = 0;

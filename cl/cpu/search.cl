@@ -30,18 +30,17 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
     const long group = d0_group(groups);
     if (group < 0)
         return;
-    const long ordinal = group / parts;
-    const long part = group - ordinal * parts;
-    const d0_node node = d0_find_node(first, end, cap, ordinal);
-    const long length = d0_least(part_length, d0_row_length - part * part_length);
+    const d0_part part = d0_find_part(group, first, end, cap, parts, part_length, d0_row_length);
+    const d0_node node = part.node;
     const long rows = 1L << node.level;
 
     for (long row = node.first; row < node.first + (per_row ? rows : 1); row++) {
-        const d0_partial best = d0_search(D0_ARGUMENTS, row * d0_row_length + part * part_length,
-                                          per_row ? length : rows * length);
+        const d0_partial best = d0_search(D0_ARGUMENTS, row * d0_row_length + part.start,
+                                          per_row ? part.length : rows * part.length);
         if (per_row)
-            ((global long *)out)[out_offset + (row - first)] = best.index - row * d0_row_length;
+            ((global long *)out)[out_offset + (row - first)] =
+                d0_finish_row(best, divisor, row * d0_row_length);
         else
-            out[part * (end - first) + ordinal] = best;
+            out[part.place] = best;
     }
 }

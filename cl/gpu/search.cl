@@ -29,20 +29,19 @@ D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap
     const long group = d0_group(groups);
     if (group < 0)
         return;
-    const long ordinal = group / parts;
-    const long part = group - ordinal * parts;
-    const d0_node node = d0_find_node(first, end, cap, ordinal);
-    const long length = d0_least(part_length, d0_row_length - part * part_length);
+    const d0_part part = d0_find_part(group, first, end, cap, parts, part_length, d0_row_length);
+    const d0_node node = part.node;
     const long rows = 1L << node.level;
 
     for (long row = node.first; row < node.first + (per_row ? rows : 1); row++) {
         d0_partial best;
-        work[d0_member()] = d0_search(D0_ARGUMENTS, row * d0_row_length + part * part_length,
-                                      per_row ? length : rows * length);
+        work[d0_member()] = d0_search(D0_ARGUMENTS, row * d0_row_length + part.start,
+                                      per_row ? part.length : rows * part.length);
         D0_JOIN_LANES(d0_partial, best, work, d0_combine);
         if (d0_member() == 0 && per_row)
-            ((global long *)out)[out_offset + (row - first)] = best.index - row * d0_row_length;
+            ((global long *)out)[out_offset + (row - first)] =
+                d0_finish_row(best, divisor, row * d0_row_length);
         else if (d0_member() == 0)
-            out[part * (end - first) + ordinal] = best;
+            out[part.place] = best;
     }
 }
