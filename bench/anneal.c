@@ -1,4 +1,4 @@
-/* anneal-large and anneal-small: the example's annealer, as it is. */
+/* The anneal workloads: the example's annealer, as it is. */
 #include "workloads.h"
 
 #include "../examples/annealer.h"
@@ -17,11 +17,23 @@ static void run_batch(void *context)
 {
     const batch *self = context;
     double energy;
-    require(annealer_run(self->annealer, self->steps));
+    require(d0_loop_run(annealer_loop(self->annealer), self->steps, NULL, NULL));
     require(annealer_energy(self->annealer, &energy));
 }
 
-static double host_energy(d0_array *a, d0_array *b, const double *w)
+/* The pseudo-Huber loss, by more of Newton's steps than it needs: arithmetic, not memory. */
+static const char costly_misfit[] = "double r = a * trial - b, square = 1 + r * r, root = square;\n"
+                                    "#pragma unroll\n"
+                                    "for (int i = 0; i < 32; i++)\n"
+                                    "    root = (root + square / root) / 2;\n"
+                                    "misfit = root - 1;";
+
+static double host_term(double residual, const char *misfit)
+{
+    return misfit ? sqrt(1 + residual * residual) - 1 : fabs(residual);
+}
+
+static double host_energy(d0_array *a, d0_array *b, const double *w, const char *misfit)
 {
     d0_shape shape = d0_array_shape(a);
     int64_t length = shape.dims[1] * WIDTH;
@@ -34,7 +46,7 @@ static double host_energy(d0_array *a, d0_array *b, const double *w)
         require(d0_array_read_rows(b, row, 1, row_b, bytes));
         double row_energy = 0;
         for (int64_t i = 0; i < length; i++)
-            row_energy += fabs(row_a[i] * w[i % WIDTH] - row_b[i]);
+            row_energy += host_term(row_a[i] * w[i % WIDTH] - row_b[i], misfit);
         energy += row_energy;
     }
     free(row_a);
@@ -46,7 +58,7 @@ static double host_energy(d0_array *a, d0_array *b, const double *w)
 static void step_until_moved(annealer *self, double *w)
 {
     for (int step = 0; step < MOST_STEPS_TO_MOVE; step++) {
-        require(annealer_run(self, 1));
+        require(d0_loop_run(annealer_loop(self), 1, NULL, NULL));
         require(annealer_weights(self, w));
         for (int k = 0; k < WIDTH; k++)
             if (w[k] != 0)
@@ -55,17 +67,18 @@ static void step_until_moved(annealer *self, double *w)
     bench_fail("wrong result: the annealer accepts no step");
 }
 
-static double measure(d0_runtime *runtime, d0_shape shape, int64_t steps, double seconds)
+static double measure(d0_runtime *runtime, d0_shape shape, int64_t steps, double seconds,
+                      const char *misfit)
 {
     d0_array *a, *b, *planted;
     batch work = {.steps = steps};
     require(annealer_plant(&a, &b, &planted, runtime, shape, SEED));
-    require(annealer_create(&work.annealer, a, b, SEED));
+    require(annealer_create(&work.annealer, a, b, SEED, misfit));
 
     double w[WIDTH], energy;
     step_until_moved(work.annealer, w);
     require(annealer_energy(work.annealer, &energy));
-    require_close(energy, host_energy(a, b, w), 1e-10);
+    require_close(energy, host_energy(a, b, w, misfit), 1e-10);
 
     double rate = bench_rate(run_batch, &work, (double)steps, seconds);
     annealer_free(&work.annealer);
@@ -75,11 +88,17 @@ static double measure(d0_runtime *runtime, d0_shape shape, int64_t steps, double
 double measure_anneal_large(d0_runtime *runtime, const bench_options *options)
 {
     int64_t rows = options->rows ? options->rows : 2000;
-    return measure(runtime, D0_SHAPE(rows, 1000, WIDTH), 2, options->seconds);
+    return measure(runtime, D0_SHAPE(rows, 1000, WIDTH), 2, options->seconds, NULL);
 }
 
 double measure_anneal_small(d0_runtime *runtime, const bench_options *options)
 {
     int64_t rows = options->rows ? options->rows : 64;
-    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), 5000, options->seconds);
+    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), 5000, options->seconds, NULL);
+}
+
+double measure_anneal_compute(d0_runtime *runtime, const bench_options *options)
+{
+    int64_t rows = options->rows ? options->rows : 256;
+    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), 20, options->seconds, costly_misfit);
 }

@@ -10,6 +10,7 @@ static const char usage[] =
     "\n"
     "  anneal-large   annealing steps on two float64 arrays of 2000 x 1000 x 100\n"
     "  anneal-small   the same on 64 x 10 x 100\n"
+    "  anneal-compute the same on 256 x 10 x 100, with 32 divisions an element\n"
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
     "\n"
@@ -29,6 +30,7 @@ typedef struct workload {
 static const workload workloads[] = {
     {"anneal-large", "iterations/s", measure_anneal_large, false},
     {"anneal-small", "iterations/s", measure_anneal_small, false},
+    {"anneal-compute", "iterations/s", measure_anneal_compute, false},
     {"compute", "rows/s", measure_compute, false},
     {"sum-narrow", "GB/s", measure_sum_narrow, true},
 };

@@ -15,9 +15,16 @@
 #define d0_index(axis) d0_index_##axis
 #define d0_extent(axis) d0_extent_##axis
 
-/* For work-groups of one. The hint stops Intel's CPU compiler from vectorising across work-items,
- * which gains nothing there and can crash it. */
+/* D0_LONE_KERNEL is for work-groups of one. Its hint stops Intel's CPU compiler from vectorising
+ * across work-items, which gains nothing there and can crash it. In a fused loop, kernels are
+ * functions that cpu/fused.cl calls. */
+#ifdef D0_FUSED_PART
+#define D0_ENTRY D0_INLINE
+#define D0_LONE_KERNEL D0_INLINE
+#else
+#define D0_ENTRY kernel
 #define D0_LONE_KERNEL kernel __attribute__((vec_type_hint(float4)))
+#endif
 
 #if D0_GROUP == 1
 
@@ -63,7 +70,9 @@ D0_INLINE int d0_member(void)
  * with work are spread evenly, since a thread takes neighbouring ones. */
 D0_INLINE long d0_group(long groups)
 {
-#if D0_EVEN_GRIDS
+#if defined D0_FUSED_PART
+    return groups; /* its caller passes the group itself */
+#elif D0_EVEN_GRIDS
     const ulong all = get_num_groups(0) * get_num_groups(1) * get_num_groups(2);
     const ulong own = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +
                       get_group_id(0);
@@ -72,6 +81,23 @@ D0_INLINE long d0_group(long groups)
     return get_group_id(0);
 #endif
 }
+
+/* A flag of any integer type. `at` is 16 times its first byte, plus its size. */
+D0_INLINE bool d0_is_set(global const uchar *flags, long at)
+{
+    uchar bits = 0;
+    for (int i = 0; i < (at & 15); i++)
+        bits |= flags[(at >> 4) + i];
+    return bits != 0;
+}
+
+/* What every kernel starts with. Its groups are all idle once a loop has halted, or if the flag of
+ * d0_when is clear. Either pointer may be null. */
+#define D0_GRID                                                                                    \
+    long d0_groups, global const long *d0_halt, global const uchar *d0_when, long d0_when_at
+#define D0_OWN_GROUP                                                                               \
+    ((d0_halt && *d0_halt) || (d0_when && !d0_is_set(d0_when, d0_when_at)) ? -1                    \
+                                                                           : d0_group(d0_groups))
 
 #define D0_EACH(i, count) for (int i = d0_member(); i < (count); i += D0_GROUP)
 

@@ -5,9 +5,9 @@
 #define D0_CLIMB_NODES (1 << D0_CLIMB_LEVELS)
 
 /* Negative in an idle group. */
-D0_INLINE long d0_item(long groups)
+D0_INLINE long d0_item(long group)
 {
-    return d0_group(groups) * (long)get_local_size(0) + (long)get_local_id(0);
+    return group * (long)get_local_size(0) + (long)get_local_id(0);
 }
 
 /* `count` is a power of two, at most D0_CLIMB_NODES. */
@@ -29,11 +29,11 @@ D0_INLINE d0_partial d0_join_nodes(global const d0_partial *nodes, long stride, 
 }
 
 /* Lists the same leaves again, under a cap that is D0_CLIMB_LEVELS higher. */
-kernel void d0_climb(long groups, global const d0_partial *nodes, long offset, long stride,
-                     long first, long end, int cap, long width, global d0_partial *out,
-                     long out_count)
+D0_ENTRY void d0_climb(D0_GRID, global const d0_partial *nodes, long offset, long stride,
+                       long first, long end, int cap, long width, global d0_partial *out,
+                       long out_count)
 {
-    const long item = d0_item(groups);
+    const long item = d0_item(D0_OWN_GROUP);
     if (item < 0 || item >= out_count * width)
         return;
     const long ordinal = item / width;
@@ -48,12 +48,12 @@ enum { D0_GO_ON, D0_GIVE_NODES, D0_GIVE_PARTIAL, D0_GIVE_RESULT };
 
 /* `stack` lists the leaves from `stack_first` to `first` without a cap. This adds those up to
  * `end`, joining each node with its sibling once both are there. A work-item has `span` columns. */
-kernel __attribute__((min_vector_width(512))) void
-d0_merge(long groups, global const d0_partial *nodes, long offset, long stride, long first,
-         long end, int cap, long width, global d0_partial *stack, long stack_first, int span,
-         int ending, global d0_partial *out, long out_offset, long divisor, long modulus)
+D0_ENTRY __attribute__((min_vector_width(512))) void
+d0_merge(D0_GRID, global const d0_partial *nodes, long offset, long stride, long first, long end,
+         int cap, long width, global d0_partial *stack, long stack_first, int span, int ending,
+         global d0_partial *out, long out_offset, long divisor, long modulus)
 {
-    const long column = d0_item(groups) * span;
+    const long column = d0_item(D0_OWN_GROUP) * span;
     const int columns = d0_least(span, width - column);
     if (column < 0 || columns <= 0)
         return;

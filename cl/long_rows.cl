@@ -32,14 +32,14 @@ D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, local d0_parti
 
 #endif
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, long parts,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, long parts,
                        long part_length, int per_row, global d0_partial *out, long out_offset,
                        long divisor, long modulus)
 {
     D0_TEAM d0_partial work[2 * D0_LANES] __attribute__((aligned(128)));
     D0_TEAM d0_partial tile_stack[D0_STACK_DEPTH];
     D0_TEAM d0_partial row_stack[D0_STACK_DEPTH];
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const d0_part part = d0_find_part(group, first, end, cap, parts, part_length, d0_row_length);

@@ -1,11 +1,11 @@
 /* Moves rows of `length` d0_words: moves[2i] of `to` gets moves[2i + 1] of `from`. A work-group has
  * `rows` of the moves and `block` of the words. */
 
-D0_KERNEL void d0_main(long groups, global d0_word *to, long to_offset, global const d0_word *from,
+D0_KERNEL void d0_main(D0_GRID, global d0_word *to, long to_offset, global const d0_word *from,
                        long from_offset, global const long *moves, long count, long length,
                        int rows, int block)
 {
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const long blocks = (length + block - 1) / block;

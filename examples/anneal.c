@@ -3,6 +3,7 @@
 #include "../tools/common/interrupt.h"
 #include "../tools/common/operand.h"
 #include "annealer.h"
+#include "checkpoint.h"
 #include "progress.h"
 
 #include <dim0/extend.h>
@@ -15,16 +16,22 @@
 
 enum { EXIT_USAGE = 2 };
 
+static const double update_seconds = 0.1;
+static const double checkpoint_seconds = 2;
+
 static const char help[] =
     "Usage: anneal [--shape N,J,K | A.npy B.npy] [--iterations N] [--seed N] [-o FILE]\n"
+    "              [--checkpoint FILE] [--resume]\n"
     "Minimises E(w) = sum |a * w - b| by simulated annealing; w goes with the last axis.\n"
     "Without files, it plants a random w in random data and recovers it.\n"
     "\n"
     "  --shape N,J,K   the shape of the random data (200,10,100)\n"
     "  A.npy B.npy     a and b, of one shape, in any format; FILE:KEY picks a member\n"
-    "  --iterations N  steps, each of which moves one entry of w (25000)\n"
+    "  --iterations N  steps, each of which moves one entry of w; resumed ones count (25000)\n"
     "  --seed N        keys the random data and the moves (0)\n"
     "  -o FILE         writes w: .npz, .zarr or .safetensors by the extension, else .npy\n"
+    "  --checkpoint FILE  saves there every few seconds, at the end, and on Ctrl-C\n"
+    "  --resume        goes on from that file, if it exists, to the same result\n"
     "\n"
     "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n";
 
@@ -34,7 +41,8 @@ typedef struct settings {
     bool wants_help;
     d0_shape shape;
     char **paths; /* of a and b, or NULL */
-    char *output;
+    char *output, *checkpoint;
+    bool resumes;
     uint64_t iterations, seed;
 } settings;
 
@@ -74,6 +82,8 @@ static const char *parse_settings(settings *result, int argc, char **argv)
     static const struct option options[] = {{"shape", required_argument, NULL, 'S'},
                                             {"iterations", required_argument, NULL, 'I'},
                                             {"seed", required_argument, NULL, 'R'},
+                                            {"checkpoint", required_argument, NULL, 'C'},
+                                            {"resume", no_argument, NULL, 'U'},
                                             {"help", no_argument, NULL, 'h'},
                                             {NULL, 0, NULL, 0}};
     *result = (settings){.shape = D0_SHAPE(200, 10, 100), .iterations = 25000};
@@ -89,9 +99,16 @@ static const char *parse_settings(settings *result, int argc, char **argv)
             return "--seed takes an integer from 0 to 2^64 - 1";
         if (option == 'o')
             result->output = optarg;
+        if (option == 'C')
+            result->checkpoint = optarg;
+        result->resumes |= option == 'U';
         result->wants_help |= option == 'h';
         shape_given |= option == 'S';
     }
+    if (result->resumes && !result->checkpoint)
+        return "--resume needs --checkpoint FILE";
+    if (result->checkpoint && result->output && strcmp(result->checkpoint, result->output) == 0)
+        return "--checkpoint and -o need different files";
     if (optind == argc)
         return NULL;
     result->paths = argv + optind;
@@ -114,6 +131,9 @@ typedef struct run {
     d0_runtime *runtime;
     d0_array *a, *b, *planted;
     annealer *annealer;
+    progress shown;
+    checkpoint saved; /* without a path if there is none */
+    double saved_at;
 } run;
 
 static d0_status open_input(input *result, char *word)
@@ -123,7 +143,7 @@ static d0_status open_input(input *result, char *word)
     return d0_file_open(&result->file, named.path);
 }
 
-/* One step over files that must be streamed may be long. */
+/* One step over files that must be streamed may be long. It ends only for a checkpoint's sake. */
 static d0_status stop_if_interrupted(void *context, int64_t rows)
 {
     (void)context;
@@ -131,10 +151,10 @@ static d0_status stop_if_interrupted(void *context, int64_t rows)
     return interrupt_check();
 }
 
-static d0_status load(d0_array **array, d0_runtime *runtime, input from)
+static d0_status load(d0_array **array, d0_runtime *runtime, input from, const settings *asked)
 {
     d0_load_options options = D0_INIT(d0_load_options);
-    options.progress = stop_if_interrupted;
+    options.progress = asked->checkpoint ? NULL : stop_if_interrupted;
     return d0_file_load(array, runtime, from.file, from.key, D0_SPLIT, &options);
 }
 
@@ -156,8 +176,8 @@ static d0_status set_up(run *self, const settings *asked)
     if (!asked->paths)
         return annealer_plant(&self->a, &self->b, &self->planted, self->runtime, asked->shape,
                               asked->seed);
-    status = load(&self->a, self->runtime, self->a_input);
-    return status ? status : load(&self->b, self->runtime, self->b_input);
+    status = load(&self->a, self->runtime, self->a_input, asked);
+    return status ? status : load(&self->b, self->runtime, self->b_input, asked);
 }
 
 /* Says where the rows are, since that is the first question when more devices do not help. */
@@ -178,23 +198,74 @@ static d0_status show_split(const run *self)
     return D0_OK;
 }
 
-static d0_status iterate(annealer *state, int64_t iterations)
+static d0_status save(run *self)
 {
-    d0_status status = D0_OK;
-    progress shown = progress_start(iterations);
-    while (!status && shown.done < iterations) {
-        int64_t steps = progress_next_batch(&shown);
-        double energy = 0;
-        status = annealer_run(state, steps);
-        if (!status)
-            status = annealer_energy(state, &energy);
-        if (!status)
-            status = interrupt_check();
-        if (!status)
-            progress_update(&shown, steps, "energy", energy);
-    }
+    d0_status status = checkpoint_save(&self->saved);
+    self->saved_at = seconds_now();
+    return status;
+}
+
+/* The first save shows at once whether the file can be written. */
+static d0_status start_checkpoints(run *self, const settings *asked)
+{
+    d0_status status = checkpoint_open(&self->saved, asked->checkpoint, self->annealer, asked->seed,
+                                       asked->resumes);
+    interrupt_defer(asked->checkpoint);
+    return status ? status : save(self);
+}
+
+/* The loop's callback: no step is under way. */
+static d0_status between_steps(void *context, int64_t done, bool *stop)
+{
+    run *self = context;
+    double energy = 0;
+    *stop = interrupt_check() != D0_OK;
+    d0_status status = annealer_energy(self->annealer, &energy);
+    if (!status)
+        progress_update(&self->shown, done, "energy", energy);
+    if (!status && self->saved.path && seconds_now() - self->saved_at >= checkpoint_seconds)
+        status = save(self);
+    return status;
+}
+
+static d0_status run_steps(run *self, int64_t done, int64_t iterations)
+{
+    d0_loop_options options = D0_INIT(d0_loop_options);
+    d0_event *event = NULL;
+    self->shown = progress_start(done, iterations);
+    options.callback = between_steps;
+    options.context = self;
+    options.every = progress_steps_a_line(&self->shown);
+    options.every_seconds = update_seconds;
+    d0_status status =
+        d0_loop_run(annealer_loop(self->annealer), iterations - done, &options, &event);
+    if (!status)
+        status = d0_event_wait(event, D0_FOREVER);
+    d0_event_free(&event);
     progress_end();
     return status;
+}
+
+static d0_status iterate(run *self, int64_t iterations)
+{
+    d0_loop *loop = annealer_loop(self->annealer);
+    int64_t done = 0;
+    d0_status status = d0_loop_tell(&done, loop);
+    if (!status && done > iterations)
+        return d0_error_set(D0_ERR_ARGUMENT,
+                            "the checkpoint is at step %lld, past --iterations %lld, which counts "
+                            "resumed steps too",
+                            (long long)done, (long long)iterations);
+    if (!status && done < iterations)
+        status = run_steps(self, done, iterations);
+    if (!status && self->saved.path)
+        status = save(self);
+    if (!status)
+        status = d0_loop_tell(&done, loop);
+    if (!status && self->saved.path && done < iterations)
+        fprintf(stderr, "anneal: saved step %lld in %s; go on with --resume\n", (long long)done,
+                self->saved.path);
+    return status ? status : interrupt_check();
 }
 
 static d0_status show_error(d0_array *planted, const double *w, size_t width, double *scratch)
@@ -239,11 +310,13 @@ static d0_status anneal(run *self, const settings *asked)
     double energy = 0;
     d0_status status = set_up(self, asked);
     if (!status)
-        status = annealer_create(&self->annealer, self->a, self->b, asked->seed);
+        status = annealer_create(&self->annealer, self->a, self->b, asked->seed, NULL);
     if (!status)
         status = show_split(self);
+    if (!status && asked->checkpoint)
+        status = start_checkpoints(self, asked);
     if (!status)
-        status = iterate(self->annealer, (int64_t)asked->iterations);
+        status = iterate(self, (int64_t)asked->iterations);
     if (!status)
         status = report_weights(self);
     if (!status)

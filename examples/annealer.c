@@ -49,14 +49,20 @@ static const char decide_code[] =
     "}\n"
     "trial[next] = w[next] + reach[next] * (2 * d0_uniform64() - 1);\n";
 
+enum { W, TRIAL, REACH, ENERGY, TEMPERATURE };
+static const char *const state_names[] = {"w", "trial", "reach", "energy", "temperature"};
+
 struct annealer {
-    d0_array *a, *b; /* the caller's */
-    uint64_t seed;
-    int64_t next_step;
-    d0_kernel *misfit, *decide;
-    d0_array *w, *trial, *reach;
-    d0_array *energy, *trial_energy, *temperature;
+    d0_array *state[ANNEALER_STATE_COUNT];
+    d0_loop *loop;
 };
+
+/* What the loop keeps alive by itself. */
+typedef struct parts {
+    d0_array *a, *b, *trial_energy;
+    d0_kernel *misfit, *decide;
+    uint64_t seed;
+} parts;
 
 static d0_status width_of(int64_t *width, d0_shape shape)
 {
@@ -94,22 +100,21 @@ d0_status annealer_plant(d0_array **a, d0_array **b, d0_array **planted, d0_runt
     return status;
 }
 
-static d0_status step(annealer *self)
+static d0_status step(const annealer *self, const parts *with, int64_t number)
 {
-    d0_status status =
-        d0_launch(self->misfit,
-                  D0_ARGS(d0_in("a", self->a), d0_in("b", self->b), d0_shared("trial", self->trial),
-                          d0_reduced("misfit", D0_F64, D0_SUM, D0_AXIS_ALL, self->trial_energy)));
-    if (!status)
-        status = d0_launch(self->decide,
-                           D0_ARGS(d0_in("trial_energy", self->trial_energy),
-                                   d0_inout("w", self->w), d0_inout("trial", self->trial),
-                                   d0_inout("reach", self->reach), d0_inout("energy", self->energy),
-                                   d0_inout("temperature", self->temperature),
-                                   d0_seed(self->seed, STREAM_STEPS, self->next_step)));
-    if (!status)
-        self->next_step++;
-    return status;
+    d0_array *const *state = self->state;
+    d0_status status = d0_launch(
+        with->misfit,
+        D0_ARGS(d0_in("a", with->a), d0_in("b", with->b), d0_shared("trial", state[TRIAL]),
+                d0_reduced("misfit", D0_F64, D0_SUM, D0_AXIS_ALL, with->trial_energy)));
+    if (status)
+        return status;
+    return d0_launch(with->decide,
+                     D0_ARGS(d0_in("trial_energy", with->trial_energy), d0_inout("w", state[W]),
+                             d0_inout("trial", state[TRIAL]), d0_inout("reach", state[REACH]),
+                             d0_inout("energy", state[ENERGY]),
+                             d0_inout("temperature", state[TEMPERATURE]),
+                             d0_seed(with->seed, STREAM_STEPS, number)));
 }
 
 static d0_status check_same_shape(d0_shape a, d0_shape b)
@@ -124,88 +129,93 @@ static d0_status check_same_shape(d0_shape a, d0_shape b)
     return D0_OK;
 }
 
-static d0_status create_state(annealer *self, int64_t width)
+static d0_status create_parts(annealer *self, parts *with, const char *misfit)
 {
-    d0_runtime *runtime = d0_array_runtime(self->a);
-    d0_array **vectors[] = {&self->w, &self->trial, &self->reach};
-    d0_array **scalars[] = {&self->energy, &self->trial_energy, &self->temperature};
-    d0_status status = d0_kernel_create(&self->misfit, runtime, D0_ELEMENT, misfit_code, NULL);
+    d0_runtime *runtime = d0_array_runtime(with->a);
+    int64_t width = 0;
+    d0_status status = check_same_shape(d0_array_shape(with->a), d0_array_shape(with->b));
     if (!status)
-        status = d0_kernel_create(&self->decide, runtime, D0_SINGLE, decide_code, decide_helpers);
-    for (size_t i = 0; i < sizeof vectors / sizeof *vectors && !status; i++)
-        status = d0_array_create(vectors[i], runtime, D0_F64, D0_SHAPE(width), D0_SHARED);
-    for (size_t i = 0; i < sizeof scalars / sizeof *scalars && !status; i++)
-        status = d0_array_create(scalars[i], runtime, D0_F64, D0_SCALAR, D0_SHARED);
+        status = width_of(&width, d0_array_shape(with->a));
+    if (!status)
+        status = d0_kernel_create(&with->misfit, runtime, D0_ELEMENT, misfit, NULL);
+    if (!status)
+        status = d0_kernel_create(&with->decide, runtime, D0_SINGLE, decide_code, decide_helpers);
+    if (!status)
+        status = d0_array_create(&with->trial_energy, runtime, D0_F64, D0_SCALAR, D0_SHARED);
+    for (int i = 0; i < ANNEALER_STATE_COUNT && !status; i++)
+        status = d0_array_create(&self->state[i], runtime, D0_F64,
+                                 i < ENERGY ? D0_SHAPE(width) : D0_SCALAR, D0_SHARED);
     return status;
 }
 
-static d0_status start(annealer *self)
+/* Step 0 runs now. The loop has the same launches, and adds its own count to their step 1. */
+static d0_status start(annealer *self, const parts *with)
 {
-    int64_t width = 0;
     double energy = 0;
-    d0_status status = check_same_shape(d0_array_shape(self->a), d0_array_shape(self->b));
-    if (!status)
-        status = width_of(&width, d0_array_shape(self->a));
-    if (!status)
-        status = create_state(self, width);
-    if (!status)
-        status = step(self);
+    d0_status status = step(self, with, 0);
     if (!status)
         status = annealer_energy(self, &energy);
     if (!status && !isfinite(energy))
         return d0_error_set(D0_ERR_ARGUMENT, "the energy at w = 0 is not finite: a or b holds a "
                                              "NaN, an infinity or values too large to sum");
-    return status;
+    if (!status)
+        status = d0_loop_begin(&self->loop, d0_array_runtime(with->a));
+    if (!status)
+        status = step(self, with, 1);
+    return status ? status : d0_loop_end(self->loop);
 }
 
-d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t seed)
+d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t seed,
+                          const char *misfit)
 {
-    *result = malloc(sizeof **result);
+    parts with = {.a = a, .b = b, .seed = seed};
+    *result = calloc(1, sizeof **result);
     if (!*result)
         return d0_error_set(D0_ERR_MEMORY, "out of memory");
-    **result = (annealer){.a = a, .b = b, .seed = seed};
-    d0_status status = start(*result);
+    d0_status status = create_parts(*result, &with, misfit ? misfit : misfit_code);
+    if (!status)
+        status = start(*result, &with);
+    d0_kernel_free(&with.misfit);
+    d0_kernel_free(&with.decide);
+    d0_array_free(&with.trial_energy);
     if (status)
         annealer_free(result);
     return status;
 }
 
-d0_status annealer_run(annealer *self, int64_t steps)
+d0_loop *annealer_loop(const annealer *self)
 {
-    d0_status status = D0_OK;
-    for (int64_t i = 0; i < steps && !status; i++)
-        status = step(self);
-    return status;
+    return self->loop;
+}
+
+d0_array *annealer_state(const annealer *self, int index, const char **name)
+{
+    *name = state_names[index];
+    return self->state[index];
 }
 
 int64_t annealer_width(const annealer *self)
 {
-    return d0_array_shape(self->w).dims[0];
+    return d0_array_shape(self->state[W]).dims[0];
 }
 
 d0_status annealer_energy(annealer *self, double *energy)
 {
-    return d0_array_read(self->energy, energy, sizeof *energy);
+    return d0_array_read(self->state[ENERGY], energy, sizeof *energy);
 }
 
 d0_status annealer_weights(annealer *self, double *w)
 {
-    return d0_array_read(self->w, w, (size_t)annealer_width(self) * sizeof *w);
+    return d0_array_read(self->state[W], w, (size_t)annealer_width(self) * sizeof *w);
 }
 
 void annealer_free(annealer **self)
 {
-    annealer *state = *self;
-    if (!state)
+    if (!*self)
         return;
-    d0_kernel_free(&state->misfit);
-    d0_kernel_free(&state->decide);
-    d0_array_free(&state->w);
-    d0_array_free(&state->trial);
-    d0_array_free(&state->reach);
-    d0_array_free(&state->energy);
-    d0_array_free(&state->trial_energy);
-    d0_array_free(&state->temperature);
-    free(state);
+    d0_loop_free(&(*self)->loop);
+    for (int i = 0; i < ANNEALER_STATE_COUNT; i++)
+        d0_array_free(&(*self)->state[i]);
+    free(*self);
     *self = NULL;
 }

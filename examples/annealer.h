@@ -1,5 +1,5 @@
 /* Simulated annealing on E(w) = sum |a * w - b|, where w has an entry for each index of the last
- * axis. The state stays on the devices, so steps are queued without waiting for one another.
+ * axis. The state stays on the devices, and the steps are a recorded loop.
  * On failure, d0_error_message names the cause. */
 #ifndef EXAMPLES_ANNEALER_H
 #define EXAMPLES_ANNEALER_H
@@ -14,12 +14,17 @@ d0_status annealer_plant(d0_array **a, d0_array **b, d0_array **planted, d0_runt
                          d0_shape shape, uint64_t seed);
 
 /* Starts at w = 0, and waits for its energy, which must be finite. `a` and `b` have one shape, of
- * rank 1 or more, and must outlive the annealer. */
-d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t seed);
+ * rank 1 or more. `misfit` is NULL, or code that sets another term of E from a, trial and b. */
+d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t seed,
+                          const char *misfit);
 
-/* Queues Metropolis steps: each moves one entry of w and evaluates E in full. The outcome depends
- * on the seed and the total number of steps, not on how they are shared out over calls. */
-d0_status annealer_run(annealer *self, int64_t steps);
+/* Its Metropolis steps: each moves one entry of w and evaluates E in full. The outcome depends on
+ * the seed and the total number of steps, not on how they are shared out over runs. */
+d0_loop *annealer_loop(const annealer *self);
+
+/* With the loop's step number, these arrays are all that the steps to come depend on. */
+enum { ANNEALER_STATE_COUNT = 5 };
+d0_array *annealer_state(const annealer *self, int index, const char **name);
 
 /* The number of entries of w. */
 int64_t annealer_width(const annealer *self);

@@ -6,20 +6,18 @@
 #include <stdint.h>
 
 typedef struct progress {
-    int64_t total, done;
-    int64_t batch;
-    double started, updated, printed; /* seconds */
+    int64_t first, total;
+    double started, printed; /* seconds */
     bool on_terminal;
 } progress;
 
-progress progress_start(int64_t total_steps);
+progress progress_start(int64_t first_step, int64_t total_steps);
 
-/* How many steps to take before the next update, so that waiting for them costs next to nothing.
- * 0 once all are done. */
-int64_t progress_next_batch(const progress *self);
+/* A log gets a line at each multiple of this, which is a tenth of the steps. */
+int64_t progress_steps_a_line(const progress *self);
 
-/* Records that `steps` more have ended, and shows the named figure beside them. */
-void progress_update(progress *self, int64_t steps, const char *name, double value);
+/* Shows that `done` steps have ended, and the named figure beside them. */
+void progress_update(progress *self, int64_t done, const char *name, double value);
 
 /* Erases the bar, so that other messages can follow. */
 void progress_end(void);

@@ -5,12 +5,14 @@ pkginclude_HEADERS = \
 	include/dim0/event.h \
 	include/dim0/extend.h \
 	include/dim0/kernel.h \
+	include/dim0/loop.h \
 	include/dim0/runtime.h
 
 cl_files = \
 	$(srcdir)/cl/base.cl \
 	$(srcdir)/cl/cpu/columns.cl \
 	$(srcdir)/cl/cpu/evaluate.cl \
+	$(srcdir)/cl/cpu/fused.cl \
 	$(srcdir)/cl/cpu/search.cl \
 	$(srcdir)/cl/cpu/short_rows.cl \
 	$(srcdir)/cl/element.cl \
@@ -20,6 +22,7 @@ cl_files = \
 	$(srcdir)/cl/gpu/search.cl \
 	$(srcdir)/cl/gpu/short_rows.cl \
 	$(srcdir)/cl/lanes.cl \
+	$(srcdir)/cl/latch.cl \
 	$(srcdir)/cl/long_rows.cl \
 	$(srcdir)/cl/map.cl \
 	$(srcdir)/cl/operation.cl \
@@ -69,9 +72,13 @@ libdim0_la_SOURCES = \
 	lib/base/threads.h \
 	lib/device/build_log.c \
 	lib/device/build_log.h \
+	lib/device/capture.c \
+	lib/device/capture.h \
 	lib/device/catalog.c \
 	lib/device/catalog.h \
 	lib/device/command.c \
+	lib/device/compiler.c \
+	lib/device/compiler.h \
 	lib/device/copiers.c \
 	lib/device/copiers.h \
 	lib/device/disk_cache.c \
@@ -82,6 +89,8 @@ libdim0_la_SOURCES = \
 	lib/device/event.h \
 	lib/device/lane.c \
 	lib/device/lane.h \
+	lib/device/lockstep.c \
+	lib/device/lockstep.h \
 	lib/device/memory.c \
 	lib/device/memory.h \
 	lib/device/notifier.c \
@@ -92,8 +101,12 @@ libdim0_la_SOURCES = \
 	lib/device/polling.h \
 	lib/device/program.c \
 	lib/device/program.h \
+	lib/device/program_pool.c \
+	lib/device/program_pool.h \
 	lib/device/ranks.c \
 	lib/device/ranks.h \
+	lib/device/replay.c \
+	lib/device/replay.h \
 	lib/device/reserves.c \
 	lib/device/reserves.h \
 	lib/device/runtime.c \
@@ -108,21 +121,24 @@ libdim0_la_SOURCES = \
 	lib/device/spares.h \
 	lib/device/task.c \
 	lib/device/task.h \
+	lib/device/turns.c \
+	lib/device/turns.h \
 	lib/exec/agenda.c \
 	lib/exec/agenda.h \
 	lib/exec/alignment.c \
 	lib/exec/alignment.h \
-	lib/exec/conversions.c \
 	lib/exec/cutting.c \
 	lib/exec/cutting.h \
 	lib/exec/elements.c \
 	lib/exec/function.c \
 	lib/exec/launch.c \
 	lib/exec/launch.h \
-	lib/exec/lifetime.c \
+	lib/exec/operations.c \
 	lib/exec/piece.c \
 	lib/exec/piece.h \
 	lib/exec/planning.c \
+	lib/exec/recording.c \
+	lib/exec/recording.h \
 	lib/exec/reduction.c \
 	lib/exec/reduction.h \
 	lib/exec/rows.c \
@@ -155,7 +171,23 @@ libdim0_la_SOURCES = \
 	lib/kernel/reducer.c \
 	lib/kernel/reducer.h \
 	lib/kernel/words.c \
-	lib/kernel/words.h
+	lib/kernel/words.h \
+	lib/loop/batch.c \
+	lib/loop/footprint.c \
+	lib/loop/footprint.h \
+	lib/loop/fused_script.c \
+	lib/loop/fusion.c \
+	lib/loop/fusion.h \
+	lib/loop/latch.c \
+	lib/loop/latch.h \
+	lib/loop/loop.c \
+	lib/loop/loop.h \
+	lib/loop/pace.c \
+	lib/loop/pace.h \
+	lib/loop/run.c \
+	lib/loop/runner.c \
+	lib/loop/runner.h \
+	lib/runtime/lifetime.c
 nodist_libdim0_la_SOURCES = cl/embedded.c
 libdim0_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
 libdim0_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden

@@ -2,12 +2,12 @@
  * rows and `block` columns, and writes them to out[node]. `batch_level` is such that a batch fits
  * `work`, and `cap` is at most D0_COLUMN_DEPTH above it. */
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int batch_level,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, int batch_level,
                        long first_column, long width, int block, global d0_partial *out)
 {
     d0_partial work[1 << D0_COLUMN_BATCH_LEVEL] __attribute__((aligned(128)));
     d0_partial stack[D0_COLUMN_DEPTH * D0_COLUMN_BLOCK] __attribute__((aligned(128)));
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const long blocks = (width + block - 1) / block;

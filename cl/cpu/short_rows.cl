@@ -33,13 +33,13 @@ D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_lev
     }
 }
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int row_level,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, int row_level,
                        int per_row, global d0_partial *out, long out_offset, long divisor,
                        long modulus)
 {
     d0_partial work[2 * D0_BATCH] __attribute__((aligned(128)));
     d0_partial stack[D0_STACK_DEPTH];
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const d0_node node = d0_find_node(first, end, cap, group);

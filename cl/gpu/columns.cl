@@ -2,12 +2,12 @@
  * one column. Where the block is narrow, up to 64 members share a column, each with its own rows.
  */
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int batch_level,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, int batch_level,
                        long first_column, long width, int block, global d0_partial *out)
 {
     local d0_partial shares[D0_GROUP], eights[D0_GROUP];
     local d0_partial stacks[D0_GROUP][D0_COLUMN_DEPTH];
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const long blocks = (width + block - 1) / block;

@@ -21,12 +21,12 @@ D0_INLINE d0_partial d0_search(D0_PARAMETERS, long flat, long count)
     return best;
 }
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, long parts,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, long parts,
                        long part_length, int per_row, global d0_partial *out, long out_offset,
                        long divisor, long modulus)
 {
     local d0_partial work[2 * D0_LANES];
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const d0_part part = d0_find_part(group, first, end, cap, parts, part_length, d0_row_length);

@@ -41,13 +41,13 @@ D0_INLINE d0_partial d0_join_few(local const d0_partial *values, int first, int 
     return D0_JOIN_FEW(d0_partial, values + D0_SPACED(first), 1, levels, d0_combine);
 }
 
-D0_KERNEL void d0_main(long groups, D0_PARAMETERS, long first, long end, int cap, int row_level,
+D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, int row_level,
                        int per_row, global d0_partial *out, long out_offset, long divisor,
                        long modulus)
 {
     local d0_partial work[D0_SPACED(D0_BATCH + D0_BATCH / 8 + D0_BATCH / 64)];
     local d0_partial stack[D0_STACK_DEPTH];
-    const long group = d0_group(groups);
+    const long group = D0_OWN_GROUP;
     if (group < 0)
         return;
     const d0_node node = d0_find_node(first, end, cap, group);

@@ -18,6 +18,7 @@
 #include <dim0/base.h>
 #include <dim0/event.h>
 #include <dim0/kernel.h>
+#include <dim0/loop.h>
 #include <dim0/runtime.h>
 
 #endif

@@ -35,6 +35,7 @@ typedef struct d0_piece {
     cl_command_queue queue; /* in order */
     int64_t first_row;      /* global */
     int64_t rows;           /* at least 1 */
+    int64_t step;           /* as d0_step in a kernel */
 } d0_piece;
 
 /* Where the named argument lies, with the offset in elements: the piece's first row of a d0_in,
@@ -49,7 +50,7 @@ D0_API d0_status d0_piece_scalar(void *value, size_t bytes, const d0_piece *piec
 
 /* Enqueues the piece's work on piece->queue and returns, without flushing or waiting. It runs on
  * the thread that submits to that queue, so devices call it at the same time. It must do the same
- * each time that it is called with the same piece, so that a launch can be replayed. */
+ * each time that it is called with the same piece, since a loop calls it at every step. */
 typedef d0_status (*d0_piece_fn)(void *context, const d0_piece *piece);
 
 /* Launches `function` as a kernel is launched: the arguments declare what it reads and writes.

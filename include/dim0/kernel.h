@@ -95,8 +95,18 @@ D0_API d0_arg d0_reduced(const char *name, d0_type type, d0_op op, d0_axis axis,
 /* Runs the kernel over `shape`, as if a split array of that shape were among the inputs. */
 D0_API d0_arg d0_domain(d0_shape shape);
 
-/* Keys the kernel's random numbers, and sets d0_step. All three are 0 without it. */
+/* Keys the kernel's random numbers, and sets d0_step. All three are 0 without it. A loop adds its
+ * own step number to `step`. */
 D0_API d0_arg d0_seed(uint64_t seed, uint32_t stream, int64_t step);
+
+/* The launch takes effect only if `flag` is not 0 when its turn comes; otherwise its outputs keep
+ * their values. The flag is one bool or integer, which the host does not wait for. */
+D0_API d0_arg d0_when(d0_array *flag);
+
+/* The kernel runs for one row alone, whose number `index` holds when the launch's turn comes: one
+ * integer, which the host does not wait for. A number outside the rows chooses none. Other rows
+ * keep their values. A row form may reduce with D0_SUM, which gives that row's value. */
+D0_API d0_arg d0_only_row(d0_array *index);
 
 /* For d0_map and d0_reduce: the type of d0_result. Without it an expression has its own type. */
 D0_API d0_arg d0_result_type(d0_type type);

@@ -24,19 +24,53 @@ d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_s
     return d0i_storage_create(&created->values, runtime, type, shape, placement == D0_SHARED, cuts);
 }
 
-static void destroy_array(handle *item)
+static void drop_handle(storage *values)
 {
-    storage *values = ((d0_array *)item)->view.values;
-    free(item);
     if (--values->handles == 0 && values->borrowed)
         d0i_borrow_end(values);
     else
         d0i_storage_release(values);
 }
 
+static void destroy_array(handle *item)
+{
+    storage *values = ((d0_array *)item)->view.values;
+    free(item);
+    drop_handle(values);
+}
+
+d0_status d0i_array_keep(d0_array **kept, const view *shown)
+{
+    storage *values = shown->values;
+    d0_array *self = *kept = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_HOST_MEMORY();
+    self->view = *shown;
+    /* Without a release callback, the user counts on d0_array_free to end a borrow. */
+    self->is_guest = values->borrowed && !values->loan->release;
+    d0i_storage_retain(values);
+    ++*(self->is_guest ? &values->guests : &values->handles);
+    return D0_OK;
+}
+
+void d0i_array_drop(d0_array *kept)
+{
+    if (!kept)
+        return;
+    storage *values = kept->view.values;
+    const bool is_guest = kept->is_guest;
+    free(kept);
+    if (is_guest) {
+        values->guests--;
+        d0i_storage_release(values);
+    } else {
+        drop_handle(values);
+    }
+}
+
 static d0_status create_handle(d0_array **array, const view *shown)
 {
-    d0_array *self = *array = malloc(sizeof *self);
+    d0_array *self = *array = calloc(1, sizeof *self);
     if (!self)
         return FAIL_HOST_MEMORY();
     self->view = *shown;
@@ -68,7 +102,7 @@ static d0_status create_array(d0_array **array, d0_runtime *runtime, d0_type typ
     d0_event *call = NULL;
     view made = {0};
     bool must_wait = false;
-    TRY(d0i_call_begin(&call, runtime));
+    TRY(d0i_call_begin_aside(&call, runtime));
     d0_status status = d0i_view_create(&made, runtime, type, shape, placement, cuts);
     if (status == D0_OK)
         status = d0i_house(call, made.values, made.values->local);

@@ -13,7 +13,8 @@ typedef struct view {
 
 struct d0_array {
     handle handle;
-    view view; /* never changes */
+    view view;     /* never changes */
+    bool is_guest; /* it counts among the storage's guests, not its handles */
 };
 
 /* In the storage's numbering. */
@@ -50,9 +51,18 @@ d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_s
  * call's reference in any case. */
 d0_status d0i_array_publish(d0_array **array, const view *made, d0_status status);
 
+/* A handle that the library holds for itself, as a loop does. Dropping accepts NULL. */
+d0_status d0i_array_keep(d0_array **kept, const view *shown);
+void d0i_array_drop(d0_array *kept);
+
 /* Under plan_lock. Sets `must_wait` if tasks use `data` itself. */
 d0_status d0i_view_write(d0_event *call, const view *target, const void *local_data,
                          bool *must_wait);
+
+/* These are calls of their own, on arguments that have been checked. */
+d0_status d0i_queue_fill(const view *target, const void *value);
+d0_status d0i_queue_copy(const view *target, const view *source);
+d0_status d0i_queue_place(d0_array **result, const view *source, d0_placement placement);
 
 /* Under plan_lock, and collective. The two have equal types and sizes, and are prepared. */
 d0_status d0i_view_copy(d0_event *call, const view *target, const view *source);

@@ -61,7 +61,7 @@ d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d
                     (int)access);
     d0_event *call = NULL;
     view made = {0};
-    TRY(d0i_call_begin(&call, runtime));
+    TRY(d0i_call_begin_aside(&call, runtime));
     d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
     if (status == D0_OK) {
         made.values->borrowed = access;
@@ -84,7 +84,7 @@ d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d
 static d0_status write_back(storage *values)
 {
     d0_event *call = NULL;
-    TRY(d0i_call_begin(&call, values->runtime));
+    TRY(d0i_call_begin_aside(&call, values->runtime));
     d0_status status = d0i_storage_prepare(values, D0_READ);
     if (status == D0_OK)
         status = d0i_stage_off_device(call, values, values->local, host_slot(values), NULL);
@@ -103,11 +103,19 @@ void d0i_borrow_end(storage *values)
 {
     d0_runtime *runtime = values->runtime;
     loan *lent = d0i_loan_retain(values->loan);
+    const bool has_guests = values->guests > 0 && !d0i_on_lane();
+    if (has_guests)
+        d0i_await_loops(runtime, d0i_deadline_in(D0_FOREVER));
     if (values->acquired)
         hand_back(values);
     if (values->borrowed == D0_READ_WRITE && write_back(values) != D0_OK)
         d0i_warn(runtime->notifier, "borrowed memory did not get its final values: %s",
                  d0_error_message());
+    if (has_guests) {
+        pthread_mutex_lock(&runtime->plan_lock);
+        d0i_storage_revoke(values);
+        pthread_mutex_unlock(&runtime->plan_lock);
+    }
     d0i_storage_release(values);
     if (lent->release || d0i_on_lane())
         d0i_loan_release(lent);

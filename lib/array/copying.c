@@ -11,13 +11,11 @@ static d0_status plan_fill(d0_event *call, const view *target, const void *value
     return d0i_fill(call, target->values, view_local_rows(target), value);
 }
 
-d0_status d0_array_fill(d0_array *array, const void *value)
+d0_status d0i_queue_fill(const view *target, const void *value)
 {
-    REQUIRE(array);
-    REQUIRE(value);
     d0_event *call = NULL;
-    TRY(d0i_call_begin(&call, d0_array_runtime(array)));
-    return d0i_call_end(call, plan_fill(call, &array->view, value), NULL);
+    TRY(d0i_call_begin(&call, target->values->runtime));
+    return d0i_call_end(call, plan_fill(call, target, value), NULL);
 }
 
 static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *target,
@@ -136,22 +134,11 @@ static d0_status plan_copy(d0_event *call, const view *target, const view *sourc
     return status;
 }
 
-d0_status d0_array_copy(d0_array *target, d0_array *source)
+d0_status d0i_queue_copy(const view *target, const view *source)
 {
-    REQUIRE(target);
-    REQUIRE(source);
-    if (d0_array_runtime(target) != d0_array_runtime(source))
-        return FAIL(D0_ERR_ARGUMENT, "cannot copy between arrays of different runtimes");
-    if (d0_array_type(target) != d0_array_type(source))
-        return FAIL(D0_ERR_ARGUMENT, "cannot copy %s into %s; cast it first",
-                    d0_type_name(d0_array_type(source)), d0_type_name(d0_array_type(target)));
-    if (!d0i_shapes_equal(target->view.shape, source->view.shape))
-        return FAIL(D0_ERR_SHAPE, "cannot copy the shape %s into the shape %s",
-                    d0i_shape_text(source->view.shape).chars,
-                    d0i_shape_text(target->view.shape).chars);
     d0_event *call = NULL;
-    TRY(d0i_call_begin(&call, d0_array_runtime(target)));
-    return d0i_call_end(call, plan_copy(call, &target->view, &source->view), NULL);
+    TRY(d0i_call_begin(&call, target->values->runtime));
+    return d0i_call_end(call, plan_copy(call, target, source), NULL);
 }
 
 /* The new array is housed before the source is in use, so that it can take the source's room. */
@@ -163,15 +150,11 @@ static d0_status plan_place(view *made, d0_event *call, const view *source, d0_p
     return d0i_view_copy(call, made, source);
 }
 
-d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placement)
+d0_status d0i_queue_place(d0_array **result, const view *source, d0_placement placement)
 {
-    REQUIRE_AND_CLEAR(result);
-    REQUIRE(array);
-    d0_runtime *runtime = d0_array_runtime(array);
     d0_event *call = NULL;
     view made = {0};
-    TRY(d0i_check_new_array(runtime, d0_array_type(array), array->view.shape, placement));
-    TRY(d0i_call_begin(&call, runtime));
-    const d0_status status = plan_place(&made, call, &array->view, placement);
+    TRY(d0i_call_begin(&call, source->values->runtime));
+    const d0_status status = plan_place(&made, call, source, placement);
     return d0i_array_publish(result, &made, d0i_call_end(call, status, NULL));
 }

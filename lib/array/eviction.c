@@ -1,6 +1,7 @@
 #include "array/eviction.h"
 
 #include "array/housing.h"
+#include "device/capture.h"
 #include "device/event.h"
 
 /* Fewer, and arrays that are used in turn would keep replacing each other. */
@@ -67,6 +68,7 @@ static d0_status vacate(storage *values, const memory *block)
 {
     const int slot = block->device->index;
     d0_event *errand = NULL;
+    d0i_capture_spoil(values->runtime->capture);
     TRY(d0i_errand_begin(&errand, values->runtime));
     const d0_status status = save(errand, values, block);
     d0i_errand_end(errand);
@@ -104,7 +106,7 @@ static bool try_retain(storage *values)
 static bool is_candidate(const storage *values, const device *where, bool must_be_idle)
 {
     const d0_runtime *runtime = where->runtime;
-    if (values->last_call == runtime->planning->number || values->handles == 0)
+    if (values->last_call == runtime->launches_planned || values->handles == 0)
         return false;
     if (must_be_idle &&
         (values->shared ||
@@ -131,7 +133,7 @@ static bool evict(device *where, bool must_be_idle)
         return oldest != NULL;
     /* One that cannot be saved is passed over for the rest of the call. */
     if (!d0i_evict_from(oldest, where))
-        oldest->last_call = runtime->planning->number;
+        oldest->last_call = runtime->launches_planned;
     d0i_storage_release(oldest);
     return true;
 }

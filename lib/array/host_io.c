@@ -155,8 +155,6 @@ d0_status d0_array_write_rows(d0_array *array, int64_t first_row, int64_t rows, 
     return write_view(&part, data, bytes);
 }
 
-typedef VECTOR(task *) task_list;
-
 static d0_status list_producers(task_list *producers, const view *awaited)
 {
     storage *values = awaited->values;
@@ -177,9 +175,11 @@ static d0_status list_producers(task_list *producers, const view *awaited)
 d0_status d0_array_wait(d0_array *array, double timeout_seconds)
 {
     REQUIRE(array);
-    TRY(d0i_check_not_on_lane());
     const deadline limit = d0i_deadline_in(timeout_seconds);
     d0_runtime *runtime = d0_array_runtime(array);
+    TRY(d0i_check_may_wait(runtime));
+    if (!d0i_await_loops(runtime, limit))
+        return FAIL_TIMEOUT();
     task_list producers = {0};
     pthread_mutex_lock(&runtime->plan_lock);
     d0_status status = list_producers(&producers, &array->view);

@@ -43,7 +43,7 @@ d0_status d0_array_from_backing(d0_array **array, d0_runtime *runtime, d0_type t
     view made = {0};
     TRY(read_backing(&ours, backing));
     TRY(d0i_check_new_array(runtime, type, shape, placement));
-    TRY(d0i_call_begin(&call, runtime));
+    TRY(d0i_call_begin_aside(&call, runtime));
     d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
     if (status == D0_OK)
         status = back_with(call, made.values, &ours);

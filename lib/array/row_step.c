@@ -35,7 +35,7 @@ static void add(task *work, row_step call, location at)
     row_step *action = malloc(sizeof *action);
     if (action) {
         *action = call;
-        action->step = (step){run, destroy};
+        action->step = (step){run, destroy, NULL};
         action->data = at.block->host + at.offset;
         d0i_loan_retain(action->context);
     }

@@ -1,7 +1,5 @@
 #include "array/storage.h"
 
-#include "device/event.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,8 +71,7 @@ static d0_status lay_out(storage *self)
 static void note_use(storage *self)
 {
     const d0_runtime *runtime = self->runtime;
-    if (runtime->planning)
-        self->last_call = runtime->planning->number;
+    self->last_call = runtime->launches_planned;
     self->last_streamed_launch = runtime->streamed_launches;
 }
 
@@ -128,6 +125,18 @@ void d0i_storage_release(storage *self)
     free(self->segments.items);
     d0i_loan_release(self->loan);
     free(self);
+}
+
+void d0i_storage_revoke(storage *self)
+{
+    FOR_SEGMENTS (part, self, self->local)
+        for (int slot = 0; slot <= backing_slot(self); slot++) {
+            d0i_copy_place(&part->copies[slot], (location){0});
+            d0i_copy_set(&part->copies[slot], false, NULL);
+        }
+    d0i_loan_release(self->loan);
+    self->loan = NULL;
+    self->is_revoked = true;
 }
 
 void d0i_copy_place(copy *self, location at)
@@ -185,14 +194,29 @@ static bool can_join(const storage *self, const segment *before, const segment *
     return alike;
 }
 
-d0_status d0i_storage_prepare(storage *self, d0_access access)
+d0_status d0i_storage_allows(const storage *self, d0_access access)
 {
-    if (self->acquired)
-        return FAIL(D0_ERR_STATE, "the host has acquired the array; call d0_array_release first");
     if ((access & D0_WRITE) && self->borrowed == D0_READ)
         return FAIL(D0_ERR_ARGUMENT, "the array is borrowed read-only, and cannot be written");
     if ((access & D0_READ) && self->backing.sink && !self->backing.source)
         return FAIL(D0_ERR_ARGUMENT, "the array's backing has no source, so it cannot be read");
+    return D0_OK;
+}
+
+d0_status d0i_storage_check_usable(const storage *self)
+{
+    if (self->is_revoked)
+        return FAIL(D0_ERR_STATE, "the array was borrowed and has been freed, which gave its "
+                                  "memory back; free the loop first, or give a release callback");
+    if (self->acquired)
+        return FAIL(D0_ERR_STATE, "the host has acquired the array; call d0_array_release first");
+    return D0_OK;
+}
+
+d0_status d0i_storage_prepare(storage *self, d0_access access)
+{
+    TRY(d0i_storage_check_usable(self));
+    TRY(d0i_storage_allows(self, access));
     note_use(self);
     d0i_storage_tidy(self);
     return D0_OK;

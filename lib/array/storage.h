@@ -25,6 +25,7 @@ typedef struct storage {
     list node; /* in the runtime's list */
     atomic_int references;
     atomic_int handles; /* those of the references that the caller holds */
+    atomic_int guests;  /* those that loops hold on a borrow that they cannot prolong */
     d0_runtime *runtime;
     d0_type type;
     size_t row_bytes;
@@ -38,11 +39,12 @@ typedef struct storage {
 
     loan *loan; /* of borrowed memory, or of the backing's context */
     d0_backing backing;
-    memory *backing_turn; /* sources read it and sinks write it, which keeps them in order */
-    d0_access borrowed;   /* 0 unless the host's copies are the caller's memory */
-    bool overlaps;        /* another borrow, whose work may change that memory */
-    d0_access acquired;   /* 0 unless the host is using `acquired_rows` */
+    memory *backing_turn;       /* sources read it and sinks write it, which keeps them in order */
+    d0_access borrowed;         /* 0 unless the host's copies are the caller's memory */
+    bool overlaps;              /* another borrow, whose work may change that memory */
+    _Atomic d0_access acquired; /* 0 unless the host is using `acquired_rows` */
     range acquired_rows;
+    atomic_bool is_revoked;
 
     int64_t cuts[]; /* of a split: each rank's first row, then the number of rows */
 } storage;
@@ -53,8 +55,15 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
 storage *d0i_storage_retain(storage *self);
 void d0i_storage_release(storage *self);
 
+/* Gives up all memory, though references remain. Every later use is refused. */
+void d0i_storage_revoke(storage *self);
+
 /* The access of a call that only passes rows to their backing, or waits for them. */
 #define NO_ACCESS ((d0_access)0)
+
+/* These need no lock. The first refuses any use just now, and the second one for good. */
+d0_status d0i_storage_check_usable(const storage *self);
+d0_status d0i_storage_allows(const storage *self, d0_access access);
 
 /* Starts every use: refuses what borrowing or the backing forbids, tidies, and protects the rows
  * from eviction until the call ends. */

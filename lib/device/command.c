@@ -49,9 +49,16 @@ static d0_status run_kernel(task *work, const command *order)
     const kernel_value *values = &work->values.items[order->kernel.first_value];
     const grid shape = grid_for(work->lane->device, order);
     cl_event *marker = NULL;
-    for (cl_uint i = 0; i < order->kernel.value_count; i++)
-        TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, &values[i].bits),
-                          "clSetKernelArg", work->lane->device->label));
+    for (cl_uint i = 0; i < order->kernel.value_count; i++) {
+        const uint64_t moment = values[i].bits + (uint64_t)work->steps_ahead;
+        const void *value = &values[i].bits;
+        if (values[i].kind == VALUE_STEP)
+            value = &moment;
+        else if (values[i].kind == VALUE_HALT && work->halt)
+            value = &work->halt->buffer;
+        TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, value), "clSetKernelArg",
+                          work->lane->device->label));
+    }
     TRY(next_marker(work, &marker));
     return enqueued(work,
                     clEnqueueNDRangeKernel(work->lane->queue, kernel, 3, NULL, shape.items,
@@ -103,6 +110,18 @@ d0_status d0i_task_enqueue_read(task *work, void *to, location from, size_t byte
                     clEnqueueReadBuffer(work->lane->queue, from.block->buffer, CL_FALSE,
                                         from.offset, bytes, to, 0, NULL, marker),
                     "clEnqueueReadBuffer");
+}
+
+d0_status d0i_task_read_flag(bool *is_set, task *work, device_flag flag)
+{
+    /* A lost device's driver may write late, so this is not on the stack. */
+    uint64_t *bits = &work->lane->flag_bits;
+    TRY(d0i_lane_settle(work->lane, work));
+    *bits = 0;
+    TRY(d0i_task_enqueue_read(work, bits, flag.at, flag.bytes));
+    TRY(d0i_lane_settle(work->lane, work));
+    *is_set = *bits != 0;
+    return D0_OK;
 }
 
 static d0_status run_host_transfer(task *work, location to, location from, size_t bytes)

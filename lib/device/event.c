@@ -9,9 +9,9 @@ typedef struct callback {
     failure *failure;
 } callback;
 
-static void release(d0_event *event)
+void d0i_event_release(d0_event *event)
 {
-    if (--event->references > 0)
+    if (!event || --event->references > 0)
         return;
     d0i_failure_release(event->failure);
     pthread_cond_destroy(&event->ended);
@@ -20,7 +20,7 @@ static void release(d0_event *event)
 
 static void destroy_handle(handle *item)
 {
-    release((d0_event *)item);
+    d0i_event_release((d0_event *)item);
 }
 
 static void deliver_callback(notice *item)
@@ -40,6 +40,7 @@ static void post_callbacks(d0_event *event)
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a run is no batch of another */
 void d0i_event_part_done(d0_event *event, failure *cause)
 {
     scheduler *graph = &event->runtime->scheduler;
@@ -58,10 +59,30 @@ void d0i_event_part_done(d0_event *event, failure *cause)
     graph->event_count--;
     pthread_cond_broadcast(&event->ended);
     pthread_cond_broadcast(&graph->event_ended);
-    release(event);
+    for (int i = 0; event->whole && i < event->runtime->device_count; i++)
+        event->whole->device_seconds[i] += event->device_seconds[i];
+    if (event->whole)
+        d0i_event_part_done(event->whole, event->failure);
+    d0i_event_release(event);
 }
 
-static d0_status begin(d0_event **begun, d0_runtime *runtime, bool is_errand)
+typedef enum call_kind { CALL_IN_TURN, CALL_ASIDE, CALL_ERRAND, CALL_RUN } call_kind;
+
+/* Runs are counted apart, since their own batches need room. */
+static bool must_wait(const d0_runtime *runtime, call_kind kind)
+{
+    const scheduler *graph = &runtime->scheduler;
+    const uint64_t runs = runtime->turns.loop_runs;
+    const bool waits_for_runs = !d0i_is_loop_runner(runtime);
+    if (kind == CALL_ERRAND)
+        return false;
+    if (kind == CALL_RUN)
+        return waits_for_runs && runs >= graph->queue_depth;
+    return (kind == CALL_IN_TURN && waits_for_runs && runs > 0) ||
+           graph->event_count - runs >= graph->queue_depth;
+}
+
+static d0_status begin(d0_event **begun, d0_runtime *runtime, call_kind kind)
 {
     scheduler *graph = &runtime->scheduler;
     d0_event *event = *begun =
@@ -70,32 +91,69 @@ static d0_status begin(d0_event **begun, d0_runtime *runtime, bool is_errand)
         return FAIL_HOST_MEMORY();
     event->runtime = runtime;
     event->unfinished = 1;
-    event->is_errand = is_errand;
+    event->is_errand = kind == CALL_ERRAND;
+    event->holds_turn = kind == CALL_RUN;
     atomic_init(&event->references, 2); /* the call's and the scheduler's */
     d0i_condition_init(&event->ended);
     list_init(&event->callbacks);
     pthread_mutex_lock(&graph->lock);
-    while (!is_errand && graph->event_count >= graph->queue_depth)
+    while (must_wait(runtime, kind))
         d0i_condition_wait(&graph->event_ended, &graph->lock, d0i_deadline_in(D0_FOREVER));
     list_append(&graph->events, &event->in_scheduler);
     graph->event_count++;
+    runtime->turns.loop_runs += event->holds_turn;
     event->number = ++graph->calls_made;
     pthread_mutex_unlock(&graph->lock);
     return D0_OK;
 }
 
+static d0_status begin_planning(d0_event **call, d0_runtime *runtime, call_kind kind)
+{
+    TRY(begin(call, runtime, kind));
+    pthread_mutex_lock(&runtime->plan_lock);
+    runtime->launches_planned++;
+    return D0_OK;
+}
+
 d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
 {
+    TRY(d0i_check_may_wait(runtime));
+    return begin_planning(call, runtime, CALL_IN_TURN);
+}
+
+d0_status d0i_call_begin_aside(d0_event **call, d0_runtime *runtime)
+{
     TRY(d0i_check_not_on_lane());
-    TRY(begin(call, runtime, false));
-    pthread_mutex_lock(&runtime->plan_lock);
-    runtime->planning = *call;
+    return begin_planning(call, runtime, CALL_ASIDE);
+}
+
+d0_status d0i_batch_begin(d0_event **batch, d0_event *run)
+{
+    pthread_mutex_t *lock = &run->runtime->scheduler.lock;
+    TRY(begin_planning(batch, run->runtime, CALL_ASIDE));
+    (*batch)->whole = run;
+    (*batch)->timed = run->timed;
+    pthread_mutex_lock(lock);
+    run->unfinished++;
+    pthread_mutex_unlock(lock);
+    return D0_OK;
+}
+
+d0_status d0i_run_begin(d0_event **run, d0_runtime *runtime, d0_event **signal)
+{
+    TRY(begin(run, runtime, CALL_RUN));
+    (*run)->timed = signal != NULL;
+    if (signal) {
+        (*run)->references++;
+        d0i_handle_track(runtime, &(*run)->handle, destroy_handle);
+        *signal = *run;
+    }
     return D0_OK;
 }
 
 d0_status d0i_errand_begin(d0_event **errand, d0_runtime *runtime)
 {
-    return begin(errand, runtime, true);
+    return begin(errand, runtime, CALL_ERRAND);
 }
 
 static void add_no_more_tasks(d0_event *event)
@@ -108,7 +166,6 @@ static void add_no_more_tasks(d0_event *event)
 
 static void stop_planning(d0_event *call)
 {
-    call->runtime->planning = NULL;
     pthread_mutex_unlock(&call->runtime->plan_lock);
     add_no_more_tasks(call);
 }
@@ -117,7 +174,34 @@ static void stop_planning(d0_event *call)
 void d0i_errand_end(d0_event *errand)
 {
     add_no_more_tasks(errand);
-    release(errand);
+    d0i_event_release(errand);
+}
+
+void d0i_run_end(d0_event *run, failure *cause)
+{
+    scheduler *graph = &run->runtime->scheduler;
+    pthread_mutex_lock(&graph->lock);
+    run->holds_turn = false;
+    run->runtime->turns.loop_runs--;
+    pthread_cond_broadcast(&graph->event_ended);
+    d0i_event_part_done(run, cause);
+    pthread_mutex_unlock(&graph->lock);
+    d0i_event_release(run);
+}
+
+void d0i_batch_end(d0_event *batch)
+{
+    stop_planning(batch);
+}
+
+d0_status d0i_batch_wait(d0_event *batch)
+{
+    pthread_mutex_t *lock = &batch->runtime->scheduler.lock;
+    pthread_mutex_lock(lock);
+    while (batch->unfinished > 0)
+        d0i_condition_wait(&batch->ended, lock, d0i_deadline_in(D0_FOREVER));
+    pthread_mutex_unlock(lock);
+    return d0i_failure_raise(batch->failure);
 }
 
 d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal)
@@ -127,7 +211,7 @@ d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal)
         d0i_handle_track(call->runtime, &call->handle, destroy_handle);
         *signal = call;
     } else {
-        release(call);
+        d0i_event_release(call);
     }
     return status;
 }
@@ -150,7 +234,7 @@ d0_status d0i_call_end_and_wait(d0_event *call, d0_status status)
     wait_until(call, d0i_deadline_in(D0_FOREVER));
     if (status == D0_OK)
         status = d0i_failure_raise(call->failure);
-    release(call);
+    d0i_event_release(call);
     return status;
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
@@ -158,7 +242,10 @@ d0_status d0i_call_end_and_wait(d0_event *call, d0_status status)
 d0_status d0_event_wait(d0_event *event, double timeout_seconds)
 {
     REQUIRE(event);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_wait(event->runtime));
+    /* Only the runner clears holds_turn, so it needs no lock to read it. */
+    if (d0i_is_loop_runner(event->runtime) && event->holds_turn)
+        return FAIL(D0_ERR_STATE, "a loop's callback cannot wait for that loop, or a later one");
     if (!wait_until(event, d0i_deadline_in(timeout_seconds)))
         return FAIL_TIMEOUT();
     return d0i_failure_raise(event->failure);
@@ -229,26 +316,34 @@ d0_status d0_runtime_cancel(d0_runtime *runtime)
     return D0_OK;
 }
 
-static bool wait_for_events(scheduler *graph, deadline limit)
+/* A loop's callback cannot wait for the runs, which wait for it. */
+static bool is_idle(const d0_runtime *runtime)
 {
+    return runtime->scheduler.event_count ==
+           (d0i_is_loop_runner(runtime) ? runtime->turns.loop_runs : 0);
+}
+
+static bool wait_for_events(d0_runtime *runtime, deadline limit)
+{
+    scheduler *graph = &runtime->scheduler;
     pthread_mutex_lock(&graph->lock);
-    while (graph->event_count > 0 && d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
+    while (!is_idle(runtime) && d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
     }
-    bool idle = graph->event_count == 0;
+    bool idle = is_idle(runtime);
     pthread_mutex_unlock(&graph->lock);
     return idle;
 }
 
 bool d0i_runtime_settle(d0_runtime *runtime, deadline limit)
 {
-    if (d0i_notifier_is_caller(runtime->notifier))
-        return wait_for_events(&runtime->scheduler, limit);
+    if (d0i_notifier_is_caller(runtime->notifier) || d0i_is_loop_runner(runtime))
+        return wait_for_events(runtime, limit);
     /* Callbacks may start more work, so go round until one round has delivered none. */
     uint64_t before = 0;
     uint64_t delivered = UINT64_MAX;
     do {
         before = delivered;
-        if (!wait_for_events(&runtime->scheduler, limit) ||
+        if (!wait_for_events(runtime, limit) ||
             !d0i_notifier_settle(runtime->notifier, limit, &delivered))
             return false;
     } while (delivered != before);
@@ -268,7 +363,7 @@ static failure *take_failure(d0_runtime *runtime)
 d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds)
 {
     REQUIRE(runtime);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_wait(runtime));
     if (!d0i_runtime_settle(runtime, d0i_deadline_in(timeout_seconds)))
         return FAIL_TIMEOUT();
     failure *cause = take_failure(runtime);

@@ -14,6 +14,7 @@ struct d0_event {
     atomic_bool cancelled;
     bool timed;
     bool is_errand;
+    d0_event *whole;    /* the run of a loop that this is a batch of */
     task *prerequisite; /* while it is set, the call's new tasks need it */
 
     /* Under the scheduler's lock. */
@@ -21,13 +22,18 @@ struct d0_event {
     list in_scheduler;
     pthread_cond_t ended;
     int64_t unfinished; /* tasks, and one for the call until it ends */
+    bool holds_turn;    /* a run of a loop, with steps left to plan */
     failure *failure;
     list callbacks;
     double device_seconds[];
 };
 
-/* Waits for room in the queue. */
+/* Waits for earlier loops, and for room in the queue. Refused while the thread records. */
 d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime);
+
+/* For a call that uses no array of any loop, such as one that makes an array. It goes ahead while
+ * loops are recorded or run. */
+d0_status d0i_call_begin_aside(d0_event **call, d0_runtime *runtime);
 
 /* Returns `status`. If that is D0_OK and `signal` is given, the caller gets the event there. */
 d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal);
@@ -39,6 +45,19 @@ d0_status d0i_call_end_and_wait(d0_event *call, d0_status status);
  * failures stay with the rows that they write. */
 d0_status d0i_errand_begin(d0_event **errand, d0_runtime *runtime);
 void d0i_errand_end(d0_event *errand);
+
+/* Frames a run of a loop, which holds the turn in between. `signal` is as for d0i_call_end, and
+ * `cause` may be NULL. The event ends after the run and all its batches. */
+d0_status d0i_run_begin(d0_event **run, d0_runtime *runtime, d0_event **signal);
+void d0i_run_end(d0_event *run, failure *cause);
+
+/* A call within a run. The caller gets a reference to the ended batch. */
+d0_status d0i_batch_begin(d0_event **batch, d0_event *run);
+void d0i_batch_end(d0_event *batch);
+
+/* Waits, without counting as having told the user of a failure. */
+d0_status d0i_batch_wait(d0_event *batch);
+void d0i_event_release(d0_event *event);
 
 /* Under the scheduler's lock. */
 void d0i_event_part_done(d0_event *event, failure *cause);

@@ -90,6 +90,32 @@ d0_status d0i_lane_await(lane *self, cl_event marker)
     return d0i_failure_raise(self->device->loss);
 }
 
+d0_status d0i_lane_settle(lane *self, task *work)
+{
+    (void)clFlush(self->queue);
+    (void)d0i_lane_catch_up(self);
+    for (size_t i = 0; i < work->markers.count; i++)
+        (void)d0i_lane_await(self, work->markers.items[i]);
+    return d0i_failure_raise(self->device->loss);
+}
+
+bool d0i_lane_use_quick_queue(lane *self)
+{
+    const device *owner = self->device;
+    if (owner->hardware.info.kind == D0_DEVICE_CPU)
+        return false;
+    if (!self->quick_queue)
+        self->quick_queue = clCreateCommandQueue(owner->context, owner->hardware.id, 0, NULL);
+    if (self->quick_queue)
+        self->queue = self->quick_queue;
+    return self->quick_queue != NULL;
+}
+
+void d0i_lane_use_own_queue(lane *self)
+{
+    self->queue = self->own_queue;
+}
+
 static bool has_ended(const task *work)
 {
     return work->markers.count == 0 ||
@@ -161,8 +187,8 @@ d0_status d0i_lane_start(lane *self, d0_runtime *runtime, device *owner, const c
     self->under_way.patience.never = true;
     if (owner) {
         cl_int code = CL_SUCCESS;
-        self->queue = clCreateCommandQueue(owner->context, owner->hardware.id,
-                                           CL_QUEUE_PROFILING_ENABLE, &code);
+        self->queue = self->own_queue = clCreateCommandQueue(owner->context, owner->hardware.id,
+                                                             CL_QUEUE_PROFILING_ENABLE, &code);
         TRY(driver_status(code, "clCreateCommandQueue", owner->label));
     }
     TRY(d0i_thread_start(&self->thread, serve, self, name));
@@ -181,8 +207,10 @@ void d0i_lane_stop(lane *self)
     if (self->started)
         pthread_join(self->thread, NULL);
     d0i_pinned_release(self);
-    if (self->queue)
-        clReleaseCommandQueue(self->queue);
+    if (self->own_queue)
+        clReleaseCommandQueue(self->own_queue);
+    if (self->quick_queue)
+        clReleaseCommandQueue(self->quick_queue);
     pthread_cond_destroy(&self->wake);
 }
 

@@ -17,14 +17,16 @@ typedef struct flight {
 typedef struct lane {
     d0_runtime *runtime;
     struct device *device; /* NULL on the host */
-    cl_command_queue queue;
     pthread_t thread;
     bool started;
 
     /* The thread's own. */
+    cl_command_queue queue; /* one of the next two */
+    cl_command_queue own_queue, quick_queue;
     flight under_way;
     struct pinned_ring *pinned;
     bool cannot_pin;
+    uint64_t flag_bits;
 
     /* Under the scheduler's lock. */
     pthread_cond_t wake;
@@ -43,6 +45,14 @@ void d0i_lane_stop(lane *self);
  * if the device is lost. */
 d0_status d0i_lane_catch_up(lane *self);
 d0_status d0i_lane_await(lane *self, cl_event marker);
+
+/* Both of those, for all that the lane has enqueued so far. */
+d0_status d0i_lane_settle(lane *self, task *work);
+
+/* A queue that does not profile takes commands in half the time on a GPU. The lane must be idle at
+ * both calls; the first returns false if there is no such queue. */
+bool d0i_lane_use_quick_queue(lane *self);
+void d0i_lane_use_own_queue(lane *self);
 
 /* Fails on a lane's own thread, where a call that queues or waits would wait for itself. */
 d0_status d0i_check_not_on_lane(void);

@@ -1,7 +1,7 @@
 #include "device/memory.h"
 
+#include "device/capture.h"
 #include "device/driver_error.h"
-#include "device/task.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -121,7 +121,9 @@ static d0_status book_or_wait(memory *self)
     uint64_t free_bytes = 0;
     if (book(self, &free_bytes))
         return D0_OK;
-    if (self->bytes <= info->memory) {
+    /* A capture would hold on to the memory that is to come free. */
+    d0i_capture_spoil(owner->runtime->capture);
+    if (self->bytes <= info->memory && !owner->runtime->spares_arrays) {
         do {
             d0i_scheduler_drain(&owner->runtime->scheduler);
             d0i_memory_drop_reserves(owner);

@@ -26,6 +26,12 @@ static inline bool takes_device_memory(const memory *self)
     return self && self->device && !self->wrapped;
 }
 
+/* The block by which its uses are ordered. */
+static inline memory *ordered_block(memory *self)
+{
+    return self->wrapped ? self->wrapped : self;
+}
+
 /* A place in a block. */
 typedef struct location {
     memory *block;

@@ -1,20 +1,12 @@
 #include "device/program.h"
 
 #include "base/text.h"
-#include "device/build_log.h"
+#include "device/compiler.h"
 #include "device/disk_cache.h"
 #include "device/driver_error.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Without -w, some drivers print a count of warnings on the application's stderr. */
-static const char *build_options(const device *target)
-{
-    return target->hardware.rounds_division
-               ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-               : "-cl-std=CL1.2 -w";
-}
 
 static bool includes_a_file(const char *source)
 {
@@ -24,39 +16,22 @@ static bool includes_a_file(const char *source)
     return false;
 }
 
-/* NULL if the program is not to be cached: a file that it includes could change unnoticed. */
-static char *cache_key(const device *target, const char *source)
+/* NULL if the program is not to be kept: a file that it includes could change unnoticed. */
+static char *cache_key(const device *target, const program_source *source)
 {
-    if (!target->runtime->cache_directory || includes_a_file(source))
-        return NULL;
     const hardware *subject = &target->hardware;
     text key = {0};
-    d0i_text_format(&key, "%s\n%s\n%s\n%s\n%s\nfloat64 %d\n%s\n%s", subject->info.platform,
+    d0i_text_format(&key, "%s\n%s\n%s\n%s\n%s\nfloat64 %d\n%s\n", subject->info.platform,
                     subject->version, subject->info.vendor, subject->info.name,
-                    subject->info.driver, subject->info.float64, build_options(target), source);
-    return d0i_text_finish(&key);
-}
-
-static d0_status report_log(cl_program built, const device *target, const char *source)
-{
-    size_t bytes = 0;
-    char *log = NULL;
-    cl_device_id id = target->hardware.id;
-    if (clGetProgramBuildInfo(built, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes) == CL_SUCCESS)
-        log = calloc(bytes + 1, 1);
-    if (log)
-        (void)clGetProgramBuildInfo(built, id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-    for (size_t end = log ? strlen(log) : 0; end > 0 && log[end - 1] == '\n'; end--)
-        log[end - 1] = '\0';
-    char *relocated = log ? d0i_build_log_relocate(log, source) : NULL;
-    if (relocated) {
-        free(log);
-        log = relocated;
-    }
-    d0_error_set(D0_ERR_COMPILE, "the kernel does not compile on %s:\n%s", target->label,
-                 log && *log ? log : "(the driver gives no log)");
-    free(log);
-    return D0_ERR_COMPILE;
+                    subject->info.driver, subject->info.float64, d0i_build_options(target, source));
+    d0i_text_add(&key, source->text);
+    for (size_t i = 0; i < source->part_count; i++)
+        d0i_text_add(&key, source->parts[i]);
+    char *chars = d0i_text_finish(&key);
+    if (!chars || !includes_a_file(chars))
+        return chars;
+    free(chars);
+    return NULL;
 }
 
 static d0_status add_entry(program *self, int entry, const device *target,
@@ -65,6 +40,9 @@ static d0_status add_entry(program *self, int entry, const device *target,
     cl_int code = CL_SUCCESS;
     size_t most = 0;
     self->entries[entry] = clCreateKernel(self->built, source->entries[entry], &code);
+    self->entry_names[entry] = source->entries[entry];
+    if (code == CL_INVALID_KERNEL_NAME)
+        return FAIL(D0_ERR_COMPILE, "the source has no kernel named '%s'", source->entries[entry]);
     TRY(driver_status(code, "clCreateKernel", target->label));
     TRY(driver_status(clGetKernelWorkGroupInfo(self->entries[entry], target->hardware.id,
                                                CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL),
@@ -89,11 +67,9 @@ static d0_status finish(program **built, cl_program created, const device *targe
     atomic_init(&self->references, 1);
     self->built = created;
     self->runs_once = source->runs_once;
-    cl_int code =
-        clBuildProgram(created, 1, &target->hardware.id, build_options(target), NULL, NULL);
-    d0_status status = code == CL_BUILD_PROGRAM_FAILURE
-                           ? report_log(created, target, source->text)
-                           : driver_status(code, "clBuildProgram", target->label);
+    d0_status status = D0_OK;
+    if (target->hardware.info.kind == D0_DEVICE_CPU && source->part_count == 0)
+        self->text = strdup(source->text);
     for (int i = 0; i < MOST_ENTRIES && source->entries[i] && status == D0_OK; i++)
         status = add_entry(self, i, target, source);
     if (status == D0_OK)
@@ -105,10 +81,8 @@ static d0_status finish(program **built, cl_program created, const device *targe
 
 static d0_status compile(program **built, const device *target, const program_source *source)
 {
-    cl_int code = CL_SUCCESS;
-    const char *chars = source->text;
-    cl_program created = clCreateProgramWithSource(target->context, 1, &chars, NULL, &code);
-    TRY(driver_status(code, "clCreateProgramWithSource", target->label));
+    cl_program created = NULL;
+    TRY(d0i_compile(&created, target, source));
     return finish(built, created, target, source);
 }
 
@@ -117,39 +91,35 @@ static bool load(program **built, const device *target, const program_source *so
 {
     size_t bytes = 0;
     unsigned char *binary = d0i_disk_cache_load(target->runtime, key, &bytes);
-    if (!binary)
-        return false;
-    const unsigned char *binaries = binary;
-    cl_int code = CL_SUCCESS;
-    cl_program created = clCreateProgramWithBinary(target->context, 1, &target->hardware.id, &bytes,
-                                                   &binaries, NULL, &code);
+    cl_program created = binary ? d0i_load_binary(target, source, binary, bytes) : NULL;
     free(binary);
-    return code == CL_SUCCESS && finish(built, created, target, source) == D0_OK;
+    return created && finish(built, created, target, source) == D0_OK;
 }
 
-static void store(const program *self, const device *target, const char *key)
+static d0_status load_or_compile(program **built, const device *target,
+                                 const program_source *source, const char *key)
 {
+    const bool uses_disk = key && target->runtime->cache_directory;
+    if ((uses_disk && load(built, target, source, key)) || source->only_if_cached)
+        return D0_OK;
+    TRY(compile(built, target, source));
     size_t bytes = 0;
-    if (clGetProgramInfo(self->built, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL) !=
-            CL_SUCCESS ||
-        bytes == 0)
-        return;
-    unsigned char *binary = malloc(bytes);
-    if (binary && clGetProgramInfo(self->built, CL_PROGRAM_BINARIES, sizeof binary, &binary,
-                                   NULL) == CL_SUCCESS)
+    unsigned char *binary = uses_disk ? d0i_binary_of((*built)->built, &bytes) : NULL;
+    if (binary)
         d0i_disk_cache_store(target->runtime, key, binary, bytes);
     free(binary);
+    return D0_OK;
 }
 
 d0_status d0i_program_build(program **built, device *target, const program_source *source)
 {
-    char *key = cache_key(target, source->text);
-    d0_status status = D0_OK;
-    if (!key || !load(built, target, source, key)) {
-        status = compile(built, target, source);
-        if (status == D0_OK && key)
-            store(*built, target, key);
-    }
+    char *key = cache_key(target, source);
+    pooled *claim = NULL;
+    cl_program known = key ? d0i_pool_find(&claim, &target->programs, key) : NULL;
+    *built = NULL;
+    const d0_status status =
+        known ? finish(built, known, target, source) : load_or_compile(built, target, source, key);
+    d0i_pool_settle(&target->programs, claim, *built ? (*built)->built : NULL);
     free(key);
     return status;
 }
@@ -167,6 +137,7 @@ void d0i_program_release(program *self)
         if (self->entries[i])
             clReleaseKernel(self->entries[i]);
     clReleaseProgram(self->built);
+    free(self->text);
     free(self);
 }
 
@@ -199,8 +170,9 @@ static cl_int run_probe(int32_t *answer, const device *target, cl_kernel kernel)
 
 d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text)
 {
-    const program_source source = {source_text, {"d0_probe"}, 1, true};
-    char *key = cache_key(target, source_text);
+    const program_source source = {
+        .text = source_text, .entries = {"d0_probe"}, .group_size = 1, .runs_once = true};
+    char *key = target->runtime->cache_directory ? cache_key(target, &source) : NULL;
     size_t bytes = 0;
     void *known = key ? d0i_disk_cache_load(target->runtime, key, &bytes) : NULL;
     d0_status status = D0_OK;

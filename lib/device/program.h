@@ -11,6 +11,8 @@ typedef struct program {
     cl_program built;
     cl_kernel entries[MOST_ENTRIES];
     bool runs_once;
+    char *text; /* on a CPU, where loops fuse programs */
+    const char *entry_names[MOST_ENTRIES];
 } program;
 
 typedef struct program_source {
@@ -18,9 +20,14 @@ typedef struct program_source {
     const char *entries[MOST_ENTRIES]; /* kernel names; the last may be NULL */
     size_t group_size;                 /* that they will be launched with */
     bool runs_once;                    /* always as one work-item */
+    const char *options;               /* NULL for those of generated code */
+    const char *const *parts;          /* compiled apart, and linked with the text */
+    size_t part_count;
+    bool only_if_cached; /* otherwise there is no program, and no error */
 } program_source;
 
-/* Takes it from the disk cache, or compiles it and leaves it there. */
+/* Takes it from the device's pool or the disk cache, or compiles it and leaves it in both. The
+ * entries' names must outlive it. */
 d0_status d0i_program_build(program **built, device *target, const program_source *source);
 
 void d0i_program_retain(program *self);

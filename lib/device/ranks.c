@@ -79,7 +79,7 @@ d0_status d0i_exchange_create(task **created, d0_event *call, const parcel *parc
     exchange *self = malloc(sizeof *self);
     if (!self)
         return FAIL_HOST_MEMORY();
-    *self = (exchange){{run_exchange, destroy_exchange},
+    *self = (exchange){{run_exchange, destroy_exchange, NULL},
                        signature,
                        calloc(ranks, sizeof(greeting)),
                        calloc(ranks, sizeof(d0_parcel)),

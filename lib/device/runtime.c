@@ -20,6 +20,7 @@ static device *add_device(d0_runtime *runtime, const pick *picked, const d0_opti
     self->index = runtime->device_count++;
     self->hardware = *picked->subject;
     pthread_mutex_init(&self->memory_lock, NULL);
+    d0i_pool_init(&self->programs);
     snprintf(self->label, sizeof self->label, "device %d (%s)", self->index,
              picked->subject->info.name);
     info->weight = picked->weight;
@@ -127,6 +128,7 @@ static void stop_device(device *self)
     d0i_spares_stop(self);
     free(self->scratch.items);
     free(self->windows.items);
+    d0i_pool_destroy(&self->programs);
     if (self->context)
         clReleaseContext(self->context);
     if (self->is_sub_device)
@@ -144,6 +146,7 @@ d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings)
     pthread_mutex_init(&runtime->handle_lock, NULL);
     list_init(&runtime->handles);
     list_init(&runtime->storages);
+    list_init(&runtime->turns.recorders);
     runtime->has_memory_limit = settings->memory_limit > 0;
     d0i_scheduler_init(&runtime->scheduler, settings->queue_depth);
     runtime->transport.rank_count = 1;

@@ -8,7 +8,9 @@
 #include "device/catalog.h"
 #include "device/lane.h"
 #include "device/notifier.h"
+#include "device/program_pool.h"
 #include "device/spares.h"
+#include "device/turns.h"
 
 typedef struct memory memory;
 
@@ -23,6 +25,8 @@ typedef struct device {
     cl_context context;
     lane compute, transfer;
     failure *_Atomic loss;
+    program_pool programs;
+    _Atomic int64_t unfused_microseconds; /* that small steps took, for want of a fused program */
 
     pthread_mutex_t memory_lock;
     uint64_t memory_used;
@@ -48,9 +52,12 @@ struct d0_runtime {
 
     /* Held while a call turns into tasks. It guards the arrays' layouts and the weights. */
     pthread_mutex_t plan_lock;
-    d0_event *planning; /* the call that holds it */
+    uint64_t launches_planned; /* a call counts as one, and so does each launch of a loop */
+    struct capture *capture;   /* of the step that is being planned */
     scheduler scheduler;
-    lane host_lane; /* sources, sinks and copies within the host */
+    turns turns;
+    struct loop_runner *loop_runner; /* under handle_lock; made by the first run */
+    lane host_lane;                  /* sources, sinks and copies within the host */
     notifier *notifier;
 
     /* For arrays that do not fit. All under plan_lock, but the list, which is under handle_lock. */
@@ -60,7 +67,8 @@ struct d0_runtime {
     _Atomic int64_t spilled_bytes;
     /* Takes one buffer of a device from the arrays; false if none can be spared. */
     bool (*evict)(device *crowded);
-    bool is_starved; /* an allocation has failed for want of free memory */
+    bool spares_arrays; /* allocations fail rather than evict */
+    bool is_starved;    /* an allocation has failed for want of free memory */
     memory_list relays;
     uint64_t relay_turns[2];
 

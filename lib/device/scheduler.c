@@ -1,7 +1,7 @@
 #include "device/scheduler.h"
 
+#include "device/capture.h"
 #include "device/event.h"
-#include "device/task.h"
 
 #include <stdlib.h>
 
@@ -102,7 +102,7 @@ static void order_write(memory *block, task *work)
 
 static void order_use(const use *used, task *work)
 {
-    memory *block = used->block->wrapped ? used->block->wrapped : used->block;
+    memory *block = ordered_block(used->block);
     if (used->mode == USE_SCRATCH)
         return;
     order(block->writer, work, (used->mode & USE_CHAINED) != 0);
@@ -127,11 +127,9 @@ static void wait_for_room(scheduler *self)
         d0i_condition_wait(&self->task_ended, &self->lock, d0i_deadline_in(D0_FOREVER));
 }
 
-void d0i_scheduler_commit(task *work)
+static void enter(scheduler *self, task *work)
 {
-    scheduler *self = scheduler_of(work);
     d0i_task_retain(work);
-    pthread_mutex_lock(&self->lock);
     work->state = TASK_COMMITTED;
     work->blockers = 1;
     work->event->unfinished++;
@@ -141,8 +139,22 @@ void d0i_scheduler_commit(task *work)
     for (size_t i = 0; i < work->uses.count; i++)
         order_use(&work->uses.items[i], work);
     unblock(work);
+}
+
+void d0i_scheduler_commit_together(task *const *tasks, size_t count)
+{
+    scheduler *self = scheduler_of(tasks[0]);
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < count; i++)
+        enter(self, tasks[i]);
     wait_for_room(self);
     pthread_mutex_unlock(&self->lock);
+}
+
+void d0i_scheduler_commit(task *work)
+{
+    d0i_capture_add(work->lane->runtime->capture, work);
+    d0i_scheduler_commit_together(&work, 1);
 }
 
 static void advance(task *work, task_state state, failure *cause)

@@ -29,6 +29,9 @@ void d0i_scheduler_destroy(scheduler *self);
  * keeps its reference. With thousands of tasks queued, it waits for some to end. */
 void d0i_scheduler_commit(task *work);
 
+/* The same for several, none of which starts until all are committed. */
+void d0i_scheduler_commit_together(task *const *tasks, size_t count);
+
 /* The task is in its queue, so later tasks of that lane may follow. `cause` may be NULL. */
 void d0i_scheduler_submitted(task *work, failure *cause);
 void d0i_scheduler_finish(task *work, failure *cause, double device_seconds);

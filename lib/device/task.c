@@ -84,6 +84,13 @@ void d0i_task_uses(task *work, memory *block, int mode)
         work->incomplete = true;
 }
 
+void d0i_task_uses_all(task *work, const task *other)
+{
+    for (size_t i = 0; other && i < other->uses.count; i++)
+        d0i_task_uses(work, other->uses.items[i].block, other->uses.items[i].mode & ~USE_CHAINED);
+    work->incomplete |= other && other->incomplete;
+}
+
 static void add_leader(task *work, task *earlier, bool carries_failure)
 {
     if (!earlier)
@@ -146,11 +153,14 @@ void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64
     if (add_command(work, order))
         d0i_program_retain(code);
     d0i_task_pass_long(work, groups);
+    d0i_task_pass(work, VALUE_HALT, &(cl_mem){NULL}, sizeof(cl_mem));
+    d0i_task_pass_memory(work, work->when.at.block, USE_READ);
+    d0i_task_pass_long(work, flag_address(work->when));
 }
 
-void d0i_task_pass(task *work, const void *value, size_t bytes)
+void d0i_task_pass(task *work, value_kind kind, const void *value, size_t bytes)
 {
-    kernel_value passed = {.bytes = bytes};
+    kernel_value passed = {.bytes = (uint32_t)bytes, .kind = kind};
     memcpy(&passed.bits, value, bytes);
     if (!work->incomplete && VECTOR_PUSH(work->values, passed))
         work->commands.items[work->commands.count - 1].kernel.value_count++;
@@ -160,17 +170,17 @@ void d0i_task_pass(task *work, const void *value, size_t bytes)
 
 void d0i_task_pass_int(task *work, int64_t value)
 {
-    d0i_task_pass(work, &(int32_t){(int32_t)value}, sizeof(int32_t));
+    d0i_task_pass(work, VALUE_INTEGER, &(int32_t){(int32_t)value}, sizeof(int32_t));
 }
 
 void d0i_task_pass_long(task *work, int64_t value)
 {
-    d0i_task_pass(work, &value, sizeof value);
+    d0i_task_pass(work, VALUE_INTEGER, &value, sizeof value);
 }
 
 void d0i_task_pass_memory(task *work, memory *block, int mode)
 {
     cl_mem buffer = block ? block->buffer : NULL;
     d0i_task_uses(work, block, mode);
-    d0i_task_pass(work, &buffer, sizeof(cl_mem));
+    d0i_task_pass(work, VALUE_BUFFER, &buffer, sizeof(cl_mem));
 }

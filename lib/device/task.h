@@ -32,6 +32,8 @@ typedef struct follower {
 typedef struct step {
     d0_status (*run)(struct step *self, task *work);
     void (*destroy)(struct step *self);
+    /* NULL unless a loop may replay it. Gives NULL without memory. */
+    struct step *(*duplicate)(const struct step *self);
 } step;
 
 typedef struct command {
@@ -56,10 +58,33 @@ typedef struct command {
     };
 } command;
 
+typedef enum value_kind {
+    VALUE_INTEGER,
+    VALUE_FLOAT,
+    VALUE_BUFFER,
+    VALUE_STEP, /* an integer that a replay advances */
+    VALUE_HALT, /* the task's `halt` */
+} value_kind;
+
 typedef struct kernel_value {
     uint64_t bits;
-    size_t bytes;
+    uint32_t bytes;
+    value_kind kind;
 } kernel_value;
+
+/* One integer on a device; without a block, there is none. */
+typedef struct device_flag {
+    location at;
+    size_t bytes;
+} device_flag;
+
+/* As d0_is_set in base.cl takes it. */
+static inline int64_t flag_address(device_flag flag)
+{
+    return (int64_t)(flag.at.offset * 16 + flag.bytes);
+}
+
+typedef VECTOR(cl_event) marker_list;
 
 struct task {
     list node; /* in its lane's ready list, then its flight */
@@ -69,11 +94,14 @@ struct task {
     bool computes;           /* the work itself: it is timed, and can be cancelled */
     bool runs_after_failure; /* other ranks wait for it in any case */
     bool incomplete;
+    device_flag when;    /* unless it is set, the kernels that are added do nothing */
+    memory *halt;        /* in a replay: they do nothing once it is set */
+    int64_t steps_ahead; /* in a replay: of the step that was planned */
     VECTOR(command) commands;
     VECTOR(kernel_value) values;
     VECTOR(use) uses;
     VECTOR(follower) leaders;
-    VECTOR(cl_event) markers; /* of the enqueued commands */
+    marker_list markers; /* of the enqueued commands */
 
     /* Written under the scheduler's lock. `failure` is final once the task is done. */
     _Atomic task_state state;
@@ -81,6 +109,8 @@ struct task {
     VECTOR(follower) followers;
     failure *failure;
 };
+
+typedef VECTOR(task *) task_list;
 
 d0_status d0i_task_create(task **created, d0_event *call, lane *where);
 task *d0i_task_retain(task *work);
@@ -97,8 +127,9 @@ static inline bool task_has_failed(const task *work)
 /* Before the commit: the task will not run, and fails with the thread's error. */
 void d0i_task_doom(task *work, d0_status status);
 
-/* `block` and `earlier` may be NULL. */
+/* `block`, `other` and `earlier` may be NULL. */
 void d0i_task_uses(task *work, memory *block, int mode);
+void d0i_task_uses_all(task *work, const task *other);
 void d0i_task_needs(task *work, task *earlier);
 void d0i_task_follows(task *work, task *earlier);
 
@@ -111,9 +142,9 @@ void d0i_task_fill(task *work, location to, size_t bytes, const void *pattern,
 /* Takes over `action`. NULL stands for one that could not be allocated. */
 void d0i_task_step(task *work, step *action);
 
-/* Its first argument is `groups`; the calls that follow give the rest, in order. */
+/* Its first arguments are D0_GRID; the calls that follow give the rest, in order. */
 void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64_t group_size);
-void d0i_task_pass(task *work, const void *value, size_t bytes);
+void d0i_task_pass(task *work, value_kind kind, const void *value, size_t bytes);
 void d0i_task_pass_int(task *work, int64_t value);
 void d0i_task_pass_long(task *work, int64_t value);
 void d0i_task_pass_memory(task *work, memory *block, int mode);
@@ -124,6 +155,9 @@ d0_status d0i_task_run_commands(task *work);
 /* For the lane: one transfer, which adds one marker. */
 d0_status d0i_task_enqueue_write(task *work, location to, const void *from, size_t bytes);
 d0_status d0i_task_enqueue_read(task *work, void *to, location from, size_t bytes);
+
+/* For a step: waits for all that the lane has enqueued, and reads the flag. */
+d0_status d0i_task_read_flag(bool *is_set, task *work, device_flag flag);
 
 /* For a step: marks the present end of the queue, which the task then waits for. */
 d0_status d0i_task_mark(task *work);

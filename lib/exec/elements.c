@@ -38,8 +38,9 @@ static int64_t map_span(const launch *self, const device *where, int64_t element
 static void plan_map(const launch *self, const piece *part, int64_t row_length)
 {
     const range flat = {part->rows.first * row_length, part->rows.end * row_length};
-    const int64_t span = map_span(self, part->where, range_length(flat));
-    start_kernel(self, part, divide_up(range_length(flat), span), flat);
+    const int64_t elements = self->bound_to->only_row ? row_length : range_length(flat);
+    const int64_t span = map_span(self, part->where, elements);
+    start_kernel(self, part, divide_up(elements, span), flat);
     d0i_task_pass_long(part->work, span);
 }
 

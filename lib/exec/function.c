@@ -17,6 +17,8 @@ typedef struct function_step {
     step step;
     d0_piece_fn function;
     loan *context;
+    device_flag when;
+    int64_t first_step;
     d0_piece shown;
     size_t count;
     piece_argument args[];
@@ -24,7 +26,13 @@ typedef struct function_step {
 
 static d0_status run_function(step *action, task *work)
 {
-    const function_step *self = (function_step *)action;
+    function_step *self = (function_step *)action;
+    bool is_wanted = true;
+    if (self->when.at.block)
+        TRY(d0i_task_read_flag(&is_wanted, work, self->when));
+    if (!is_wanted)
+        return D0_OK;
+    self->shown.step = (int64_t)((uint64_t)self->first_step + (uint64_t)work->steps_ahead);
     TRY(d0i_task_mark(work));
     const d0_status status = d0i_error_from_user(
         self->function(self->context->context, &self->shown), "the host function");
@@ -42,6 +50,17 @@ static void destroy_function(step *action)
 {
     d0i_loan_release(((function_step *)action)->context);
     free(action);
+}
+
+static step *duplicate_function(const step *action)
+{
+    const function_step *self = (const function_step *)action;
+    function_step *twin = malloc(sizeof *twin + self->count * sizeof(piece_argument));
+    if (!twin)
+        return NULL;
+    memcpy(twin, self, sizeof *twin + self->count * sizeof(piece_argument));
+    d0i_loan_retain(twin->context);
+    return &twin->step;
 }
 
 static piece_argument show_argument(const bound *arg, location at, int64_t skipped_rows)
@@ -64,11 +83,13 @@ static void add_call(const launch *self, const piece *part, range rows)
     function_step *action = malloc(sizeof *action + bound_to->args.count * sizeof(piece_argument));
     if (action) {
         *action =
-            (function_step){{run_function, destroy_function},
+            (function_step){{run_function, destroy_function, duplicate_function},
                             self->function,
                             d0i_loan_retain(self->function_context),
+                            part->work->when,
+                            bound_to->seed.step,
                             {sizeof(d0_piece), where->index, where->hardware.id, where->context,
-                             where->compute.queue, rows.first, range_length(rows)},
+                             where->compute.own_queue, rows.first, range_length(rows), 0},
                             bound_to->args.count};
         for (size_t i = 0; i < action->count; i++)
             action->args[i] = show_argument(&bound_to->args.items[i], part->places[i],

@@ -1,11 +1,12 @@
 #include "exec/launch.h"
 
+#include "exec/recording.h"
 #include "kernel/generate.h"
 #include "kernel/probe.h"
 
 #include <stdlib.h>
 
-static d0_status compile(launch *self)
+d0_status d0i_launch_compile(launch *self)
 {
     binding *bound_to = self->bound_to;
     TRY(d0i_binding_complete(bound_to));
@@ -21,6 +22,13 @@ static d0_status compile(launch *self)
     return D0_OK;
 }
 
+void d0i_launch_destroy(launch *self)
+{
+    for (size_t i = 0; i < self->reductions.count; i++)
+        d0i_reduction_destroy(&self->reductions.items[i]);
+    free(self->reductions.items);
+}
+
 d0_status d0i_launch_run(launch *self, d0_array **result)
 {
     d0_status status = D0_OK;
@@ -29,12 +37,11 @@ d0_status d0i_launch_run(launch *self, d0_array **result)
     if (!result && self->bound_to->into)
         status = FAIL(D0_ERR_ARGUMENT, "d0_into is for d0_map and d0_reduce");
     if (status == D0_OK)
-        status = compile(self);
+        status = d0i_launch_compile(self);
+    recording *step = d0i_recording_of(self->bound_to->runtime);
     if (status == D0_OK)
-        status = d0i_launch_queue(self, result);
-    for (size_t i = 0; i < self->reductions.count; i++)
-        d0i_reduction_destroy(&self->reductions.items[i]);
-    free(self->reductions.items);
+        status = step ? d0i_recording_add(step, self, result) : d0i_launch_queue(self, result);
+    d0i_launch_destroy(self);
     return status;
 }
 

@@ -12,11 +12,17 @@ typedef struct launch {
     VECTOR(reduction) reductions; /* in the order of the arguments */
 } launch;
 
-/* Compiles and queues. `result` receives the array that d0i_binding_add_result asked for. */
+/* Compiles, and queues or records. `result` receives the array that d0i_binding_add_result asked
+ * for. */
 d0_status d0i_launch_run(launch *self, d0_array **result);
 
-/* The same, once it is compiled. */
+/* Its stages. Destroy the launch even if compiling fails. */
+d0_status d0i_launch_compile(launch *self);
 d0_status d0i_launch_queue(launch *self, d0_array **result);
+void d0i_launch_destroy(launch *self);
+
+/* Under plan_lock: queues it as part of `call`. It has no new result. */
+d0_status d0i_launch_plan(launch *self, d0_event *call);
 
 /* Each adds a piece's commands to its task, whose arrays are staged. */
 d0_status d0i_plan_piece(launch *self, piece *part);

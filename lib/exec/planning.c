@@ -27,6 +27,10 @@ static void destroy_draft(draft *self)
 
 d0_status d0i_plan_piece(launch *self, piece *part)
 {
+    const bound *when = self->bound_to->when;
+    if (when)
+        part->work->when = (device_flag){part->places[when - self->bound_to->args.items],
+                                         d0_type_size(when->type)};
     part->next_slot = FIRST_FREE_SLOT;
     if (!self->bound_to->kernel)
         return d0i_plan_function(self, part);
@@ -157,15 +161,21 @@ static d0_status plan_launch(launch *self, d0_event *call, alignment *aligned)
     return d0i_align_back(aligned, call);
 }
 
+d0_status d0i_launch_plan(launch *self, d0_event *call)
+{
+    alignment aligned = {0};
+    const d0_status status = plan_launch(self, call, &aligned);
+    d0i_alignment_destroy(&aligned);
+    return status;
+}
+
 d0_status d0i_launch_queue(launch *self, d0_array **result)
 {
     binding *bound_to = self->bound_to;
     d0_event *call = NULL;
-    alignment aligned = {0};
     TRY(d0i_call_begin(&call, bound_to->runtime));
     call->timed = bound_to->signal != NULL;
-    d0_status status = plan_launch(self, call, &aligned);
-    d0i_alignment_destroy(&aligned);
+    d0_status status = d0i_launch_plan(self, call);
     if (bound_to->into)
         d0i_storage_retain(bound_to->into->values);
     if (result)

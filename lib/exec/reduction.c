@@ -54,13 +54,25 @@ static int64_t bytes_of(const reduction *self, range leaves, int64_t band)
            (int64_t)self->arg->reducer.partial_bytes;
 }
 
+/* A task that joins partials. It too does nothing unless the launch's flag is set. */
+static d0_status add_joining_task(task **work, reduction *self, device *where)
+{
+    const bound *when = self->bound_to->when;
+    TRY(d0i_agenda_task(work, self->plan, where));
+    if (!when)
+        return D0_OK;
+    (*work)->when.bytes = d0_type_size(when->type);
+    return d0i_stage(&(*work)->when.at, self->plan->call, when->view.values, view_rows(&when->view),
+                     where, D0_READ, *work);
+}
+
 static d0_status open_final_tree(tree *opened, reduction *self, task *work, range leaves,
                                  int64_t band)
 {
     const view *result = &self->arg->view;
     if (!self->finisher)
         TRY(d0i_stage(&self->result, self->plan->call, result->values, view_rows(result),
-                      work->lane->device, D0_WRITE, work));
+                      work->lane->device, access_of(self->arg), work));
     self->finisher = work;
     const size_t skipped = (size_t)(band * self->band_width) * d0_type_size(result->values->type);
     *opened = (tree){work,
@@ -181,7 +193,7 @@ static d0_status push_band(tree *joint, const contribution_list *given, int64_t 
 
 static bool has_ordinal_leaves(const reduction *self)
 {
-    return !self->bound_to->kernel && self->bound_to->grain == 0;
+    return self->bound_to->only_row || (!self->bound_to->kernel && self->bound_to->grain == 0);
 }
 
 /* Partials without grains have no global index, so each rank's count as one leaf. */
@@ -201,7 +213,7 @@ static range rank_leaves(const reduction *self, int rank)
 static d0_status join_own(contribution *own, memory **on_host, reduction *self, device *where)
 {
     tree joint;
-    TRY(d0i_agenda_task(&own->producer, self->plan, where));
+    TRY(add_joining_task(&own->producer, self, where));
     TRY(open_partial_tree(&joint, own, self, all_leaves(&self->contributions),
                           has_ordinal_leaves(self) ? GIVE_PARTIAL : GIVE_NODES,
                           bytes_of(self, own->leaves, own->band)));
@@ -267,7 +279,7 @@ d0_status d0i_reduction_join(reduction *self)
     TRY(bring_to(where, self));
     if (self->rank_cuts)
         TRY(exchange_bands(&exchange, self, where));
-    TRY(d0i_agenda_task(&work, self->plan, where));
+    TRY(add_joining_task(&work, self, where));
     d0i_task_needs(work, exchange);
     for (int64_t band = 0; band < band_count(self); band++) {
         tree joint;

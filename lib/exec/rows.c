@@ -36,13 +36,33 @@ static crew choose_crew(const binding *bound_to, const device *where, int64_t ro
 /* A reduced value goes through scratch, so the rows go in slabs. */
 static int64_t slab_rows(const launch *self, const piece *part)
 {
-    int64_t rows = range_length(part->rows);
+    int64_t rows = self->bound_to->only_row ? 1 : range_length(part->rows);
     for (size_t i = 0; i < self->reductions.count; i++) {
         const int64_t bytes = (int64_t)self->reductions.items[i].arg->reducer.partial_bytes;
         const int64_t fitting = d0i_scratch_budget(part->where) / bytes;
         rows = smaller(rows, (int64_t)1 << log2_down(smaller(fitting, MOST_LEAVES_A_PUSH)));
     }
     return rows;
+}
+
+/* For one chosen row, a piece has one leaf, whether or not it holds the row. */
+static d0_status plan_slab(const launch *self, const piece *part, tree *trees, crew team,
+                           range slab)
+{
+    const binding *bound_to = self->bound_to;
+    const range leaves = bound_to->only_row ? (range){part->ordinal, part->ordinal + 1} : slab;
+    d0i_task_kernel(part->work, self->programs[part->where->index], 0, team.groups,
+                    team.group_size);
+    d0i_parameters_pass(part->work, bound_to, part->places, part->rows.first,
+                        bound_to->only_row ? 0 : slab.first);
+    d0i_task_pass_long(part->work, slab.first);
+    d0i_task_pass_long(part->work, slab.end);
+    d0i_task_pass_long(part->work, team.span);
+    for (size_t i = 0; i < self->reductions.count; i++) {
+        const location at = part->places[self->reductions.items[i].arg - bound_to->args.items];
+        TRY(d0i_tree_push(&trees[i], (nodes){at, 1, leaves, 0}));
+    }
+    return D0_OK;
 }
 
 static d0_status plan_slabs(launch *self, piece *part, tree *trees)
@@ -60,21 +80,14 @@ static d0_status plan_slabs(launch *self, piece *part, tree *trees)
                                  most_rows * (int64_t)arg->reducer.partial_bytes));
     }
     for (size_t i = 0; i < self->reductions.count; i++)
-        TRY(d0i_reduction_tree(&trees[i], &self->reductions.items[i], part, part->all_rows, 0,
+        TRY(d0i_reduction_tree(&trees[i], &self->reductions.items[i], part,
+                               bound_to->only_row ? part->all_ordinals : part->all_rows, 0,
                                part->next_slot++));
-    for (int64_t row = part->rows.first; row < part->rows.end; row += most_rows) {
-        const range slab = {row, smaller(row + most_rows, part->rows.end)};
-        d0i_task_kernel(part->work, self->programs[part->where->index], 0, team.groups,
-                        team.group_size);
-        d0i_parameters_pass(part->work, bound_to, part->places, part->rows.first, slab.first);
-        d0i_task_pass_long(part->work, slab.first);
-        d0i_task_pass_long(part->work, slab.end);
-        d0i_task_pass_long(part->work, team.span);
-        for (size_t i = 0; i < self->reductions.count; i++) {
-            const location at = part->places[self->reductions.items[i].arg - bound_to->args.items];
-            TRY(d0i_tree_push(&trees[i], (nodes){at, 1, slab, 0}));
-        }
-    }
+    if (bound_to->only_row)
+        return plan_slab(self, part, trees, team, part->rows);
+    for (int64_t row = part->rows.first; row < part->rows.end; row += most_rows)
+        TRY(plan_slab(self, part, trees, team,
+                      (range){row, smaller(row + most_rows, part->rows.end)}));
     return D0_OK;
 }
 

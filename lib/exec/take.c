@@ -373,7 +373,7 @@ d0_status d0_array_take(d0_array **result, d0_array *array, const int64_t *indic
     if (shape.rank == 0)
         return FAIL(D0_ERR_SHAPE, "an array of rank 0 has no rows to take");
     shape.dims[0] = count;
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_wait(d0_array_runtime(array)));
     TRY(d0i_check_new_array(d0_array_runtime(array), d0_array_type(array), shape, D0_SPLIT));
     if (count > 0)
         REQUIRE(indices);

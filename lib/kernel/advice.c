@@ -36,7 +36,8 @@ static void write_advice(text *advice, const binding *self)
         d0i_text_add(advice,
                      self->args.count > 0 ? "\nThe launch binds:" : "\nThe launch binds nothing");
         FOR_ARGS (arg, self)
-            d0i_text_format(advice, " %s", arg->name);
+            if (arg != self->when && arg != self->only_row)
+                d0i_text_format(advice, " %s", arg->name);
     }
 }
 

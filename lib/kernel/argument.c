@@ -4,7 +4,7 @@
 
 _Static_assert(sizeof(argument) <= sizeof(d0_arg), "d0_arg is part of the ABI and cannot grow");
 
-static d0_arg seal(argument given)
+d0_arg d0i_argument_seal(argument given)
 {
     d0_arg sealed = {{0}};
     memcpy(&sealed, &given, sizeof given);
@@ -25,32 +25,32 @@ d0_args d0_args_of(const d0_arg *items, size_t count)
 
 d0_arg d0_in(const char *name, d0_array *array)
 {
-    return seal((argument){.role = ROLE_IN, .name = name, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_IN, .name = name, .array = array});
 }
 
 d0_arg d0_out(const char *name, d0_array *array)
 {
-    return seal((argument){.role = ROLE_OUT, .name = name, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_OUT, .name = name, .array = array});
 }
 
 d0_arg d0_inout(const char *name, d0_array *array)
 {
-    return seal((argument){.role = ROLE_INOUT, .name = name, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_INOUT, .name = name, .array = array});
 }
 
 d0_arg d0_shared(const char *name, d0_array *array)
 {
-    return seal((argument){.role = ROLE_SHARED, .name = name, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_SHARED, .name = name, .array = array});
 }
 
 d0_arg d0_table(const char *name, d0_array *array)
 {
-    return seal((argument){.role = ROLE_TABLE, .name = name, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_TABLE, .name = name, .array = array});
 }
 
 d0_arg d0_reduced(const char *name, d0_type type, d0_op op, d0_axis axis, d0_array *result)
 {
-    return seal((argument){ROLE_REDUCED, type, name, result, .reduced = {op, axis}});
+    return d0i_argument_seal((argument){ROLE_REDUCED, type, name, result, .reduced = {op, axis}});
 }
 
 d0_arg d0_scalar(const char *name, d0_type type, const void *value)
@@ -58,7 +58,7 @@ d0_arg d0_scalar(const char *name, d0_type type, const void *value)
     argument given = {ROLE_SCALAR, type, name, .scalar.given = value != NULL};
     if (value)
         memcpy(&given.scalar.bits, value, d0_type_size(type));
-    return seal(given);
+    return d0i_argument_seal(given);
 }
 
 d0_arg d0_i32(const char *name, int32_t value)
@@ -83,35 +83,45 @@ d0_arg d0_f64(const char *name, double value)
 
 d0_arg d0_scratch(const char *name, d0_type type, int64_t length)
 {
-    return seal((argument){ROLE_SCRATCH, type, name, .length = length});
+    return d0i_argument_seal((argument){ROLE_SCRATCH, type, name, .length = length});
 }
 
 d0_arg d0_domain(d0_shape shape)
 {
-    return seal((argument){.role = ROLE_DOMAIN, .domain = shape});
+    return d0i_argument_seal((argument){.role = ROLE_DOMAIN, .domain = shape});
 }
 
 d0_arg d0_seed(uint64_t seed, uint32_t stream, int64_t step)
 {
-    return seal((argument){.role = ROLE_SEED, .seed = {seed, stream, step}});
+    return d0i_argument_seal((argument){.role = ROLE_SEED, .seed = {seed, stream, step}});
 }
 
 d0_arg d0_result_type(d0_type type)
 {
-    return seal((argument){.role = ROLE_RESULT_TYPE, .type = type});
+    return d0i_argument_seal((argument){.role = ROLE_RESULT_TYPE, .type = type});
 }
 
 d0_arg d0_into(d0_array *array)
 {
-    return seal((argument){.role = ROLE_INTO, .array = array});
+    return d0i_argument_seal((argument){.role = ROLE_INTO, .array = array});
 }
 
 d0_arg d0_signal(d0_event **event)
 {
-    return seal((argument){.role = ROLE_SIGNAL, .signal = event});
+    return d0i_argument_seal((argument){.role = ROLE_SIGNAL, .signal = event});
 }
 
 d0_arg d0_grain(int64_t rows)
 {
-    return seal((argument){.role = ROLE_GRAIN, .length = rows});
+    return d0i_argument_seal((argument){.role = ROLE_GRAIN, .length = rows});
+}
+
+d0_arg d0_when(d0_array *flag)
+{
+    return d0i_argument_seal((argument){.role = ROLE_WHEN, .array = flag});
+}
+
+d0_arg d0_only_row(d0_array *index)
+{
+    return d0i_argument_seal((argument){.role = ROLE_ONLY_ROW, .array = index});
 }

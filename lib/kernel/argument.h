@@ -22,8 +22,15 @@ typedef enum role {
     ROLE_INTO,
     ROLE_SIGNAL,
     ROLE_GRAIN,
+    ROLE_WHEN,
+    ROLE_ONLY_ROW,
     ROLE_COUNT,
 } role;
+
+static inline bool is_output(role given)
+{
+    return given == ROLE_OUT || given == ROLE_INOUT || given == ROLE_REDUCED;
+}
 
 typedef struct seeding {
     uint64_t seed;
@@ -52,6 +59,7 @@ typedef struct argument {
     };
 } argument;
 
+d0_arg d0i_argument_seal(argument given);
 argument d0i_argument_open(const d0_arg *sealed);
 
 #endif

@@ -6,9 +6,43 @@
 #include <string.h>
 
 static const char *const SETTING_NAMES[ROLE_COUNT] = {
-    [ROLE_DOMAIN] = "d0_domain", [ROLE_SEED] = "d0_seed",   [ROLE_RESULT_TYPE] = "d0_result_type",
-    [ROLE_SIGNAL] = "d0_signal", [ROLE_GRAIN] = "d0_grain", [ROLE_INTO] = "d0_into",
+    [ROLE_DOMAIN] = "d0_domain",
+    [ROLE_SEED] = "d0_seed",
+    [ROLE_RESULT_TYPE] = "d0_result_type",
+    [ROLE_SIGNAL] = "d0_signal",
+    [ROLE_GRAIN] = "d0_grain",
+    [ROLE_INTO] = "d0_into",
+    [ROLE_WHEN] = "d0_when",
+    [ROLE_ONLY_ROW] = "d0_only_row",
 };
+
+d0_status d0i_check_control(const d0_runtime *runtime, const d0_array *array, const char *purpose)
+{
+    if (d0_array_runtime(array) != runtime)
+        return FAIL(D0_ERR_ARGUMENT, "the array of %s %s", purpose,
+                    array ? "belongs to another runtime" : "is NULL");
+    const d0_type type = d0_array_type(array);
+    if (d0i_type(type)->is_float || d0_array_bytes(array) != d0_type_size(type) ||
+        !array->view.values->shared)
+        return FAIL(D0_ERR_ARGUMENT, "%s takes a shared array of one bool or integer, not %s %s %s",
+                    purpose, array->view.values->shared ? "shared" : "split", d0_type_name(type),
+                    d0i_shape_text(array->view.shape).chars);
+    return D0_OK;
+}
+
+static d0_status bind_control(binding *self, const bound **control, const argument *given)
+{
+    const char *name = SETTING_NAMES[given->role];
+    TRY(d0i_check_control(self->runtime, given->array, name));
+    bound *arg = &self->args.items[self->args.count++];
+    *arg = (bound){.role = ROLE_SHARED,
+                   .name = given->role == ROLE_WHEN ? "d0_when_flag" : "d0_chosen_row",
+                   .type = d0_array_type(given->array),
+                   .view = given->array->view};
+    arg->view.shape = D0_SCALAR;
+    *control = arg;
+    return D0_OK;
+}
 
 static d0_status take_setting(binding *self, const argument *given)
 {
@@ -36,6 +70,12 @@ static d0_status take_setting(binding *self, const argument *given)
     case ROLE_SIGNAL:
         self->signal = given->signal;
         return D0_OK;
+    case ROLE_WHEN:
+        return bind_control(self, &self->when, given);
+    case ROLE_ONLY_ROW:
+        if (!is_elementwise(self) && !is_rowwise(self))
+            return FAIL(D0_ERR_ARGUMENT, "d0_only_row is for the element and row forms");
+        return bind_control(self, &self->only_row, given);
     default:
         self->grain = given->length;
         if (self->kernel)
@@ -48,9 +88,8 @@ static d0_status take_setting(binding *self, const argument *given)
 
 static d0_status check_name(const binding *self, const argument *given)
 {
-    const bool is_output =
-        given->role == ROLE_OUT || given->role == ROLE_INOUT || given->role == ROLE_REDUCED;
-    const bool is_result = is_output && given->name && strcmp(given->name, RESULT_NAME) == 0;
+    const bool is_result =
+        is_output(given->role) && given->name && strcmp(given->name, RESULT_NAME) == 0;
     TRY(d0i_check_name(given->name, self->kernel && !is_result));
     FOR_ARGS (other, self)
         if (strcmp(other->name, given->name) == 0)
@@ -144,7 +183,7 @@ static d0_status take_argument(binding *self, const argument *given, size_t posi
 
 d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel, d0_args args)
 {
-    *self = (binding){.runtime = runtime, .kernel = kernel};
+    *self = (binding){.runtime = runtime, .kernel = kernel, .given = args};
     if (!args.items && args.count > 0)
         return FAIL(D0_ERR_ARGUMENT, "the list of arguments is NULL");
     for (size_t i = 0; i < args.count; i++) {
@@ -208,6 +247,10 @@ static d0_status check_reduced(binding *self, const bound *arg)
                     "the element forms reduce one value a launch, not both '%s' and '%s'; the row "
                     "forms take several",
                     self->reduced->name, arg->name);
+    if (self->only_row && (is_elementwise(self) || arg->reducer.op != D0_SUM))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "with d0_only_row, only a row form can reduce '%s', and only with D0_SUM",
+                    arg->name);
     if (!self->reduced)
         self->reduced = arg;
     if (!values)
@@ -279,10 +322,13 @@ d0_status d0i_binding_complete(binding *self)
         if (!is_array(arg) || !(access_of(arg) & D0_WRITE))
             continue;
         writes = true;
+        arg->keeps = self->when || (self->only_row && arg->role != ROLE_REDUCED);
         if (arg->role == ROLE_REDUCED)
             TRY(check_reduced(self, arg));
         TRY(check_output(self, arg));
     }
+    if (self->only_row && self->domain.rank == 0)
+        return FAIL(D0_ERR_SHAPE, "the launch has rank 0, so d0_only_row has no row to choose");
     if (!writes && has_form(self, D0_EXPRESSION))
         return FAIL(D0_ERR_ARGUMENT,
                     "the expression's value goes nowhere: use d0_map or d0_reduce, or bind an "

@@ -12,6 +12,7 @@ typedef struct bound {
     d0_type type;    /* of the variable; a reduced one's array has the reducer's result type */
     view view;       /* without values for a result that is yet to be made */
     bool is_new;     /* such a result */
+    bool keeps;      /* an output that the launch may leave as it is */
     bool by_row;     /* cut with the launch's rows; otherwise an array is whole on each device */
     bool pointer;    /* in the kernel's code */
     unsigned varies; /* element forms: a bit for each joined axis that it does not broadcast on */
@@ -33,7 +34,7 @@ static inline d0_type array_type_of(const bound *arg)
 
 static inline d0_access access_of(const bound *arg)
 {
-    return arg->role == ROLE_INOUT                              ? D0_READ_WRITE
+    return arg->role == ROLE_INOUT || arg->keeps                ? D0_READ_WRITE
            : arg->role == ROLE_OUT || arg->role == ROLE_REDUCED ? D0_WRITE
                                                                 : D0_READ;
 }
@@ -41,15 +42,17 @@ static inline d0_access access_of(const bound *arg)
 /* Whether its variable starts with a value from its array. */
 static inline bool is_loaded(const bound *arg)
 {
-    return is_array(arg) && !arg->pointer && (access_of(arg) & D0_READ);
+    return is_array(arg) && !arg->pointer && arg->role != ROLE_OUT && arg->role != ROLE_REDUCED;
 }
 
 typedef struct binding {
     d0_runtime *runtime;
     d0_kernel *kernel; /* NULL for a host function */
+    d0_args given;
     VECTOR(bound) args;
-    d0_shape domain; /* of the elements; in the row forms, the rows alone */
-    bool is_split;   /* otherwise it runs on one device, on every rank */
+    const bound *when, *only_row; /* among them, as shared values of rank 0 */
+    d0_shape domain;              /* of the elements; in the row forms, the rows alone */
+    bool is_split;                /* otherwise it runs on one device, on every rank */
     seeding seed;
     d0_type result_type;
     const view *into;
@@ -97,6 +100,9 @@ d0_status d0i_binding_add_result(binding *self, d0_type type, d0_op op, d0_axis 
 
 /* Checks the outputs, and works out what the generated code depends on. */
 d0_status d0i_binding_complete(binding *self);
+
+/* What d0_when, d0_only_row and a loop's stop flag take. */
+d0_status d0i_check_control(const d0_runtime *runtime, const d0_array *array, const char *purpose);
 
 void d0i_binding_find_float64(binding *self);
 

@@ -46,7 +46,8 @@ static void write_element(text *code, const binding *self, const bound *arg)
     const int index = (int)(arg - self->args.items);
     d0i_text_format(code, "d0_data_%d[d0_offset_%d", index, index);
     if (!is_elementwise(self)) {
-        d0i_text_add(code, arg->by_row || arg->role == ROLE_REDUCED ? " + d0_row" : "");
+        const bool is_partial = arg->role == ROLE_REDUCED && !self->only_row;
+        d0i_text_add(code, arg->by_row || is_partial ? " + d0_row" : "");
     } else if (is_dense(self, arg)) {
         d0i_text_add(code, " + d0_flat");
     } else {
@@ -200,7 +201,7 @@ static void write_element_frame(text *code, const binding *self)
         d0i_text_format(code, " visit(%d)", axis);
     d0i_text_add(code, "\n#define D0_STREAMS(visit)");
     FOR_ARGS (arg, self)
-        if (is_dense(self, arg) && (access_of(arg) & D0_READ))
+        if (is_dense(self, arg) && is_loaded(arg))
             d0i_text_format(code, " visit(%d)", (int)(arg - self->args.items));
     if (self->rank == 1)
         d0i_text_add(code, "\n#define D0_LAST_EXTENT LONG_MAX\n");
@@ -260,6 +261,22 @@ static void write_row_program(text *code, const binding *self)
     d0i_text_add(code, "}\n}\n");
 }
 
+/* A sum's partial is -0 for nothing: see operation.cl. */
+static void write_choice(text *code, const binding *self)
+{
+    d0i_text_add(code, "#define D0_CHOSEN_ROW ");
+    write_element(code, self, self->only_row);
+    d0i_text_add(code, "\n#define D0_CLEAR_PARTIALS");
+    FOR_ARGS (arg, self) {
+        if (arg->role != ROLE_REDUCED)
+            continue;
+        d0i_text_add(code, " ");
+        write_element(code, self, arg);
+        d0i_text_add(code, " = -0.0f;");
+    }
+    d0i_text_add(code, "\n");
+}
+
 static d0_status write_program(text *code, program_source *source, const device *target,
                                const void *subject)
 {
@@ -269,6 +286,8 @@ static d0_status write_program(text *code, program_source *source, const device 
     write_prelude(code, target, has_form(self, D0_SINGLE) ? group_size(target) : group);
     TRY(d0i_parameters_declare(code, self, target));
     d0i_text_add(code, d0i_cl_random);
+    if (self->only_row)
+        write_choice(code, self);
     if (has_form(self, D0_SINGLE)) {
         source->runs_once = true;
         d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL D0_LONE_KERNEL\n");

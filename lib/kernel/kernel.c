@@ -6,13 +6,26 @@
 /* Leaves room for more built-in operations. */
 enum { FIRST_OWN_OP = 1000 };
 
-static void destroy_kernel(handle *item)
+d0_kernel *d0i_kernel_retain(d0_kernel *self)
 {
-    d0_kernel *self = (d0_kernel *)item;
+    if (self)
+        self->references++;
+    return self;
+}
+
+void d0i_kernel_release(d0_kernel *self)
+{
+    if (!self || --self->references > 0)
+        return;
     d0i_programs_destroy(&self->programs);
     free(self->code);
     free(self->helpers);
     free(self);
+}
+
+static void destroy_kernel(handle *item)
+{
+    d0i_kernel_release((d0_kernel *)item);
 }
 
 static d0_status create_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form form,
@@ -22,6 +35,7 @@ static d0_status create_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form 
     if (!self)
         return FAIL_HOST_MEMORY();
     d0i_programs_init(&self->programs, runtime);
+    atomic_init(&self->references, 1);
     self->form = form;
     self->code = strdup(code);
     self->helpers = strdup(helpers ? helpers : "");

@@ -7,11 +7,15 @@
 
 struct d0_kernel {
     handle handle;
+    atomic_int references;
     d0_form form;
     char *code, *helpers;
     mentions mentions;
     program_table programs;
 };
+
+d0_kernel *d0i_kernel_retain(d0_kernel *self);
+void d0i_kernel_release(d0_kernel *self);
 
 typedef struct own_op {
     char *combine, *identity, *helpers;

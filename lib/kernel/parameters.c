@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* What the kernels of cl/ take besides these, at most. */
-enum { OWN_PARAMETER_BYTES = 104 };
+enum { OWN_PARAMETER_BYTES = 128 };
 
 /* With a task it passes values; without, it writes declarations. */
 typedef struct walk {
@@ -16,11 +16,12 @@ typedef struct walk {
     size_t count;
 } walk;
 
-__attribute__((format(printf, 5, 6))) static void
-parameter(walk *self, const char *type, const void *value, size_t bytes, const char *format, ...)
+__attribute__((format(printf, 6, 7))) static void parameter(walk *self, const char *type,
+                                                            value_kind kind, const void *value,
+                                                            size_t bytes, const char *format, ...)
 {
     if (self->work) {
-        d0i_task_pass(self->work, value, bytes);
+        d0i_task_pass(self->work, kind, value, bytes);
         return;
     }
     char name[2 * LONGEST_NAME];
@@ -34,7 +35,7 @@ parameter(walk *self, const char *type, const void *value, size_t bytes, const c
 }
 
 #define LONG_PARAMETER(self, value, ...)                                                           \
-    parameter((self), "const long", &(int64_t){value}, sizeof(int64_t), __VA_ARGS__)
+    parameter((self), "const long", VALUE_INTEGER, &(int64_t){value}, sizeof(int64_t), __VA_ARGS__)
 
 /* For d0_quotient: 2^64 * (2^ceil(log2 d) - d) / d, rounded down, plus 1 (Granlund and Montgomery).
  */
@@ -54,9 +55,9 @@ static uint64_t reciprocal(int64_t divisor)
 static void walk_domain(walk *self, const binding *bound_to)
 {
     const seeding *key = &bound_to->seed;
-    parameter(self, "const ulong", &key->seed, sizeof key->seed, "d0_seed");
-    parameter(self, "const uint", &key->stream, sizeof key->stream, "d0_stream");
-    LONG_PARAMETER(self, key->step, "d0_step");
+    parameter(self, "const ulong", VALUE_INTEGER, &key->seed, sizeof key->seed, "d0_seed");
+    parameter(self, "const uint", VALUE_INTEGER, &key->stream, sizeof key->stream, "d0_stream");
+    parameter(self, "const long", VALUE_STEP, &key->step, sizeof key->step, "d0_step");
     LONG_PARAMETER(self, shape_rows(bound_to->domain), "d0_rows");
     if (!is_elementwise(bound_to))
         return;
@@ -64,7 +65,8 @@ static void walk_domain(walk *self, const binding *bound_to)
     for (int axis = 1; axis < bound_to->rank; axis++) {
         const uint64_t inverse = reciprocal(larger(1, bound_to->extents[axis]));
         LONG_PARAMETER(self, bound_to->extents[axis], "d0_extent_%d", axis);
-        parameter(self, "const ulong", &inverse, sizeof inverse, "d0_reciprocal_%d", axis);
+        parameter(self, "const ulong", VALUE_INTEGER, &inverse, sizeof inverse, "d0_reciprocal_%d",
+                  axis);
     }
 }
 
@@ -80,7 +82,7 @@ static void walk_memory(walk *self, const bound *arg, int index)
         snprintf(pointer, sizeof pointer, "global %s%s *const",
                  is_array(arg) && access_of(arg) == D0_READ ? "const " : "",
                  arg->reducer.gives_index ? "long" : type->stored);
-    parameter(self, pointer, &buffer, sizeof(cl_mem), "d0_data_%d", index);
+    parameter(self, pointer, VALUE_BUFFER, &buffer, sizeof(cl_mem), "d0_data_%d", index);
     if (arg->role == ROLE_SCRATCH)
         return;
     const int64_t skipped = is_partial    ? self->first_reduced_row
@@ -105,7 +107,8 @@ static void walk_all(walk *self, const binding *bound_to)
         const int index = (int)(arg - bound_to->args.items);
         const type_facts *type = d0i_type(arg->type);
         if (arg->role == ROLE_SCALAR)
-            parameter(self, type->stored, &arg->bits, type->size, "d0_scalar_%d", index);
+            parameter(self, type->stored, type->is_float ? VALUE_FLOAT : VALUE_INTEGER, &arg->bits,
+                      type->size, "d0_scalar_%d", index);
         else if (arg->role != ROLE_REDUCED || !is_elementwise(bound_to))
             walk_memory(self, arg, index);
         if (arg->pointer)

@@ -108,6 +108,8 @@ int main(int argc, char **argv)
     add_backings_tests(suite);
     add_streaming_tests(suite);
     add_ranks_tests(suite);
+    add_loops_tests(suite);
+    add_ragged_tests(suite);
     add_bad_input_tests(suite);
     add_misuse_tests(suite);
     add_property_tests(suite);

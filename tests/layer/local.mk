@@ -44,8 +44,6 @@ tests_layer_self_suite_LDADD = $(CHECK_LIBS) $(OPENCL_LIBS)
 check_PROGRAMS += tests/layer/core_suite
 TESTS += tests/layer/core_suite
 tests_layer_core_suite_SOURCES = \
-	tests/layer/load.c \
-	tests/layer/load.h \
 	tests/layer/core/asynchrony.c \
 	tests/layer/core/builds.c \
 	tests/layer/core/capacity.c \
@@ -60,7 +58,9 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/streaming.c \
 	tests/layer/core/sweep.c \
 	tests/layer/core/traffic.c \
-	tests/layer/core/waiting.c
+	tests/layer/core/waiting.c \
+	tests/layer/load.c \
+	tests/layer/load.h
 tests_layer_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_layer_core_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_layer_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)

@@ -47,6 +47,7 @@ void add_capacity_tests(TCase *test_case);
 void add_traffic_tests(TCase *test_case);
 void add_streaming_tests(TCase *test_case);
 void add_build_tests(TCase *test_case);
+void add_loop_tests(TCase *test_case);
 void add_log_tests(TCase *test_case);
 void add_spare_tests(TCase *test_case);
 void add_waiting_tests(TCase *test_case);

@@ -4,13 +4,16 @@
 #include "device/ranks.h"
 #include "device/settings.h"
 #include "kernel/kernel.h"
+#include "loop/runner.h"
 
 #include <math.h>
 
 static void tear_down(d0_runtime *runtime)
 {
-    if (runtime)
-        d0i_toolbox_destroy(runtime);
+    if (!runtime)
+        return;
+    d0i_runner_stop(runtime);
+    d0i_toolbox_destroy(runtime);
     d0i_runtime_destroy(runtime);
 }
 
@@ -41,7 +44,7 @@ d0_status d0_runtime_close(d0_runtime **runtime)
     d0_runtime *closing = *runtime;
     const deadline never = d0i_deadline_in(D0_FOREVER);
     TRY(d0i_check_not_on_lane());
-    if (d0i_notifier_is_caller(closing->notifier))
+    if (d0i_notifier_is_caller(closing->notifier) || d0i_is_loop_runner(closing))
         return FAIL(D0_ERR_STATE, "a runtime cannot be closed from one of its own callbacks");
     d0i_runtime_settle(closing, never);
     d0i_handle_free_all(closing);
@@ -58,7 +61,7 @@ d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int
 {
     REQUIRE(runtime);
     REQUIRE(weights);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_wait(runtime));
     if (count != runtime->device_count)
         return FAIL(D0_ERR_ARGUMENT, "%d weights were given for %d devices", count,
                     runtime->device_count);

@@ -1,0 +1,70 @@
+#include "device/turns.h"
+
+#include "device/runtime.h"
+
+static _Thread_local const d0_runtime *loops_run_for;
+
+recorder *d0i_recorder_of(d0_runtime *runtime)
+{
+    const list *all = &runtime->turns.recorders;
+    recorder *found = NULL;
+    if (runtime->turns.recorder_count == 0)
+        return NULL;
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    for (list *node = all->next; node != all && !found; node = node->next)
+        if (pthread_equal(((recorder *)node)->thread, pthread_self()))
+            found = (recorder *)node;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+    return found;
+}
+
+void d0i_recorder_add(d0_runtime *runtime, recorder *self)
+{
+    self->thread = pthread_self();
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    list_append(&runtime->turns.recorders, &self->node);
+    runtime->turns.recorder_count++;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+}
+
+void d0i_recorder_remove(d0_runtime *runtime, recorder *self)
+{
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    list_remove(&self->node);
+    runtime->turns.recorder_count--;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+}
+
+d0_status d0i_check_may_wait(d0_runtime *runtime)
+{
+    TRY(d0i_check_not_on_lane());
+    if (d0i_recorder_of(runtime))
+        return FAIL(D0_ERR_STATE,
+                    "this thread is recording a loop, whose step cannot read, write or wait from "
+                    "the host; do that after d0_loop_end, or in the loop's callback");
+    return D0_OK;
+}
+
+void d0i_become_loop_runner(const d0_runtime *runtime)
+{
+    loops_run_for = runtime;
+}
+
+bool d0i_is_loop_runner(const d0_runtime *runtime)
+{
+    return loops_run_for == runtime;
+}
+
+bool d0i_await_loops(d0_runtime *runtime, deadline limit)
+{
+    scheduler *graph = &runtime->scheduler;
+    if (d0i_is_loop_runner(runtime))
+        return true;
+    pthread_mutex_lock(&graph->lock);
+    while (runtime->turns.loop_runs > 0 &&
+           d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
+    }
+    const bool is_free = runtime->turns.loop_runs == 0;
+    pthread_mutex_unlock(&graph->lock);
+    return is_free;
+}

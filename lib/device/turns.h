@@ -1,0 +1,38 @@
+/* Whose calls go ahead. A thread that records a loop queues nothing, and while loops have steps
+ * left to plan, only the thread that runs them does. That keeps calls in the program's order. */
+#ifndef D0I_DEVICE_TURNS_H
+#define D0I_DEVICE_TURNS_H
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/threads.h"
+
+/* The first field of a recording. */
+typedef struct recorder {
+    list node;
+    pthread_t thread;
+} recorder;
+
+/* Under the scheduler's lock, whose event_ended tells of changes. */
+typedef struct turns {
+    list recorders;
+    atomic_int recorder_count; /* can be read without the lock */
+    uint64_t loop_runs;        /* that have steps left to plan */
+} turns;
+
+/* This thread's, or NULL. */
+recorder *d0i_recorder_of(d0_runtime *runtime);
+void d0i_recorder_add(d0_runtime *runtime, recorder *self);
+void d0i_recorder_remove(d0_runtime *runtime, recorder *self);
+
+/* Fails on a lane, and while this thread records. */
+d0_status d0i_check_may_wait(d0_runtime *runtime);
+
+/* Makes this the thread that runs the runtime's loops and their callbacks. */
+void d0i_become_loop_runner(const d0_runtime *runtime);
+bool d0i_is_loop_runner(const d0_runtime *runtime);
+
+/* Waits until earlier loops have planned their last step. False if the deadline comes first. */
+bool d0i_await_loops(d0_runtime *runtime, deadline limit);
+
+#endif

@@ -1,0 +1,6 @@
+#include "job.h"
+
+void add_loop_tests(TCase *test_case)
+{
+    (void)test_case;
+}
