@@ -94,7 +94,8 @@ double measure_anneal_large(d0_runtime *runtime, const bench_options *options)
 double measure_anneal_small(d0_runtime *runtime, const bench_options *options)
 {
     int64_t rows = options->rows ? options->rows : 64;
-    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), 5000, options->seconds, NULL);
+    int64_t steps = rows <= 64 ? 5000 : 5000 * 64 / rows + 1;
+    return measure(runtime, D0_SHAPE(rows, 10, WIDTH), steps, options->seconds, NULL);
 }
 
 double measure_anneal_compute(d0_runtime *runtime, const bench_options *options)

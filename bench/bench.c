@@ -13,6 +13,8 @@ static const char usage[] =
     "  anneal-compute the same on 256 x 10 x 100, with 32 divisions an element\n"
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
+    "  tasks          40 jobs of 100 annealing steps, on 8 to 47 x 10 x 100\n"
+    "  tasks-launched 40 jobs of 10 maps and a sum on such arrays, without loops\n"
     "\n"
     "  --rows N       the extent of dimension 0; sum-narrow lays the same values out as N rows\n"
     "  --values N     how many values sum-narrow sums\n"
@@ -33,6 +35,8 @@ static const workload workloads[] = {
     {"anneal-compute", "iterations/s", measure_anneal_compute, false},
     {"compute", "rows/s", measure_compute, false},
     {"sum-narrow", "GB/s", measure_sum_narrow, true},
+    {"tasks", "jobs/s", measure_tasks, false},
+    {"tasks-launched", "jobs/s", measure_tasks_launched, false},
 };
 
 static const workload *find_workload(const char *name)

@@ -5,6 +5,7 @@ bench_bench_SOURCES = \
 	bench/anneal.c \
 	bench/bench.c \
 	bench/sums.c \
+	bench/tasks.c \
 	bench/workloads.h
 bench_bench_LDADD = examples/libannealer.la libdim0.la
 bench_patterns_SOURCES = \

@@ -24,6 +24,10 @@ class Smoke(unittest.TestCase):
         self.assertGreater(line.pop("value"), 0)
         self.assertEqual(line, {"workload": "anneal-small", "peer": "dim0", "unit": "iterations/s"})
 
+    def test_the_tasks_pass_their_check(self):
+        table = self.run_program([*COMPARE, "tasks-launched", *TINY, "--rounds", "1"]).stdout
+        self.assertRegex(table, r"tasks-launched, two cores \| [\d.,]+ jobs/s|Absent: tasks-")
+
     def test_bad_input_is_named(self):
         for command, status, cause in [
             (BENCH, 2, "missing: WORKLOAD"),

@@ -5,6 +5,10 @@ noinst_PROGRAMS += examples/first
 examples_first_SOURCES = examples/first.c
 examples_first_LDADD = libdim0.la
 
+noinst_PROGRAMS += examples/raw_kernel
+examples_raw_kernel_SOURCES = examples/raw_kernel.c
+examples_raw_kernel_LDADD = libdim0.la
+
 if HAVE_IO
 noinst_PROGRAMS += examples/anneal
 examples_anneal_SOURCES = examples/anneal.c examples/checkpoint.c examples/checkpoint.h \

@@ -6,7 +6,10 @@ pkginclude_HEADERS = \
 	include/dim0/extend.h \
 	include/dim0/kernel.h \
 	include/dim0/loop.h \
-	include/dim0/runtime.h
+	include/dim0/raw.h \
+	include/dim0/runtime.h \
+	include/dim0/stats.h \
+	include/dim0/tasks.h
 
 cl_files = \
 	$(srcdir)/cl/base.cl \
@@ -81,16 +84,22 @@ libdim0_la_SOURCES = \
 	lib/device/compiler.h \
 	lib/device/copiers.c \
 	lib/device/copiers.h \
+	lib/device/device.c \
+	lib/device/device.h \
 	lib/device/disk_cache.c \
 	lib/device/disk_cache.h \
 	lib/device/driver_error.c \
 	lib/device/driver_error.h \
 	lib/device/event.c \
 	lib/device/event.h \
+	lib/device/foreign.c \
+	lib/device/foreign.h \
 	lib/device/lane.c \
 	lib/device/lane.h \
 	lib/device/lockstep.c \
 	lib/device/lockstep.h \
+	lib/device/marker.c \
+	lib/device/marker.h \
 	lib/device/memory.c \
 	lib/device/memory.h \
 	lib/device/notifier.c \
@@ -105,10 +114,14 @@ libdim0_la_SOURCES = \
 	lib/device/program_pool.h \
 	lib/device/ranks.c \
 	lib/device/ranks.h \
+	lib/device/raw_call.c \
+	lib/device/raw_call.h \
 	lib/device/replay.c \
 	lib/device/replay.h \
 	lib/device/reserves.c \
 	lib/device/reserves.h \
+	lib/device/roster.c \
+	lib/device/roster.h \
 	lib/device/runtime.c \
 	lib/device/runtime.h \
 	lib/device/scheduler.c \
@@ -137,6 +150,10 @@ libdim0_la_SOURCES = \
 	lib/exec/piece.c \
 	lib/exec/piece.h \
 	lib/exec/planning.c \
+	lib/exec/raw.c \
+	lib/exec/raw.h \
+	lib/exec/raw_checks.c \
+	lib/exec/raw_piece.c \
 	lib/exec/recording.c \
 	lib/exec/recording.h \
 	lib/exec/reduction.c \
@@ -187,7 +204,26 @@ libdim0_la_SOURCES = \
 	lib/loop/run.c \
 	lib/loop/runner.c \
 	lib/loop/runner.h \
-	lib/runtime/lifetime.c
+	lib/monitor/monitor.c \
+	lib/monitor/monitor.h \
+	lib/monitor/span.h \
+	lib/monitor/timeline.c \
+	lib/monitor/timeline.h \
+	lib/monitor/trace.c \
+	lib/monitor/trace.h \
+	lib/monitor/verdict.c \
+	lib/monitor/verdict.h \
+	lib/runtime/job_sum.c \
+	lib/runtime/job_sum.h \
+	lib/runtime/lifetime.c \
+	lib/runtime/lifetime.h \
+	lib/runtime/rounds.c \
+	lib/runtime/sharing.c \
+	lib/runtime/sharing.h \
+	lib/runtime/stats.c \
+	lib/runtime/stats.h \
+	lib/runtime/tasks.c \
+	lib/runtime/tasks.h
 nodist_libdim0_la_SOURCES = cl/embedded.c
 libdim0_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
 libdim0_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden

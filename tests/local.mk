@@ -51,13 +51,25 @@ tests_core_suite_SOURCES = \
 	tests/core/property.c \
 	tests/core/random.c \
 	tests/core/ranks.c \
+	tests/core/raw.c \
 	tests/core/rows.c \
 	tests/core/sources.c \
+	tests/core/stats.c \
 	tests/core/streaming.c \
+	tests/core/tasks.c \
 	tests/core/threads.c
 tests_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_core_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)
+
+## The monitor's functions are hidden in the library, so this has its own copy.
+check_PROGRAMS += tests/monitor/suite
+TESTS += tests/monitor/suite
+tests_monitor_suite_SOURCES = tests/monitor/suite.c lib/monitor/monitor.c lib/monitor/timeline.c \
+	lib/monitor/trace.c lib/monitor/verdict.c lib/base/containers.c lib/base/text.c lib/base/threads.c
+tests_monitor_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib
+tests_monitor_suite_CFLAGS = $(HARNESS_CFLAGS)
+tests_monitor_suite_LDADD = $(HARNESS_LIBS)
 
 tests_long_suite_SOURCES = \
 	tests/long/endurance.c \

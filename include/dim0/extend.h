@@ -1,4 +1,4 @@
-/* Adding to the core: OpenCL work of your own, row sources and sinks, and ranks.
+/* Adding to the core: OpenCL work and objects of your own, row sources and sinks, and ranks.
  *
  * The functions that are handed in here are steps of the work itself. They may call d0_error_set
  * and the getters that return no status; calls that queue or wait for work are refused there with
@@ -64,8 +64,37 @@ typedef d0_status (*d0_piece_fn)(void *context, const d0_piece *piece);
 D0_API d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function,
                                     d0_release_fn release, void *context, d0_args args);
 
-/* Host functions only: pieces start at multiples of `rows`. The last grain may be short. */
+/* Host functions and raw kernels only: pieces start at multiples of `rows`. The last grain may be
+ * short. */
 D0_API d0_arg d0_grain(int64_t rows);
+
+/* ---- The application's own queues and buffers ---- */
+
+/* A runtime with a device for each in-order queue, in the queue's context; `devices` among the
+ * options is not used. Kernels go to that queue, and large transfers to a second one. dim0 takes
+ * its own references, and the application may go on using the queues for other buffers. */
+D0_API d0_status d0_runtime_from_queues(d0_runtime **runtime, const cl_command_queue *queues,
+                                        int count, const d0_options *options);
+
+/* The queue of a device's kernels, and from that its context. Valid until the runtime closes. */
+D0_API d0_status d0_runtime_queue(cl_command_queue *queue, d0_runtime *runtime, int device);
+
+/* Some consecutive rows in a buffer of a device's context. */
+typedef struct d0_buffer_rows {
+    int device; /* in the runtime */
+    cl_mem buffer;
+    size_t offset; /* in elements */
+    int64_t rows;
+} d0_buffer_rows;
+
+/* An array over the application's buffers, which the devices compute on in place. The parts hold
+ * all rows, in order; a shared array has one. It is a borrow as d0_array_borrow makes: the buffers
+ * have the array's values after d0_array_acquire, and once the borrow has ended. Commands that are
+ * on the device's queue by this call, or by d0_array_release, come before dim0's. */
+D0_API d0_status d0_array_borrow_buffers(d0_array **array, d0_runtime *runtime, d0_type type,
+                                         d0_shape shape, d0_placement placement,
+                                         const d0_buffer_rows *parts, int count, d0_access access,
+                                         d0_release_fn release, void *context);
 
 /* ---- Sources and sinks. Rows pass in windows of a few MiB. A runtime calls its sources and sinks
  * one at a time, on one library thread. ---- */

@@ -16,6 +16,7 @@ typedef enum d0_form {
     D0_SERIAL_ROW = 3, /* sequential statements for one row */
     D0_TEAM_ROW = 4,   /* statements for one row, with d0_for, d0_sum, d0_min and d0_max */
     D0_SINGLE = 5,     /* statements that run once, on shared arrays */
+    D0_RAW = 6,        /* an existing __kernel: see raw.h */
 } d0_form;
 
 /* `code` is OpenCL C 1.2. `helpers`, which may be NULL, holds the functions, types and macros that

@@ -56,6 +56,8 @@ typedef void (*d0_log_fn)(void *context, const char *message);
 enum {
     D0_IGNORE_ENVIRONMENT = 1, /* read no DIM0_* variable */
     D0_NO_DISK_CACHE = 2,
+    D0_KEEP_STATS = 4,  /* for stats.h */
+    D0_PRINT_STATS = 8, /* and print them on standard error at the close, as DIM0_STATS=1 does */
 };
 
 /* Start it with D0_INIT(d0_options). A field left at zero takes the variable named beside it, and
@@ -65,12 +67,13 @@ typedef struct d0_options {
     const char *devices;          /* DIM0_DEVICES; "auto" */
     uint64_t memory_limit;        /* DIM0_MEMORY_LIMIT; bytes a device; all that it has */
     d0_kernel_shape kernel_shape; /* DIM0_KERNEL_SHAPE */
-    uint32_t flags;               /* D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE */
+    uint32_t flags;               /* D0_IGNORE_ENVIRONMENT and its like */
     const char *cache_directory;  /* DIM0_CACHE_DIR; dim0 under $XDG_CACHE_HOME or ~/.cache */
     uint64_t queue_depth;         /* unfinished calls at which the next one waits; 256 */
     d0_log_fn log;                /* warnings are dropped without it */
     void *log_context;
     const struct d0_transport *transport; /* makes this one rank of several: see extend.h */
+    const char *trace; /* DIM0_TRACE; a file for Perfetto, whole once the runtime is closed */
 } d0_options;
 
 /* `options` may be NULL. */

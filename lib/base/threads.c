@@ -3,8 +3,10 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 d0_status d0i_thread_start(pthread_t *thread, void *(*run)(void *), void *argument,
                            const char *name)
@@ -25,6 +27,17 @@ d0_status d0i_thread_start(pthread_t *thread, void *(*run)(void *), void *argume
     pthread_setname_np(*thread, name);
 #endif
     return D0_OK;
+}
+
+int d0i_core_count(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (int)online : 1;
 }
 
 double d0i_clock_seconds(void)

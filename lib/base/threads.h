@@ -11,6 +11,9 @@
 d0_status d0i_thread_start(pthread_t *thread, void *(*run)(void *), void *argument,
                            const char *name);
 
+/* Those that this thread may run on. */
+int d0i_core_count(void);
+
 /* On the monotonic clock. */
 double d0i_clock_seconds(void);
 

@@ -119,6 +119,7 @@ static cl_int describe(hardware *subject, bool *usable)
     cl_bool compiles = 0;
     cl_bool unified = 0;
     cl_uint units = 0;
+    cl_uint alignment_bits = 0;
     size_t group = 0;
     cl_device_fp_config single = 0;
     ask_names(&asking);
@@ -133,6 +134,7 @@ static cl_int describe(hardware *subject, bool *usable)
     ask(&asking, CL_DEVICE_LOCAL_MEM_SIZE, &info->local_memory, sizeof info->local_memory);
     ask(&asking, CL_DEVICE_SINGLE_FP_CONFIG, &single, sizeof single);
     ask(&asking, CL_DEVICE_MAX_PARAMETER_SIZE, &subject->max_parameter_bytes, sizeof(size_t));
+    ask(&asking, CL_DEVICE_MEM_BASE_ADDR_ALIGN, &alignment_bits, sizeof alignment_bits);
     char *extensions = ask_string(&asking, false, CL_DEVICE_EXTENSIONS);
     if (extensions && asking.code == CL_SUCCESS) {
         info->float64 = strstr(extensions, "cl_khr_fp64") != NULL;
@@ -145,6 +147,7 @@ static cl_int describe(hardware *subject, bool *usable)
                                              : D0_DEVICE_ACCELERATOR;
     info->compute_units = units > 0 ? (int)units : 1;
     info->max_work_group = group;
+    subject->buffer_alignment = alignment_bits >= 8 ? alignment_bits / 8 : 1;
     info->shares_host_memory = unified;
     subject->rounds_division = (single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     *usable = available && compiles;
@@ -255,6 +258,27 @@ d0_status d0i_catalog_load(catalog *machine)
         D0_ERR_NO_DEVICE, "%s. For the CPU, install PoCL (Debian: apt install pocl-opencl-icd). %s",
         platforms ? "the installed OpenCL drivers show no device" : "no OpenCL driver is installed",
         advice);
+}
+
+d0_status d0i_catalog_describe(hardware *subject, cl_device_id id)
+{
+    catalog machine;
+    bool usable = false;
+    *subject = (hardware){.id = id, .info = {.index = -1, .duplicate_of = -1}};
+    cl_int code =
+        clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &subject->platform, NULL);
+    if (code == CL_SUCCESS)
+        code = describe(subject, &usable);
+    TRY(driver_status(code, "clGetDeviceInfo", "the device of a queue"));
+    if (!usable)
+        return FAIL(D0_ERR_UNSUPPORTED, "%s is not available, or has no compiler",
+                    subject->info.name);
+    (void)d0i_catalog_load(&machine);
+    for (size_t i = 0; i < machine.count; i++)
+        if (machine.items[i].id == id)
+            subject->info.index = (int)i;
+    free(machine.items);
+    return D0_OK;
 }
 
 void d0i_catalog_gpu_advice(char *advice, size_t bytes)

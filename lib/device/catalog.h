@@ -14,6 +14,7 @@ typedef struct hardware {
     bool vendor_driver;
     bool needs_even_grids; /* see grid_for in command.c */
     size_t max_parameter_bytes;
+    size_t buffer_alignment; /* of a sub-buffer, in bytes */
     bool has_address, has_uuid;
     uint32_t address[4]; /* PCI domain, bus, device, function */
     unsigned char uuid[16];
@@ -27,6 +28,9 @@ typedef struct catalog {
 
 /* Fails, with advice, if there is no device. The caller frees the items. */
 d0_status d0i_catalog_load(catalog *machine);
+
+/* A device that the application chose. Its index is -1 if the machine's list lacks it. */
+d0_status d0i_catalog_describe(hardware *subject, cl_device_id id);
 
 /* What may be hiding the GPUs, as a sentence or two. */
 void d0i_catalog_gpu_advice(char *advice, size_t bytes);

@@ -10,11 +10,16 @@
 enum { LARGEST_FILL_BYTES = 1 << 30 };
 
 /* Where the next command's event goes. Without one, nothing could wait for the command. */
-static d0_status next_marker(task *work, cl_event **marker)
+static d0_status next_marker(task *work, cl_event **event, activity what, const char *label,
+                             size_t bytes)
 {
     if (!VECTOR_ROOM(work->markers, 1))
         return FAIL_HOST_MEMORY();
-    *marker = &work->markers.items[work->markers.count];
+    marker *next = &work->markers.items[work->markers.count];
+    *next = (marker){.what = what, .label = label, .bytes = bytes};
+    if (work->lane->runtime->monitor)
+        next->queued_at = d0i_clock_seconds();
+    *event = &next->event;
     return D0_OK;
 }
 
@@ -48,7 +53,7 @@ static d0_status run_kernel(task *work, const command *order)
     cl_kernel kernel = order->kernel.code->entries[order->kernel.entry];
     const kernel_value *values = &work->values.items[order->kernel.first_value];
     const grid shape = grid_for(work->lane->device, order);
-    cl_event *marker = NULL;
+    cl_event *event = NULL;
     for (cl_uint i = 0; i < order->kernel.value_count; i++) {
         const uint64_t moment = values[i].bits + (uint64_t)work->steps_ahead;
         const void *value = &values[i].bits;
@@ -59,10 +64,10 @@ static d0_status run_kernel(task *work, const command *order)
         TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, value), "clSetKernelArg",
                           work->lane->device->label));
     }
-    TRY(next_marker(work, &marker));
+    TRY(next_marker(work, &event, ACTIVITY_KERNEL, order->kernel.code->label, 0));
     return enqueued(work,
                     clEnqueueNDRangeKernel(work->lane->queue, kernel, 3, NULL, shape.items,
-                                           shape.group, 0, NULL, marker),
+                                           shape.group, 0, NULL, event),
                     "clEnqueueNDRangeKernel");
 }
 
@@ -78,37 +83,37 @@ static const char *host_address(location at)
 static d0_status run_mapping(task *work, location buffer, size_t bytes, cl_map_flags flags)
 {
     cl_command_queue queue = work->lane->queue;
-    cl_event *marker = NULL;
+    cl_event *event = NULL;
     cl_int code = CL_SUCCESS;
     if (!VECTOR_ROOM(work->markers, 2))
         return FAIL_HOST_MEMORY();
-    TRY(next_marker(work, &marker));
+    TRY(next_marker(work, &event, ACTIVITY_NONE, NULL, 0));
     void *mapped = clEnqueueMapBuffer(queue, buffer.block->buffer, CL_FALSE, flags, buffer.offset,
-                                      bytes, 0, NULL, marker, &code);
+                                      bytes, 0, NULL, event, &code);
     TRY(enqueued(work, code, "clEnqueueMapBuffer"));
-    TRY(next_marker(work, &marker));
+    TRY(next_marker(work, &event, ACTIVITY_NONE, NULL, 0));
     return enqueued(work,
-                    clEnqueueUnmapMemObject(queue, buffer.block->buffer, mapped, 0, NULL, marker),
+                    clEnqueueUnmapMemObject(queue, buffer.block->buffer, mapped, 0, NULL, event),
                     "clEnqueueUnmapMemObject");
 }
 
 d0_status d0i_task_enqueue_write(task *work, location to, const void *from, size_t bytes)
 {
-    cl_event *marker = NULL;
-    TRY(next_marker(work, &marker));
+    cl_event *event = NULL;
+    TRY(next_marker(work, &event, ACTIVITY_UPLOAD, "to the device", bytes));
     return enqueued(work,
                     clEnqueueWriteBuffer(work->lane->queue, to.block->buffer, CL_FALSE, to.offset,
-                                         bytes, from, 0, NULL, marker),
+                                         bytes, from, 0, NULL, event),
                     "clEnqueueWriteBuffer");
 }
 
 d0_status d0i_task_enqueue_read(task *work, void *to, location from, size_t bytes)
 {
-    cl_event *marker = NULL;
-    TRY(next_marker(work, &marker));
+    cl_event *event = NULL;
+    TRY(next_marker(work, &event, ACTIVITY_DOWNLOAD, "from the device", bytes));
     return enqueued(work,
                     clEnqueueReadBuffer(work->lane->queue, from.block->buffer, CL_FALSE,
-                                        from.offset, bytes, to, 0, NULL, marker),
+                                        from.offset, bytes, to, 0, NULL, event),
                     "clEnqueueReadBuffer");
 }
 
@@ -142,17 +147,17 @@ static d0_status run_host_transfer(task *work, location to, location from, size_
 static d0_status run_copy(task *work, location to, location from, size_t bytes)
 {
     cl_command_queue queue = work->lane->queue;
-    cl_event *marker = NULL;
+    cl_event *event = NULL;
     if (!to.block->device && !from.block->device) {
         memmove(to.block->host + to.offset, from.block->host + from.offset, bytes);
         return D0_OK;
     }
     if (!to.block->device || !from.block->device)
         return run_host_transfer(work, to, from, bytes);
-    TRY(next_marker(work, &marker));
+    TRY(next_marker(work, &event, ACTIVITY_KERNEL, "copy", bytes));
     return enqueued(work,
                     clEnqueueCopyBuffer(queue, from.block->buffer, to.block->buffer, from.offset,
-                                        to.offset, bytes, 0, NULL, marker),
+                                        to.offset, bytes, 0, NULL, event),
                     "clEnqueueCopyBuffer");
 }
 
@@ -167,11 +172,11 @@ static d0_status run_fill(task *work, const command *order)
     }
     for (size_t at = 0; at < bytes; at += LARGEST_FILL_BYTES) {
         size_t part = bytes - at < LARGEST_FILL_BYTES ? bytes - at : LARGEST_FILL_BYTES;
-        cl_event *marker = NULL;
-        TRY(next_marker(work, &marker));
+        cl_event *event = NULL;
+        TRY(next_marker(work, &event, ACTIVITY_KERNEL, "fill", part));
         TRY(enqueued(work,
                      clEnqueueFillBuffer(work->lane->queue, to.block->buffer, &order->fill.pattern,
-                                         width, to.offset + at, part, 0, NULL, marker),
+                                         width, to.offset + at, part, 0, NULL, event),
                      "clEnqueueFillBuffer"));
     }
     return D0_OK;
@@ -179,15 +184,31 @@ static d0_status run_fill(task *work, const command *order)
 
 d0_status d0i_task_mark(task *work)
 {
-    cl_event *marker = NULL;
-    TRY(next_marker(work, &marker));
+    cl_event *event = NULL;
+    TRY(next_marker(work, &event, ACTIVITY_NONE, NULL, 0));
     d0_status status =
-        enqueued(work, clEnqueueMarkerWithWaitList(work->lane->queue, 0, NULL, marker),
+        enqueued(work, clEnqueueMarkerWithWaitList(work->lane->queue, 0, NULL, event),
                  "clEnqueueMarkerWithWaitList");
     /* What the step enqueued must not outlive the task's memory. */
     if (status != D0_OK)
         (void)clFinish(work->lane->queue);
     return status;
+}
+
+/* A host function, the one step that can be duplicated, enqueues its work between two marks. */
+static d0_status run_step(task *work, step *action)
+{
+    const size_t before = work->markers.count;
+    d0i_error_clear();
+    TRY(action->run(action, work));
+    marker *last =
+        work->markers.count > before ? &work->markers.items[work->markers.count - 1] : NULL;
+    if (action->duplicate && last && last->what == ACTIVITY_NONE) {
+        last->what = ACTIVITY_KERNEL;
+        last->label = "host function or raw kernel";
+        last->ends_stretch = true;
+    }
+    return D0_OK;
 }
 
 static d0_status run_command(task *work, const command *order)
@@ -202,14 +223,13 @@ static d0_status run_command(task *work, const command *order)
     case COMMAND_STEP:
         break;
     }
-    d0i_error_clear();
-    return order->step->run(order->step, work);
+    return run_step(work, order->step);
 }
 
 /* Some drivers allocate a buffer at its first use. */
 static d0_status run_with_retry(task *work, const command *order)
 {
-    device *where = work->lane->device;
+    device *where = work->lane->device->root;
     const uint64_t released = where->spares.released;
     const d0_status status = run_command(work, order);
     if (status == D0_ERR_MEMORY && d0i_spares_give_way(where, released))
@@ -219,6 +239,9 @@ static d0_status run_with_retry(task *work, const command *order)
 
 d0_status d0i_task_run_commands(task *work)
 {
+    monitor *watcher = work->lane->runtime->monitor;
+    if (watcher && work->rows > 0)
+        d0i_monitor_add_rows(watcher, work->lane->device->root->index, work->rows);
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
         const bool can_repeat = order->kind != COMMAND_STEP && work->lane->queue;

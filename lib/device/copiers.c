@@ -3,11 +3,9 @@
 #include "base/numbers.h"
 #include "base/threads.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MOST_HELPERS = 5,
@@ -80,16 +78,6 @@ static void wake_helpers(copiers *self)
     pthread_mutex_unlock(&self->lock);
 }
 
-static int64_t usable_cores(void)
-{
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return CPU_COUNT(&allowed);
-#endif
-    return sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 copiers *d0i_copiers_start(int sharers)
 {
     copiers *self = calloc(1, sizeof *self);
@@ -98,7 +86,7 @@ copiers *d0i_copiers_start(int sharers)
     pthread_mutex_init(&self->lock, NULL);
     d0i_condition_init(&self->wake);
     /* Half of the cores are left to the application. Fewer helpers are only slower. */
-    const int64_t wanted = smaller(MOST_HELPERS, usable_cores() / 2 / sharers);
+    const int64_t wanted = smaller(MOST_HELPERS, d0i_core_count() / 2 / sharers);
     while (self->helper_count < wanted &&
            d0i_thread_start(&self->helpers[self->helper_count], help, self, "dim0-copy") == D0_OK)
         self->helper_count++;

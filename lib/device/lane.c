@@ -14,48 +14,43 @@ static const double LOST_PATIENCE_SECONDS = 2;
 
 static _Thread_local bool is_lane_thread;
 
-static void outlast(cl_event marker, flight *under_way)
+static void outlast(cl_event event, flight *under_way)
 {
     const struct timespec pause = {.tv_nsec = 1000000};
     if (under_way->patience.never)
         under_way->patience = d0i_deadline_in(LOST_PATIENCE_SECONDS);
-    while (d0i_marker_state(marker) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
+    while (d0i_marker_state(event) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
         nanosleep(&pause, NULL);
 }
 
 /* With `yields` it may return false instead, for the lane to start a ready task. */
-static bool await(lane *self, cl_event marker, bool yields)
+static bool await(lane *self, marker *awaited, bool yields)
 {
     device *owner = self->device;
+    cl_event event = awaited->event;
     /* A CPU's driver sleeps, or does the work on this thread. */
     if (owner->hardware.info.kind != D0_DEVICE_CPU &&
-        !d0i_poll_marker(self, marker, self->under_way.waiting_since, yields))
+        !d0i_poll_marker(self, event, self->under_way.waiting_since, yields))
         return false;
     if (!owner->loss) {
-        cl_int code = clWaitForEvents(1, &marker);
-        cl_int state = d0i_marker_state(marker);
-        if (code == CL_SUCCESS && state == CL_COMPLETE)
+        cl_int code = clWaitForEvents(1, &event);
+        cl_int state = d0i_marker_state(event);
+        if (code == CL_SUCCESS && state == CL_COMPLETE) {
+            d0i_marker_report(self, awaited);
             return true;
+        }
         d0_error_set(D0_ERR_DEVICE_LOST, "a command ended with %s",
                      d0i_driver_code(state < 0 ? state : code).chars);
         d0i_device_lose(owner);
     }
-    outlast(marker, &self->under_way);
+    outlast(event, &self->under_way);
     return true;
 }
 
 static double device_seconds(const task *work)
 {
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    const cl_event *markers = work->markers.items;
-    if (work->markers.count == 0 ||
-        clGetEventProfilingInfo(markers[0], CL_PROFILING_COMMAND_START, sizeof start, &start,
-                                NULL) != CL_SUCCESS ||
-        clGetEventProfilingInfo(markers[work->markers.count - 1], CL_PROFILING_COMMAND_END,
-                                sizeof end, &end, NULL) != CL_SUCCESS)
-        return 0;
-    return end > start ? 1e-9 * (double)(end - start) : 0;
+    const marker_list *all = &work->markers;
+    return all->count > 0 ? d0i_marker_seconds(all->items, all->items + all->count - 1) : 0;
 }
 
 /* Each marker in turn, since those behind a failed one may never end. */
@@ -64,7 +59,7 @@ static void finish_oldest(lane *self, bool yields)
     flight *under_way = &self->under_way;
     task *work = list_first(&under_way->tasks);
     for (; under_way->ended_markers < work->markers.count; under_way->ended_markers++) {
-        if (!await(self, work->markers.items[under_way->ended_markers], yields))
+        if (!await(self, &work->markers.items[under_way->ended_markers], yields))
             return;
         under_way->waiting_since = d0i_clock_seconds();
     }
@@ -83,10 +78,10 @@ d0_status d0i_lane_catch_up(lane *self)
     return d0i_failure_raise(self->device->loss);
 }
 
-d0_status d0i_lane_await(lane *self, cl_event marker)
+d0_status d0i_lane_await(lane *self, marker *awaited)
 {
     self->under_way.waiting_since = d0i_clock_seconds();
-    await(self, marker, false);
+    await(self, awaited, false);
     return d0i_failure_raise(self->device->loss);
 }
 
@@ -95,14 +90,15 @@ d0_status d0i_lane_settle(lane *self, task *work)
     (void)clFlush(self->queue);
     (void)d0i_lane_catch_up(self);
     for (size_t i = 0; i < work->markers.count; i++)
-        (void)d0i_lane_await(self, work->markers.items[i]);
+        (void)d0i_lane_await(self, &work->markers.items[i]);
     return d0i_failure_raise(self->device->loss);
 }
 
 bool d0i_lane_use_quick_queue(lane *self)
 {
     const device *owner = self->device;
-    if (owner->hardware.info.kind == D0_DEVICE_CPU)
+    if (owner->hardware.info.kind == D0_DEVICE_CPU || self->has_foreign_queue ||
+        self->runtime->monitor)
         return false;
     if (!self->quick_queue)
         self->quick_queue = clCreateCommandQueue(owner->context, owner->hardware.id, 0, NULL);
@@ -119,7 +115,16 @@ void d0i_lane_use_own_queue(lane *self)
 static bool has_ended(const task *work)
 {
     return work->markers.count == 0 ||
-           d0i_marker_state(work->markers.items[work->markers.count - 1]) <= CL_COMPLETE;
+           d0i_marker_state(work->markers.items[work->markers.count - 1].event) <= CL_COMPLETE;
+}
+
+static d0_status run_on_host(const lane *self, task *work)
+{
+    const double start = d0i_clock_seconds();
+    const d0_status status = d0i_task_run_commands(work);
+    if (work->commands.count > 0)
+        d0i_report_host_work(self, start);
+    return status;
 }
 
 static d0_status submit(lane *self, task *work)
@@ -129,7 +134,7 @@ static d0_status submit(lane *self, task *work)
     if (work->incomplete)
         return FAIL_HOST_MEMORY();
     if (!self->device)
-        return d0i_task_run_commands(work);
+        return run_on_host(self, work);
     TRY(d0i_failure_raise(self->device->loss));
     d0_status status = d0i_task_run_commands(work);
     /* Waiting flushes too, so a failure here only delays the start. */
@@ -185,12 +190,13 @@ d0_status d0i_lane_start(lane *self, d0_runtime *runtime, device *owner, const c
     list_init(&self->ready);
     list_init(&self->under_way.tasks);
     self->under_way.patience.never = true;
-    if (owner) {
+    if (owner && !self->own_queue) {
         cl_int code = CL_SUCCESS;
-        self->queue = self->own_queue = clCreateCommandQueue(owner->context, owner->hardware.id,
-                                                             CL_QUEUE_PROFILING_ENABLE, &code);
+        self->own_queue = clCreateCommandQueue(owner->context, owner->hardware.id,
+                                               CL_QUEUE_PROFILING_ENABLE, &code);
         TRY(driver_status(code, "clCreateCommandQueue", owner->label));
     }
+    self->queue = self->own_queue;
     TRY(d0i_thread_start(&self->thread, serve, self, name));
     self->started = true;
     return D0_OK;
@@ -198,8 +204,11 @@ d0_status d0i_lane_start(lane *self, d0_runtime *runtime, device *owner, const c
 
 void d0i_lane_stop(lane *self)
 {
-    if (!self->runtime)
+    if (!self->runtime) {
+        if (self->own_queue)
+            clReleaseCommandQueue(self->own_queue);
         return;
+    }
     pthread_mutex_lock(&self->runtime->scheduler.lock);
     self->stopping = true;
     pthread_cond_signal(&self->wake);

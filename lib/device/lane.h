@@ -3,6 +3,7 @@
 #ifndef D0I_DEVICE_LANE_H
 #define D0I_DEVICE_LANE_H
 
+#include "device/marker.h"
 #include "device/scheduler.h"
 
 /* The tasks that a lane has started and not finished, oldest first. */
@@ -19,6 +20,7 @@ typedef struct lane {
     struct device *device; /* NULL on the host */
     pthread_t thread;
     bool started;
+    bool has_foreign_queue; /* the application's */
 
     /* The thread's own. */
     cl_command_queue queue; /* one of the next two */
@@ -27,6 +29,7 @@ typedef struct lane {
     struct pinned_ring *pinned;
     bool cannot_pin;
     uint64_t flag_bits;
+    double reported_until;
 
     /* Under the scheduler's lock. */
     pthread_cond_t wake;
@@ -35,6 +38,7 @@ typedef struct lane {
     bool stopping;
 } lane;
 
+/* A device's lane makes a queue, unless `own_queue` is set. */
 d0_status d0i_lane_start(lane *self, d0_runtime *runtime, struct device *owner, const char *name);
 
 /* Accepts a zeroed lane. */
@@ -44,7 +48,7 @@ void d0i_lane_stop(lane *self);
  * earlier task; after that, the second waits for the task's own markers, in their order. Both fail
  * if the device is lost. */
 d0_status d0i_lane_catch_up(lane *self);
-d0_status d0i_lane_await(lane *self, cl_event marker);
+d0_status d0i_lane_await(lane *self, marker *awaited);
 
 /* Both of those, for all that the lane has enqueued so far. */
 d0_status d0i_lane_settle(lane *self, task *work);

@@ -2,6 +2,7 @@
 
 #include "device/capture.h"
 #include "device/driver_error.h"
+#include "device/foreign.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,7 +62,7 @@ static void *allocate_huge_pages(size_t bytes)
 /* CPU drivers use small pages, whose translation costs a streaming kernel much of its speed. */
 static d0_status create_buffer_on_huge_pages(memory *self)
 {
-    loan *pages = d0i_loan_create(self->device->runtime->notifier, NULL, NULL);
+    loan *pages = d0i_loan_create(self->device->root->runtime->notifier, NULL, NULL);
     if (pages)
         self->host = pages->owned = allocate_huge_pages(self->bytes);
     d0_status status = self->host ? create_buffer_over(self, self->host, pages)
@@ -88,7 +89,7 @@ static d0_status create_buffer(memory *self)
 /* Takes a spare buffer or books the bytes for a new one. `free_bytes` is what was left before. */
 static bool book(memory *self, uint64_t *free_bytes)
 {
-    device *owner = self->device;
+    device *owner = self->device->root;
     pthread_mutex_lock(&owner->memory_lock);
     self->buffer = d0i_spares_take(owner, self->bytes);
     if (!self->buffer)
@@ -104,7 +105,7 @@ static bool book(memory *self, uint64_t *free_bytes)
 /* Keeps the buffer as a spare, or releases it and gives its bytes back. */
 static void give_back(memory *self)
 {
-    device *owner = self->device;
+    device *owner = self->device->root;
     pthread_mutex_lock(&owner->memory_lock);
     if (!self->buffer || !d0i_spares_keep(owner, self->buffer, self->bytes)) {
         if (self->buffer)
@@ -149,9 +150,9 @@ d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
     TRY(create(&self, owner, bytes));
     d0_status status = book_or_wait(self);
     if (status == D0_OK && !self->buffer) {
-        const uint64_t released = owner->spares.released;
+        const uint64_t released = owner->root->spares.released;
         status = create_buffer(self);
-        if (status == D0_ERR_MEMORY && d0i_spares_give_way(owner, released))
+        if (status == D0_ERR_MEMORY && d0i_spares_give_way(owner->root, released))
             status = create_buffer(self);
         if (status != D0_OK)
             give_back(self);
@@ -200,7 +201,7 @@ static bool fits_the_machine(const d0_runtime *runtime, size_t bytes)
     int64_t taken = runtime->spilled_bytes;
     for (int i = 0; i < runtime->device_count; i++)
         if (runtime->devices[i].hardware.info.shares_host_memory)
-            taken += runtime->devices[i].resident_bytes;
+            taken += runtime->devices[i].root->resident_bytes;
     return pages <= 0 || (int64_t)bytes <= pages * sysconf(_SC_PAGESIZE) - taken;
 }
 
@@ -253,13 +254,13 @@ void d0i_memory_drop_reserves(device *owner)
 void d0i_memory_hold(memory *self)
 {
     if (d0i_memory_retain(self) && self->holders++ == 0 && takes_device_memory(self))
-        self->device->resident_bytes += (int64_t)self->bytes;
+        self->device->root->resident_bytes += (int64_t)self->bytes;
 }
 
 void d0i_memory_let_go(memory *self)
 {
     if (self && --self->holders == 0 && takes_device_memory(self))
-        self->device->resident_bytes -= (int64_t)self->bytes;
+        self->device->root->resident_bytes -= (int64_t)self->bytes;
     d0i_memory_release(self);
 }
 
@@ -274,6 +275,8 @@ void d0i_memory_release(memory *self)
 {
     while (self && --self->references == 0) {
         memory *wrapped = self->wrapped;
+        if (self->is_foreign)
+            d0i_foreign_forget(self);
         if (takes_device_memory(self))
             give_back(self);
         else if (self->buffer)

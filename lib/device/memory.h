@@ -11,6 +11,7 @@ struct memory {
     char *host; /* also of a buffer that lies in host memory of dim0's own */
     size_t bytes;
     bool owns_host;
+    bool is_foreign;              /* the application's buffer */
     atomic_int holders;           /* the places of arrays that lie in it */
     _Atomic int64_t *spill_total; /* which counts its bytes */
     loan *loan;
@@ -23,7 +24,7 @@ struct memory {
 
 static inline bool takes_device_memory(const memory *self)
 {
-    return self && self->device && !self->wrapped;
+    return self && self->device && !self->wrapped && !self->is_foreign;
 }
 
 /* The block by which its uses are ordered. */

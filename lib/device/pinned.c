@@ -100,7 +100,7 @@ static chunk chunk_at(const passage *self, int64_t index)
 static d0_status await_chunk(const passage *self, int64_t index)
 {
     return d0i_lane_await(self->work->lane,
-                          self->work->markers.items[self->first_marker + (size_t)index]);
+                          &self->work->markers.items[self->first_marker + (size_t)index]);
 }
 
 static d0_status upload(const passage *self)
@@ -138,7 +138,7 @@ d0_status d0i_pinned_copy(task *work, location to, location from, size_t bytes)
      * ring, or writing the host memory that this one reads. */
     TRY(d0i_lane_catch_up(work->lane));
     for (size_t i = 0; i < work->markers.count; i++)
-        TRY(d0i_lane_await(work->lane, work->markers.items[i]));
+        TRY(d0i_lane_await(work->lane, &work->markers.items[i]));
 
     const pinned_ring *ring = work->lane->pinned;
     const location host = to.block->device ? from : to;

@@ -4,7 +4,9 @@
 #include "device/compiler.h"
 #include "device/disk_cache.h"
 #include "device/driver_error.h"
+#include "device/raw_call.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +57,11 @@ static d0_status add_entry(program *self, int entry, const device *target,
     return D0_OK;
 }
 
+static const char *label_of(const program_source *source)
+{
+    return source->label ? source->label : source->part_count > 0 ? "fused steps" : "dim0";
+}
+
 /* Takes over `created`. */
 static d0_status finish(program **built, cl_program created, const device *target,
                         const program_source *source)
@@ -67,11 +74,14 @@ static d0_status finish(program **built, cl_program created, const device *targe
     atomic_init(&self->references, 1);
     self->built = created;
     self->runs_once = source->runs_once;
+    snprintf(self->label, sizeof self->label, "%s", label_of(source));
     d0_status status = D0_OK;
     if (target->hardware.info.kind == D0_DEVICE_CPU && source->part_count == 0)
         self->text = strdup(source->text);
     for (int i = 0; i < MOST_ENTRIES && source->entries[i] && status == D0_OK; i++)
         status = add_entry(self, i, target, source);
+    if (status == D0_OK && source->is_raw)
+        status = d0i_raw_signature(&self->signature, self, target);
     if (status == D0_OK)
         *built = self;
     else
@@ -99,7 +109,7 @@ static bool load(program **built, const device *target, const program_source *so
 static d0_status load_or_compile(program **built, const device *target,
                                  const program_source *source, const char *key)
 {
-    const bool uses_disk = key && target->runtime->cache_directory;
+    const bool uses_disk = key && target->runtime->cache_directory && !source->is_raw;
     if ((uses_disk && load(built, target, source, key)) || source->only_if_cached)
         return D0_OK;
     TRY(compile(built, target, source));
@@ -114,12 +124,16 @@ static d0_status load_or_compile(program **built, const device *target,
 d0_status d0i_program_build(program **built, device *target, const program_source *source)
 {
     char *key = cache_key(target, source);
+    const double start = d0i_clock_seconds();
+    program_pool *pool = &target->root->programs;
     pooled *claim = NULL;
-    cl_program known = key ? d0i_pool_find(&claim, &target->programs, key) : NULL;
+    cl_program known = key ? d0i_pool_find(&claim, pool, key) : NULL;
     *built = NULL;
     const d0_status status =
         known ? finish(built, known, target, source) : load_or_compile(built, target, source, key);
-    d0i_pool_settle(&target->programs, claim, *built ? (*built)->built : NULL);
+    d0i_pool_settle(pool, claim, *built ? (*built)->built : NULL);
+    if (claim || !key)
+        d0i_report_compiling(target, label_of(source), start);
     free(key);
     return status;
 }
@@ -138,6 +152,7 @@ void d0i_program_release(program *self)
             clReleaseKernel(self->entries[i]);
     clReleaseProgram(self->built);
     free(self->text);
+    free(self->signature);
     free(self);
 }
 
@@ -179,6 +194,7 @@ d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_
     if (known && bytes == sizeof *answer) {
         memcpy(answer, known, bytes);
     } else {
+        const double start = d0i_clock_seconds();
         program *probe = NULL;
         status = compile(&probe, target, &source);
         if (status == D0_OK)
@@ -187,6 +203,7 @@ d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_
         if (status == D0_OK && key)
             d0i_disk_cache_store(target->runtime, key, answer, sizeof *answer);
         d0i_program_release(probe);
+        d0i_report_compiling(target, "an expression's type", start);
     }
     free(known);
     free(key);

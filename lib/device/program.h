@@ -11,7 +11,9 @@ typedef struct program {
     cl_program built;
     cl_kernel entries[MOST_ENTRIES];
     bool runs_once;
-    char *text; /* on a CPU, where loops fuse programs */
+    struct raw_signature *signature; /* of a raw kernel */
+    char label[LONGEST_LABEL + 1];   /* for a trace */
+    char *text;                      /* on a CPU, where loops fuse programs */
     const char *entry_names[MOST_ENTRIES];
 } program;
 
@@ -23,6 +25,8 @@ typedef struct program_source {
     const char *options;               /* NULL for those of generated code */
     const char *const *parts;          /* compiled apart, and linked with the text */
     size_t part_count;
+    const char *label;   /* the start of this names it in a trace */
+    bool is_raw;         /* it gets a signature, which drivers need not give from a binary */
     bool only_if_cached; /* otherwise there is no program, and no error */
 } program_source;
 

@@ -62,14 +62,14 @@ static void release(replay *self)
 
 static d0_status retire_markers(task *work, size_t kept)
 {
-    cl_event *markers = work->markers.items + 1;
+    marker *markers = work->markers.items + 1;
     const size_t count = work->markers.count - 1 - kept;
     (void)clFlush(work->lane->queue);
     for (size_t i = 0; i < count; i++) {
-        (void)d0i_lane_await(work->lane, markers[i]);
-        clReleaseEvent(markers[i]);
+        (void)d0i_lane_await(work->lane, &markers[i]);
+        clReleaseEvent(markers[i].event);
     }
-    memmove(markers, markers + count, kept * sizeof(cl_event));
+    memmove(markers, markers + count, kept * sizeof(marker));
     work->markers.count -= count;
     return d0i_failure_raise(work->lane->device->loss);
 }

@@ -11,6 +11,7 @@
 #include "device/program_pool.h"
 #include "device/spares.h"
 #include "device/turns.h"
+#include "monitor/monitor.h"
 
 typedef struct memory memory;
 
@@ -22,18 +23,24 @@ typedef struct device {
     char label[160];   /* for messages */
     hardware hardware; /* its info is this runtime's view: its weight and share of memory */
     bool is_sub_device;
+    int queue_number; /* no other in the process has it */
     cl_context context;
     lane compute, transfer;
     failure *_Atomic loss;
+    memory_list scratch, windows; /* under plan_lock */
+
+    /* Itself, or the device of a child runtime's parent. What follows is used in the root alone. */
+    struct device *root;
     program_pool programs;
     _Atomic int64_t unfused_microseconds; /* that small steps took, for want of a fused program */
 
     pthread_mutex_t memory_lock;
     uint64_t memory_used;
     spare_pool spares;
+    VECTOR(struct device *) children;
+    memory_list foreign; /* the application's buffers, without references */
     /* Of the buffers that arrays hold. Unlike memory_used, it does not depend on timing. */
     _Atomic int64_t resident_bytes;
-    memory_list scratch, windows; /* under plan_lock */
 } device;
 
 /* The first field of whatever the caller holds, so that closing can free what is left. */
@@ -45,6 +52,11 @@ typedef struct handle {
 struct d0_runtime {
     device *devices;
     int device_count;
+    d0_runtime *parent;
+    int child_number;  /* from 1 */
+    int children_made; /* under handle_lock */
+    monitor *monitor;  /* may be NULL; a child has its parent's */
+    bool prints_stats;
     bool routes_float64;
     char *fallback;
     char *cache_directory;
@@ -83,11 +95,14 @@ struct d0_runtime {
     struct toolbox *toolbox; /* the library's own kernels and the reduction operations */
 };
 
-/* The devices, their threads and the scheduler. Destroy the runtime even if this fails. */
-d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings);
+/* The devices, their threads and the scheduler. Destroy the runtime even if these fail. Without
+ * queues, the settings choose the devices. A child is one of `siblings` on its device. */
+d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings,
+                             const cl_command_queue *queues, int queue_count);
+d0_status d0i_runtime_create_child(d0_runtime **created, device *root, int siblings);
 
-/* No work may be left. */
-void d0i_runtime_destroy(d0_runtime *runtime);
+/* No work may be left. It fails if the trace could not be written. */
+d0_status d0i_runtime_destroy(d0_runtime *runtime);
 
 void d0i_handle_track(d0_runtime *runtime, handle *item, void (*destroy)(handle *));
 void d0i_handle_free(d0_runtime *runtime, handle *item);
@@ -102,7 +117,8 @@ bool d0i_device_serves(const device *self, bool float64);
  * float64 work, and is NULL if it is not. */
 d0_status d0i_check_devices_serve(const d0_runtime *runtime, const char *float64_reason);
 
-/* Marks the device as lost, by the thread's error message, unless it already is. */
+/* Marks the device as lost, with its root and that one's children, by the thread's error message,
+ * unless it already is. */
 void d0i_device_lose(device *self);
 
 #endif

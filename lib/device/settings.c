@@ -52,10 +52,23 @@ static d0_status parse_kernel_shape(d0_kernel_shape *shape, const char *value)
     return D0_OK;
 }
 
+static d0_status parse_stats(uint32_t *flags, const char *value)
+{
+    if (strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
+        return FAIL(D0_ERR_ARGUMENT, "DIM0_STATS is '%s': expected 1 or 0", value);
+    *flags |= value[0] == '1' ? D0_PRINT_STATS : 0;
+    return D0_OK;
+}
+
 static d0_status apply_environment(d0_options *settings)
 {
     const char *limit = variable("DIM0_MEMORY_LIMIT");
     const char *shape = variable("DIM0_KERNEL_SHAPE");
+    const char *stats = variable("DIM0_STATS");
+    if (stats)
+        TRY(parse_stats(&settings->flags, stats));
+    if (!settings->trace)
+        settings->trace = variable("DIM0_TRACE");
     if (!settings->devices)
         settings->devices = variable("DIM0_DEVICES");
     if (!settings->cache_directory)
@@ -72,7 +85,8 @@ d0_status d0i_settings_resolve(d0_options *settings, const d0_options *given)
     *settings = D0_INIT(d0_options);
     if (given)
         TRY(d0i_sized_read(settings, sizeof *settings, given, "d0_options"));
-    uint32_t unknown = settings->flags & ~(uint32_t)(D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE);
+    uint32_t unknown = settings->flags & ~(uint32_t)(D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE |
+                                                     D0_KEEP_STATS | D0_PRINT_STATS);
     if (unknown)
         return FAIL(D0_ERR_ARGUMENT, "the options have unknown flags: 0x%x", unknown);
     if ((unsigned)settings->kernel_shape > D0_KERNEL_SHAPE_GPU)

@@ -27,7 +27,7 @@ task *d0i_task_retain(task *work)
 void d0i_task_drop_resources(task *work)
 {
     for (size_t i = 0; i < work->markers.count; i++)
-        clReleaseEvent(work->markers.items[i]);
+        clReleaseEvent(work->markers.items[i].event);
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
         if (order->kind == COMMAND_KERNEL)

@@ -84,8 +84,6 @@ static inline int64_t flag_address(device_flag flag)
     return (int64_t)(flag.at.offset * 16 + flag.bytes);
 }
 
-typedef VECTOR(cl_event) marker_list;
-
 struct task {
     list node; /* in its lane's ready list, then its flight */
     atomic_int references;
@@ -96,6 +94,7 @@ struct task {
     bool incomplete;
     device_flag when;    /* unless it is set, the kernels that are added do nothing */
     memory *halt;        /* in a replay: they do nothing once it is set */
+    int64_t rows;        /* of a split launch, for the monitor */
     int64_t steps_ahead; /* in a replay: of the step that was planned */
     VECTOR(command) commands;
     VECTOR(kernel_value) values;

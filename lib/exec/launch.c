@@ -1,5 +1,6 @@
 #include "exec/launch.h"
 
+#include "exec/raw.h"
 #include "exec/recording.h"
 #include "kernel/generate.h"
 #include "kernel/probe.h"
@@ -57,10 +58,38 @@ static d0_status add_result(binding *bound_to, d0_op op, d0_axis axis)
     return d0i_binding_add_result(bound_to, type, op, axis);
 }
 
+/* On a child's arrays, its twin stands in for a kernel of the parent. */
+static d0_status choose_kernel(d0_kernel **kernel, d0_args args, bool has_result)
+{
+    d0_runtime *child = NULL;
+    const bool is_raw = (*kernel)->form == D0_RAW;
+    for (size_t i = 0; args.items && i < args.count; i++) {
+        const argument given = d0i_argument_open(&args.items[i]);
+        if (given.role == ROLE_SIGNAL && given.signal)
+            *given.signal = NULL;
+    }
+    for (size_t i = 0; args.items && i < args.count; i++) {
+        const argument given = d0i_argument_open(&args.items[i]);
+        const bool is_made = given.role > ROLE_NONE && given.role < ROLE_COUNT;
+        d0_runtime *owner = is_made ? d0_array_runtime(given.array) : NULL;
+        if (owner && !child && owner->parent == (*kernel)->programs.runtime)
+            child = owner;
+        if (!is_raw && is_for_raw_kernels(given.role))
+            return FAIL(D0_ERR_ARGUMENT, "argument %zu is one of raw.h, for raw kernels alone", i);
+    }
+    if (is_raw && has_result)
+        return FAIL(D0_ERR_ARGUMENT, "a raw kernel has no " RESULT_NAME ": use d0_launch, with "
+                                     "d0_out or d0_reduced");
+    return child ? d0i_toolbox_twin(kernel, child, *kernel) : D0_OK;
+}
+
 static d0_status run_kernel(d0_array **result, d0_kernel *kernel, d0_op op, d0_axis axis,
                             d0_args args)
 {
     binding bound_to;
+    TRY(choose_kernel(&kernel, args, result != NULL));
+    if (kernel->form == D0_RAW)
+        return d0i_raw_launch(kernel, args);
     d0_status status = d0i_binding_init(&bound_to, kernel->programs.runtime, kernel, args);
     if (status == D0_OK && result)
         status = add_result(&bound_to, op, axis);
@@ -98,6 +127,7 @@ d0_status d0_describe_result(d0_type *type, d0_shape *shape, d0_kernel *kernel, 
     REQUIRE(type);
     REQUIRE(shape);
     REQUIRE(kernel);
+    TRY(choose_kernel(&kernel, args, true));
     binding bound_to;
     d0_status status = d0i_binding_init(&bound_to, kernel->programs.runtime, kernel, args);
     if (status == D0_OK)

@@ -125,3 +125,34 @@ d0_arg d0_only_row(d0_array *index)
 {
     return d0i_argument_seal((argument){.role = ROLE_ONLY_ROW, .array = index});
 }
+
+d0_arg d0_piece_rows(d0_type type, int64_t factor)
+{
+    return d0i_argument_seal((argument){.role = ROLE_PIECE_ROWS, .type = type, .length = factor});
+}
+
+d0_arg d0_piece_first_row(d0_type type, int64_t factor)
+{
+    return d0i_argument_seal(
+        (argument){.role = ROLE_PIECE_FIRST_ROW, .type = type, .length = factor});
+}
+
+d0_arg d0_step_number(d0_type type)
+{
+    return d0i_argument_seal((argument){.role = ROLE_STEP_NUMBER, .type = type, .length = 1});
+}
+
+d0_arg d0_local(size_t bytes)
+{
+    return d0i_argument_seal((argument){.role = ROLE_LOCAL, .length = (int64_t)bytes});
+}
+
+d0_arg d0_work_items(d0_shape items, int row_axis)
+{
+    return d0i_argument_seal((argument){.role = ROLE_WORK_ITEMS, .work = {items, row_axis}});
+}
+
+d0_arg d0_work_group(d0_shape items)
+{
+    return d0i_argument_seal((argument){.role = ROLE_WORK_GROUP, .work = {items, 0}});
+}

@@ -25,7 +25,19 @@ typedef enum role {
     ROLE_WHEN,
     ROLE_ONLY_ROW,
     ROLE_COUNT,
+    /* For raw kernels, which never reach a binding. Parameters first. */
+    ROLE_PIECE_ROWS,
+    ROLE_PIECE_FIRST_ROW,
+    ROLE_STEP_NUMBER,
+    ROLE_LOCAL,
+    ROLE_WORK_ITEMS,
+    ROLE_WORK_GROUP,
 } role;
+
+static inline bool is_for_raw_kernels(role given)
+{
+    return given >= ROLE_PIECE_ROWS && given <= ROLE_WORK_GROUP;
+}
 
 static inline bool is_output(role given)
 {
@@ -54,6 +66,10 @@ typedef struct argument {
         } reduced;
         int64_t length;
         d0_shape domain;
+        struct {
+            d0_shape items;
+            int row_axis;
+        } work;
         seeding seed;
         d0_event **signal;
     };

@@ -20,6 +20,7 @@ void d0i_kernel_release(d0_kernel *self)
     d0i_programs_destroy(&self->programs);
     free(self->code);
     free(self->helpers);
+    free(self->name);
     free(self);
 }
 
@@ -29,7 +30,7 @@ static void destroy_kernel(handle *item)
 }
 
 static d0_status create_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form form,
-                               const char *code, const char *helpers)
+                               const char *code, const char *helpers, const char *name)
 {
     d0_kernel *self = calloc(1, sizeof *self);
     if (!self)
@@ -39,10 +40,12 @@ static d0_status create_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form 
     self->form = form;
     self->code = strdup(code);
     self->helpers = strdup(helpers ? helpers : "");
-    if (!self->code || !self->helpers) {
+    self->name = strdup(name);
+    if (!self->code || !self->helpers || !self->name) {
         destroy_kernel(&self->handle);
         return FAIL_HOST_MEMORY();
     }
+    self->programs.label = form == D0_RAW ? self->name : self->code;
     d0i_scan_code(&self->mentions, code);
     d0i_scan_code(&self->mentions, helpers);
     *kernel = self;
@@ -55,9 +58,23 @@ d0_status d0_kernel_create(d0_kernel **kernel, d0_runtime *runtime, d0_form form
     REQUIRE_AND_CLEAR(kernel);
     REQUIRE(runtime);
     REQUIRE(code);
+    if (form == D0_RAW)
+        return FAIL(D0_ERR_ARGUMENT, "a raw kernel is made by d0_kernel_raw");
     if (form < D0_EXPRESSION || form > D0_SINGLE)
         return FAIL(D0_ERR_ARGUMENT, "%d is no kernel form", (int)form);
-    TRY(create_kernel(kernel, runtime, form, code, helpers));
+    TRY(create_kernel(kernel, runtime, form, code, helpers, ""));
+    d0i_handle_track(runtime, &(*kernel)->handle, destroy_kernel);
+    return D0_OK;
+}
+
+d0_status d0_kernel_raw(d0_kernel **kernel, d0_runtime *runtime, const char *source,
+                        const char *name, const char *options)
+{
+    REQUIRE_AND_CLEAR(kernel);
+    REQUIRE(runtime);
+    REQUIRE(source);
+    REQUIRE(name);
+    TRY(create_kernel(kernel, runtime, D0_RAW, source, options, name));
     d0i_handle_track(runtime, &(*kernel)->handle, destroy_kernel);
     return D0_OK;
 }
@@ -109,27 +126,41 @@ void d0i_toolbox_destroy(d0_runtime *runtime)
     free(self);
 }
 
-static d0_status find_or_add_kernel(d0_kernel **kernel, d0_runtime *runtime, const char *expression)
+static d0_status find_or_add_kernel(d0_kernel **kernel, d0_runtime *runtime, const d0_kernel *like)
 {
     toolbox *self = runtime->toolbox;
     for (size_t i = 0; i < self->kernels.count; i++) {
-        *kernel = self->kernels.items[i];
-        if (strcmp((*kernel)->code, expression) == 0)
+        d0_kernel *known = *kernel = self->kernels.items[i];
+        if (known->form == like->form && strcmp(known->name, like->name) == 0 &&
+            strcmp(known->code, like->code) == 0 && strcmp(known->helpers, like->helpers) == 0)
             return D0_OK;
     }
     if (!VECTOR_ROOM(self->kernels, 1))
         return FAIL_HOST_MEMORY();
-    TRY(create_kernel(kernel, runtime, D0_EXPRESSION, expression, NULL));
+    TRY(create_kernel(kernel, runtime, like->form, like->code, like->helpers, like->name));
     self->kernels.items[self->kernels.count++] = *kernel;
     return D0_OK;
 }
 
+d0_status d0i_toolbox_twin(d0_kernel **twin, d0_runtime *child, const d0_kernel *kernel)
+{
+    pthread_mutex_lock(&child->toolbox->lock);
+    d0_status status = find_or_add_kernel(twin, child, kernel);
+    pthread_mutex_unlock(&child->toolbox->lock);
+    return status;
+}
+
 d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, const char *expression)
 {
-    pthread_mutex_lock(&runtime->toolbox->lock);
-    d0_status status = find_or_add_kernel(kernel, runtime, expression);
-    pthread_mutex_unlock(&runtime->toolbox->lock);
-    return status;
+    const d0_kernel like = {
+        .form = D0_EXPRESSION, .code = (char *)expression, .helpers = "", .name = ""};
+    return d0i_toolbox_twin(kernel, runtime, &like);
+}
+
+/* A family of runtimes has one set of them. */
+static toolbox *toolbox_of_ops(const d0_runtime *runtime)
+{
+    return (runtime->parent ? runtime->parent : runtime)->toolbox;
 }
 
 static d0_status find_or_add_op(size_t *index, toolbox *self, const char *combine,
@@ -164,10 +195,10 @@ d0_status d0_op_define(d0_op *op, d0_runtime *runtime, const char *combine, cons
     REQUIRE(combine);
     REQUIRE(identity);
     size_t index = 0;
-    pthread_mutex_lock(&runtime->toolbox->lock);
-    d0_status status =
-        find_or_add_op(&index, runtime->toolbox, combine, identity, helpers ? helpers : "");
-    pthread_mutex_unlock(&runtime->toolbox->lock);
+    toolbox *self = toolbox_of_ops(runtime);
+    pthread_mutex_lock(&self->lock);
+    d0_status status = find_or_add_op(&index, self, combine, identity, helpers ? helpers : "");
+    pthread_mutex_unlock(&self->lock);
     if (status == D0_OK)
         *op = FIRST_OWN_OP + (d0_op)index;
     return status;
@@ -175,7 +206,7 @@ d0_status d0_op_define(d0_op *op, d0_runtime *runtime, const char *combine, cons
 
 const own_op *d0i_toolbox_op(d0_runtime *runtime, d0_op op)
 {
-    toolbox *self = runtime->toolbox;
+    toolbox *self = toolbox_of_ops(runtime);
     pthread_mutex_lock(&self->lock);
     const own_op *found = op >= FIRST_OWN_OP && (size_t)(op - FIRST_OWN_OP) < self->ops.count
                               ? self->ops.items[op - FIRST_OWN_OP]

@@ -9,7 +9,8 @@ struct d0_kernel {
     handle handle;
     atomic_int references;
     d0_form form;
-    char *code, *helpers;
+    char *code, *helpers; /* the latter has a raw kernel's build options */
+    char *name;           /* of a raw kernel; otherwise "" */
     mentions mentions;
     program_table programs;
 };
@@ -34,6 +35,9 @@ void d0i_toolbox_destroy(d0_runtime *runtime);
 
 /* An expression kernel that lives as long as the runtime. */
 d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, const char *expression);
+
+/* The same kernel for a child runtime, which it lives as long as. */
+d0_status d0i_toolbox_twin(d0_kernel **twin, d0_runtime *child, const d0_kernel *kernel);
 
 /* NULL unless d0_op_define gave it. */
 const own_op *d0i_toolbox_op(d0_runtime *runtime, d0_op op);

@@ -46,10 +46,12 @@ d0_status d0i_programs_variant(variant **found, program_table *self, const char 
     return D0_OK;
 }
 
-static d0_status build(program **built, device *target, source_writer write, const void *subject)
+static d0_status build(program **built, device *target, const char *label, source_writer write,
+                       const void *subject)
 {
     text code = {0};
-    program_source source = {.entries = {"d0_main"}, .group_size = (size_t)group_size(target)};
+    program_source source = {
+        .entries = {"d0_main"}, .group_size = (size_t)group_size(target), .label = label};
     d0_status status = write(&code, &source, target, subject);
     char *chars = d0i_text_finish(&code);
     source.text = chars;
@@ -69,7 +71,8 @@ d0_status d0i_programs_get(program *const **by_device, program_table *self, text
     for (int i = 0; i < self->runtime->device_count && status == D0_OK; i++) {
         device *target = &self->runtime->devices[i];
         if (d0i_device_serves(target, float64) && !found->by_device[i])
-            status = build(&found->by_device[i], target, write, subject);
+            status = build(&found->by_device[i], target, self->label ? self->label : chars, write,
+                           subject);
     }
     pthread_mutex_unlock(&self->compile_lock);
     free(chars);

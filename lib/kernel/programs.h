@@ -13,6 +13,7 @@ typedef struct variant {
 
 typedef struct program_table {
     d0_runtime *runtime;
+    const char *label; /* of all its programs; if NULL, each has its key */
     pthread_mutex_t compile_lock;
     VECTOR(variant *) variants;
 } program_table;

@@ -91,6 +91,7 @@ static d0_status write_fold(text *code, program_source *source, const device *ta
     d0i_reducer_declare(code, self);
     d0i_text_add(code, d0i_cl_fold);
     d0i_reducer_define(code, self);
+    source->label = "joining partials";
     source->entries[ENTRY_CLIMB] = "d0_climb";
     source->entries[ENTRY_MERGE] = "d0_merge";
     source->group_size = has_cpu_shape(target) ? 1 : FOLD_GROUP;

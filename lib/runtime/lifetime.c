@@ -1,40 +1,94 @@
 /* Opening, weighting and closing a runtime, which involve every layer. */
+#include "runtime/lifetime.h"
+
 #include "array/eviction.h"
 #include "device/event.h"
 #include "device/ranks.h"
 #include "device/settings.h"
 #include "kernel/kernel.h"
 #include "loop/runner.h"
+#include "runtime/stats.h"
 
 #include <math.h>
 
-static void tear_down(d0_runtime *runtime)
+static _Thread_local const d0_runtime *works_for;
+
+void d0i_become_worker(const d0_runtime *runtime)
 {
-    if (!runtime)
-        return;
-    d0i_runner_stop(runtime);
-    d0i_toolbox_destroy(runtime);
-    d0i_runtime_destroy(runtime);
+    works_for = runtime;
+}
+
+/* Returns `cause`, which it takes over, or else the trace's failure. */
+static d0_status tear_down(d0_runtime *runtime, failure *cause)
+{
+    d0_status status = D0_OK;
+    if (runtime) {
+        d0i_runner_stop(runtime);
+        d0i_toolbox_destroy(runtime);
+        status = d0i_runtime_destroy(runtime);
+    }
+    status = cause ? d0i_failure_raise(cause) : status;
+    d0i_failure_release(cause);
+    return status;
+}
+
+static d0_status finish_opening(d0_runtime **runtime, d0_runtime *created, d0_status status,
+                                const d0_transport *transport)
+{
+    if (status == D0_OK) {
+        created->evict = d0i_evict_oldest;
+        status = d0i_toolbox_create(created);
+    }
+    if (status == D0_OK)
+        status = d0i_ranks_join(created, transport);
+    if (status != D0_OK)
+        return tear_down(created, d0i_failure_capture(status));
+    *runtime = created;
+    return D0_OK;
+}
+
+static d0_status open_runtime(d0_runtime **runtime, const d0_options *options,
+                              const cl_command_queue *queues, int count)
+{
+    d0_options settings;
+    d0_runtime *created = NULL;
+    TRY(d0i_settings_resolve(&settings, options));
+    const d0_status status = d0i_runtime_create(&created, &settings, queues, count);
+    return finish_opening(runtime, created, status, settings.transport);
 }
 
 d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options)
 {
     REQUIRE_AND_CLEAR(runtime);
-    d0_options settings;
-    d0_runtime *opened = NULL;
-    TRY(d0i_settings_resolve(&settings, options));
-    d0_status status = d0i_runtime_create(&opened, &settings);
-    if (status == D0_OK) {
-        opened->evict = d0i_evict_oldest;
-        status = d0i_toolbox_create(opened);
-    }
-    if (status == D0_OK)
-        status = d0i_ranks_join(opened, settings.transport);
-    if (status == D0_OK)
-        *runtime = opened;
-    else
-        tear_down(opened);
-    return status;
+    return open_runtime(runtime, options, NULL, 0);
+}
+
+d0_status d0_runtime_from_queues(d0_runtime **runtime, const cl_command_queue *queues, int count,
+                                 const d0_options *options)
+{
+    REQUIRE_AND_CLEAR(runtime);
+    REQUIRE(queues);
+    if (count < 1)
+        return FAIL(D0_ERR_ARGUMENT, "a runtime needs 1 queue or more, not %d", count);
+    return open_runtime(runtime, options, queues, count);
+}
+
+d0_status d0i_child_open(d0_runtime **child, device *root, int siblings)
+{
+    d0_runtime *created = NULL;
+    const d0_status status = d0i_runtime_create_child(&created, root, siblings);
+    return finish_opening(child, created, status, NULL);
+}
+
+d0_status d0i_runtime_close(d0_runtime *closing)
+{
+    const deadline never = d0i_deadline_in(D0_FOREVER);
+    d0i_runtime_settle(closing, never);
+    d0i_handle_free_all(closing);
+    d0i_runtime_settle(closing, never);
+    if (closing->prints_stats)
+        d0i_stats_print(closing);
+    return tear_down(closing, d0i_failure_retain(closing->scheduler.untold_failure));
 }
 
 d0_status d0_runtime_close(d0_runtime **runtime)
@@ -42,18 +96,15 @@ d0_status d0_runtime_close(d0_runtime **runtime)
     if (!runtime || !*runtime)
         return D0_OK;
     d0_runtime *closing = *runtime;
-    const deadline never = d0i_deadline_in(D0_FOREVER);
     TRY(d0i_check_not_on_lane());
-    if (d0i_notifier_is_caller(closing->notifier) || d0i_is_loop_runner(closing))
-        return FAIL(D0_ERR_STATE, "a runtime cannot be closed from one of its own callbacks");
-    d0i_runtime_settle(closing, never);
-    d0i_handle_free_all(closing);
-    d0i_runtime_settle(closing, never);
-    failure *cause = d0i_failure_retain(closing->scheduler.untold_failure);
-    tear_down(closing);
+    if (closing->parent)
+        return FAIL(D0_ERR_ARGUMENT, "a child runtime is closed by d0_tasks_free");
+    if (d0i_notifier_is_caller(closing->notifier) || d0i_is_loop_runner(closing) ||
+        works_for == closing)
+        return FAIL(D0_ERR_STATE,
+                    "a runtime cannot be closed from one of its own callbacks or jobs");
+    const d0_status status = d0i_runtime_close(closing);
     *runtime = NULL;
-    const d0_status status = d0i_failure_raise(cause);
-    d0i_failure_release(cause);
     return status;
 }
 
@@ -77,9 +128,9 @@ d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int
     pthread_mutex_lock(&runtime->plan_lock);
     for (int i = 0; i < count; i++) {
         device *weighted = &runtime->devices[i];
-        pthread_mutex_lock(&weighted->memory_lock);
+        pthread_mutex_lock(&weighted->root->memory_lock);
         weighted->hardware.info.weight = weights[i];
-        pthread_mutex_unlock(&weighted->memory_lock);
+        pthread_mutex_unlock(&weighted->root->memory_lock);
     }
     pthread_mutex_unlock(&runtime->plan_lock);
     return d0i_ranks_compare(runtime);

@@ -48,9 +48,12 @@ void add_property_tests(Suite *suite);
 void add_ragged_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_ranks_tests(Suite *suite);
+void add_raw_tests(Suite *suite);
 void add_rows_tests(Suite *suite);
 void add_sources_tests(Suite *suite);
+void add_stats_tests(Suite *suite);
 void add_streaming_tests(Suite *suite);
+void add_tasks_tests(Suite *suite);
 void add_threads_tests(Suite *suite);
 
 /* ---- Work that many tests use, so that it is compiled once ---- */

@@ -110,6 +110,9 @@ int main(int argc, char **argv)
     add_ranks_tests(suite);
     add_loops_tests(suite);
     add_ragged_tests(suite);
+    add_tasks_tests(suite);
+    add_raw_tests(suite);
+    add_stats_tests(suite);
     add_bad_input_tests(suite);
     add_misuse_tests(suite);
     add_property_tests(suite);

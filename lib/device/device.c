@@ -1,0 +1,124 @@
+#include "device/device.h"
+
+#include "device/driver_error.h"
+#include "device/memory.h"
+
+#include <stdlib.h>
+
+/* Drivers are shared by all runtimes, so these numbers are too. Beyond them, all have the last. */
+enum { QUEUE_NUMBERS = 4096 };
+static atomic_bool is_number_taken[QUEUE_NUMBERS];
+
+static int take_queue_number(void)
+{
+    int number = 0;
+    while (number < QUEUE_NUMBERS && atomic_exchange(&is_number_taken[number], true))
+        number++;
+    return number;
+}
+
+device *d0i_device_add(d0_runtime *runtime, const hardware *subject)
+{
+    device *self = &runtime->devices[runtime->device_count];
+    self->runtime = runtime;
+    self->root = self;
+    self->index = runtime->device_count++;
+    self->hardware = *subject;
+    self->queue_number = take_queue_number();
+    pthread_mutex_init(&self->memory_lock, NULL);
+    d0i_pool_init(&self->programs);
+    return self;
+}
+
+d0_status d0i_device_start(device *self)
+{
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)self->hardware.platform, 0};
+    cl_int code = CL_SUCCESS;
+    if (!self->context)
+        self->context = clCreateContext(properties, 1, &self->hardware.id, NULL, NULL, &code);
+    TRY(driver_status(code, "clCreateContext", self->label));
+    if (self->root == self)
+        TRY(d0i_spares_start(self));
+    TRY(d0i_lane_start(&self->compute, self->runtime, self, "dim0-compute"));
+    return d0i_lane_start(&self->transfer, self->runtime, self, "dim0-transfer");
+}
+
+static void leave_root(device *self)
+{
+    device *root = self->root;
+    pthread_mutex_lock(&root->memory_lock);
+    for (size_t i = 0; i < root->children.count; i++)
+        if (root->children.items[i] == self)
+            root->children.items[i] = root->children.items[--root->children.count];
+    pthread_mutex_unlock(&root->memory_lock);
+}
+
+void d0i_device_stop(device *self)
+{
+    d0i_lane_stop(&self->compute);
+    d0i_lane_stop(&self->transfer);
+    d0i_memory_drop_reserves(self);
+    d0i_spares_stop(self);
+    leave_root(self);
+    free(self->scratch.items);
+    free(self->windows.items);
+    free(self->children.items);
+    free(self->foreign.items);
+    d0i_pool_destroy(&self->programs);
+    if (self->context)
+        clReleaseContext(self->context);
+    if (self->is_sub_device)
+        clReleaseDevice(self->hardware.id);
+    if (self->queue_number < QUEUE_NUMBERS)
+        is_number_taken[self->queue_number] = false;
+    d0i_failure_release(self->loss);
+    pthread_mutex_destroy(&self->memory_lock);
+}
+
+bool d0i_device_serves(const device *self, bool float64)
+{
+    const d0_device_info *info = &self->hardware.info;
+    return !self->loss && (float64 ? info->float64 : !info->float64_only);
+}
+
+d0_status d0i_check_devices_serve(const d0_runtime *runtime, const char *float64_reason)
+{
+    const device *unable = NULL;
+    const device *lost = NULL;
+    bool served = false;
+    for (int i = 0; i < runtime->device_count; i++) {
+        const device *self = &runtime->devices[i];
+        served |= d0i_device_serves(self, float64_reason != NULL);
+        if (self->loss)
+            lost = self;
+        else if (float64_reason && !self->hardware.info.float64 && !unable)
+            unable = self;
+    }
+    if (!served && lost)
+        return FAIL(D0_ERR_DEVICE_LOST, "no device is left for this work: %s", lost->loss->message);
+    if (unable && (!served || !runtime->routes_float64))
+        return FAIL(D0_ERR_UNSUPPORTED,
+                    "%s has no float64, but %s; use float32, or let DIM0_DEVICES=auto choose a "
+                    "device that has it",
+                    unable->label, float64_reason);
+    return D0_OK;
+}
+
+void d0i_device_lose(device *self)
+{
+    device *root = self->root;
+    failure *cause = d0i_failure_capture(
+        FAIL(D0_ERR_DEVICE_LOST, "%s is lost: %s", self->label, d0_error_message()));
+    pthread_mutex_lock(&root->memory_lock);
+    const bool is_news = !root->loss;
+    for (size_t i = 0; i < root->children.count && is_news; i++)
+        root->children.items[i]->loss = d0i_failure_retain(cause);
+    if (is_news)
+        root->loss = cause;
+    pthread_mutex_unlock(&root->memory_lock);
+    if (is_news)
+        d0i_warn(root->runtime->notifier, "%s", cause->message);
+    else
+        d0i_failure_release(cause);
+}

@@ -1,0 +1,128 @@
+#include "runtime/stats.h"
+
+#include "base/sized.h"
+#include "base/text.h"
+#include "monitor/verdict.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_cpu(const device *self)
+{
+    return self->hardware.info.kind == D0_DEVICE_CPU;
+}
+
+/* One device opened twice, or CPU devices that together claim more cores than there are. */
+static bool find_sharers(int *pair, const d0_runtime *runtime, const figures *read)
+{
+    const device *all = runtime->devices;
+    int units = 0;
+    for (int i = 0; i < runtime->device_count; i++)
+        units +=
+            is_cpu(&all[i]) && read->devices[i].rows > 0 ? all[i].hardware.info.compute_units : 0;
+    const bool is_crowded = units > d0i_core_count();
+    for (pair[1] = 0; pair[1] < runtime->device_count; pair[1]++)
+        for (pair[0] = 0; pair[0] < pair[1]; pair[0]++) {
+            const device *a = &all[pair[0]];
+            const device *b = &all[pair[1]];
+            if (read->devices[a->index].rows > 0 && read->devices[b->index].rows > 0 &&
+                (is_cpu(a) && is_cpu(b) ? is_crowded : a->hardware.id == b->hardware.id))
+                return true;
+        }
+    return false;
+}
+
+static d0_status check_kept(const d0_runtime *runtime)
+{
+    if (runtime->parent)
+        return FAIL(D0_ERR_ARGUMENT, "a child runtime's figures are among its parent's");
+    if (!runtime->monitor)
+        return FAIL(D0_ERR_STATE, "the runtime keeps no figures: open it with D0_KEEP_STATS");
+    return D0_OK;
+}
+
+static d0_status read_figures(figures **read, d0_runtime *runtime)
+{
+    int sharers[2];
+    TRY(check_kept(runtime));
+    *read = d0i_monitor_read(runtime->monitor);
+    if (!*read)
+        return FAIL_HOST_MEMORY();
+    d0i_judge(*read, find_sharers(sharers, runtime, *read) ? sharers : NULL);
+    return D0_OK;
+}
+
+d0_status d0_runtime_stats(d0_stats *stats, d0_runtime *runtime)
+{
+    REQUIRE(stats);
+    REQUIRE(runtime);
+    figures *read = NULL;
+    TRY(read_figures(&read, runtime));
+    const d0_status status = d0i_sized_write(stats, &read->whole, sizeof read->whole, "d0_stats");
+    free(read);
+    return status;
+}
+
+d0_status d0_runtime_device_stats(d0_device_stats *stats, d0_runtime *runtime, int index)
+{
+    REQUIRE(stats);
+    REQUIRE(runtime);
+    figures *read = NULL;
+    TRY(d0i_check_device_index(runtime, index));
+    TRY(read_figures(&read, runtime));
+    const d0_status status =
+        d0i_sized_write(stats, &read->devices[index], sizeof *read->devices, "d0_device_stats");
+    free(read);
+    return status;
+}
+
+d0_status d0_runtime_reset_stats(d0_runtime *runtime)
+{
+    REQUIRE(runtime);
+    TRY(check_kept(runtime));
+    d0i_monitor_reset(runtime->monitor);
+    return D0_OK;
+}
+
+static void write_bytes(text *lines, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 999.95 && unit + 1 < sizeof units / sizeof *units; unit++)
+        amount /= 1000;
+    d0i_text_format(lines, " %7.*f %-2s", unit > 0, amount, units[unit]);
+}
+
+void d0i_stats_print(d0_runtime *runtime)
+{
+    figures *read = NULL;
+    text lines = {0};
+    if (read_figures(&read, runtime) != D0_OK)
+        return;
+    const d0_stats *whole = &read->whole;
+    d0i_text_add(&lines, "dim0: ");
+    if (runtime->transport.rank_count > 1)
+        d0i_text_format(&lines, "rank %d: ", runtime->transport.rank);
+    d0i_text_format(&lines, "%.3f s of work, and %.3f s of compiling alone\n",
+                    whole->working_seconds, whole->seconds - whole->working_seconds);
+    d0i_text_add(&lines, "  device         rows   kernels  busy  to device   from it  compiling\n");
+    for (int i = 0; i < runtime->device_count; i++) {
+        const d0_device_stats *one = &read->devices[i];
+        d0i_text_format(&lines, "  %6d %12" PRId64 " %9" PRId64 " %4.0f%%", i, one->rows,
+                        one->kernels, 100 * one->busy_share);
+        write_bytes(&lines, one->bytes_to_device);
+        write_bytes(&lines, one->bytes_from_device);
+        d0i_text_format(&lines, " %7.3f s  %s\n", one->compile_seconds,
+                        runtime->devices[i].hardware.info.name);
+    }
+    d0i_text_format(&lines, "  overlap: %.2f of %d at once; %.0f%% of transfers beside kernels\n",
+                    whole->overlap, runtime->device_count, 100 * whole->hidden_transfers);
+    d0i_text_format(&lines, "  %s\n", whole->sentence);
+    char *chars = d0i_text_finish(&lines);
+    if (chars)
+        fputs(chars, stderr);
+    free(chars);
+    free(read);
+}
