@@ -66,19 +66,18 @@ void d0i_event_part_done(d0_event *event, failure *cause)
     d0i_event_release(event);
 }
 
-typedef enum call_kind { CALL_IN_TURN, CALL_ASIDE, CALL_ERRAND, CALL_RUN } call_kind;
+typedef enum call_kind { CALL_IN_TURN, CALL_ASIDE, CALL_ERRAND, CALL_RUN, CALL_BATCH } call_kind;
 
 /* Runs are counted apart, since their own batches need room. */
-static bool must_wait(const d0_runtime *runtime, call_kind kind)
+static bool must_wait(const d0_runtime *runtime, call_kind kind, uint64_t earlier_calls)
 {
     const scheduler *graph = &runtime->scheduler;
     const uint64_t runs = runtime->turns.loop_runs;
-    const bool waits_for_runs = !d0i_is_loop_runner(runtime);
     if (kind == CALL_ERRAND)
         return false;
     if (kind == CALL_RUN)
-        return waits_for_runs && runs >= graph->queue_depth;
-    return (kind == CALL_IN_TURN && waits_for_runs && runs > 0) ||
+        return !d0i_is_loop_runner(runtime) && runs >= graph->queue_depth;
+    return (kind == CALL_IN_TURN && d0i_is_behind_a_run(runtime, earlier_calls)) ||
            graph->event_count - runs >= graph->queue_depth;
 }
 
@@ -92,12 +91,14 @@ static d0_status begin(d0_event **begun, d0_runtime *runtime, call_kind kind)
     event->runtime = runtime;
     event->unfinished = 1;
     event->is_errand = kind == CALL_ERRAND;
+    event->is_batch = kind == CALL_BATCH;
     event->holds_turn = kind == CALL_RUN;
     atomic_init(&event->references, 2); /* the call's and the scheduler's */
     d0i_condition_init(&event->ended);
     list_init(&event->callbacks);
     pthread_mutex_lock(&graph->lock);
-    while (must_wait(runtime, kind))
+    const uint64_t earlier_calls = graph->calls_made;
+    while (must_wait(runtime, kind, earlier_calls))
         d0i_condition_wait(&graph->event_ended, &graph->lock, d0i_deadline_in(D0_FOREVER));
     list_append(&graph->events, &event->in_scheduler);
     graph->event_count++;
@@ -130,7 +131,7 @@ d0_status d0i_call_begin_aside(d0_event **call, d0_runtime *runtime)
 d0_status d0i_batch_begin(d0_event **batch, d0_event *run)
 {
     pthread_mutex_t *lock = &run->runtime->scheduler.lock;
-    TRY(begin_planning(batch, run->runtime, CALL_ASIDE));
+    TRY(begin_planning(batch, run->runtime, CALL_BATCH));
     (*batch)->whole = run;
     (*batch)->timed = run->timed;
     pthread_mutex_lock(lock);
@@ -182,6 +183,8 @@ void d0i_run_end(d0_event *run, failure *cause)
     scheduler *graph = &run->runtime->scheduler;
     pthread_mutex_lock(&graph->lock);
     run->holds_turn = false;
+    /* A failure that a call within the run has met does not cover the run's own. */
+    run->number = ++graph->calls_made;
     run->runtime->turns.loop_runs--;
     pthread_cond_broadcast(&graph->event_ended);
     d0i_event_part_done(run, cause);
@@ -310,8 +313,10 @@ d0_status d0_runtime_cancel(d0_runtime *runtime)
     REQUIRE(runtime);
     scheduler *graph = &runtime->scheduler;
     pthread_mutex_lock(&graph->lock);
+    /* A run stops between its batches, which leaves the values of a whole step. */
     for (list *node = graph->events.next; node != &graph->events; node = node->next)
-        ((d0_event *)((char *)node - offsetof(d0_event, in_scheduler)))->cancelled = true;
+        if (!scheduled_event(node)->is_batch)
+            scheduled_event(node)->cancelled = true;
     pthread_mutex_unlock(&graph->lock);
     return D0_OK;
 }

@@ -13,7 +13,7 @@ struct d0_event {
     atomic_int references;
     atomic_bool cancelled;
     bool timed;
-    bool is_errand;
+    bool is_errand, is_batch;
     d0_event *whole;    /* the run of a loop that this is a batch of */
     task *prerequisite; /* while it is set, the call's new tasks need it */
 
@@ -27,6 +27,11 @@ struct d0_event {
     list callbacks;
     double device_seconds[];
 };
+
+static inline d0_event *scheduled_event(list *in_scheduler)
+{
+    return (d0_event *)((char *)in_scheduler - offsetof(d0_event, in_scheduler));
+}
 
 /* Waits for earlier loops, and for room in the queue. Refused while the thread records. */
 d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime);

@@ -1,8 +1,18 @@
 #include "device/turns.h"
 
-#include "device/runtime.h"
+#include "device/event.h"
 
 static _Thread_local const d0_runtime *loops_run_for;
+
+/* Not pthread_self, whose value passes to a new thread once this one has ended. */
+static uint64_t thread_number(void)
+{
+    static _Atomic uint64_t numbered;
+    static _Thread_local uint64_t own;
+    if (own == 0)
+        own = ++numbered;
+    return own;
+}
 
 recorder *d0i_recorder_of(d0_runtime *runtime)
 {
@@ -12,7 +22,7 @@ recorder *d0i_recorder_of(d0_runtime *runtime)
         return NULL;
     pthread_mutex_lock(&runtime->scheduler.lock);
     for (list *node = all->next; node != all && !found; node = node->next)
-        if (pthread_equal(((recorder *)node)->thread, pthread_self()))
+        if (((recorder *)node)->thread == thread_number())
             found = (recorder *)node;
     pthread_mutex_unlock(&runtime->scheduler.lock);
     return found;
@@ -20,7 +30,7 @@ recorder *d0i_recorder_of(d0_runtime *runtime)
 
 void d0i_recorder_add(d0_runtime *runtime, recorder *self)
 {
-    self->thread = pthread_self();
+    self->thread = thread_number();
     pthread_mutex_lock(&runtime->scheduler.lock);
     list_append(&runtime->turns.recorders, &self->node);
     runtime->turns.recorder_count++;
@@ -55,16 +65,26 @@ bool d0i_is_loop_runner(const d0_runtime *runtime)
     return loops_run_for == runtime;
 }
 
+bool d0i_is_behind_a_run(const d0_runtime *runtime, uint64_t earlier_calls)
+{
+    const list *all = &runtime->scheduler.events;
+    if (runtime->turns.loop_runs == 0 || d0i_is_loop_runner(runtime))
+        return false;
+    for (list *node = all->next; node != all; node = node->next)
+        if (scheduled_event(node)->holds_turn)
+            return scheduled_event(node)->number <= earlier_calls;
+    return false;
+}
+
 bool d0i_await_loops(d0_runtime *runtime, deadline limit)
 {
     scheduler *graph = &runtime->scheduler;
-    if (d0i_is_loop_runner(runtime))
-        return true;
     pthread_mutex_lock(&graph->lock);
-    while (runtime->turns.loop_runs > 0 &&
+    const uint64_t earlier_calls = graph->calls_made;
+    while (d0i_is_behind_a_run(runtime, earlier_calls) &&
            d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
     }
-    const bool is_free = runtime->turns.loop_runs == 0;
+    const bool is_free = !d0i_is_behind_a_run(runtime, earlier_calls);
     pthread_mutex_unlock(&graph->lock);
     return is_free;
 }
