@@ -39,7 +39,7 @@ typedef struct d0_loop_options {
     d0_loop_fn callback;
     void *context;        /* in use until the run's event is done */
     int64_t every;        /* calls it when the next step's number is a multiple of this */
-    double every_seconds; /* and about so often; not across ranks */
+    double every_seconds; /* and about so often */
     d0_fusion fusion;
 } d0_loop_options;
 
@@ -47,7 +47,8 @@ typedef struct d0_loop_options {
  * may be NULL. Later calls on the runtime that use arrays wait until the last step is queued.
  *
  * Cancelling the event ends the run within a few steps or some milliseconds, and leaves the values
- * of a whole step. */
+ * of a whole step. Across ranks, a run that is stopped, is cancelled or fails on one does so on
+ * all. */
 D0_API d0_status d0_loop_run(d0_loop *loop, int64_t steps, const d0_loop_options *options,
                              d0_event **event);
 

@@ -200,8 +200,6 @@ d0_status d0i_batch_queue(batch *queued, const run *owner, int64_t most)
     const d0_status prepared = prepare(&self, most);
     d0_status status = d0i_batch_begin(&queued->event, owner->event);
     if (status == D0_OK) {
-        if (owner->event->cancelled && self.loop->step.runtime->transport.rank_count > 1)
-            queued->event->cancelled = true;
         status = plan(&self, most, prepared);
         d0i_batch_end(queued->event);
     }

@@ -76,9 +76,6 @@ static d0_status check_options(const d0_loop_options *options, const d0_runtime 
         return FAIL(D0_ERR_ARGUMENT, "a loop's 'every' and 'every_seconds' cannot be negative");
     if ((options->callback != NULL) != (options->every > 0 || options->every_seconds > 0))
         return FAIL(D0_ERR_ARGUMENT, "a loop's callback goes with 'every' or 'every_seconds'");
-    if (options->every_seconds > 0 && runtime->transport.rank_count > 1)
-        return FAIL(D0_ERR_ARGUMENT, "ranks must call back at the same steps, so give 'every' "
-                                     "instead of 'every_seconds'");
     if ((unsigned)options->fusion > D0_FUSE_ALWAYS)
         return FAIL(D0_ERR_ARGUMENT, "%d is no kind of fusion", (int)options->fusion);
     return D0_OK;
@@ -111,6 +108,10 @@ static d0_status check_run(d0_loop *loop, int64_t steps, const d0_loop_options *
     if (d0i_is_loop_runner(runtime) && loop->is_running)
         return FAIL(D0_ERR_STATE, "a loop cannot be run from its own callback");
     TRY(check_options(options, runtime));
+    if (check_arrays(&loop->step, options->until) == D0_OK)
+        return D0_OK;
+    /* The callback of an earlier run may have acquired an array for a moment. */
+    d0i_await_loops(runtime, d0i_deadline_in(D0_FOREVER));
     return check_arrays(&loop->step, options->until);
 }
 
