@@ -54,12 +54,14 @@ static const char *const state_names[] = {"w", "trial", "reach", "energy", "temp
 
 struct annealer {
     d0_array *state[ANNEALER_STATE_COUNT];
+    d0_array *trial_energy;
     d0_loop *loop;
+    d0_loop *appraisal; /* one launch, which finds the energy of w itself */
 };
 
-/* What the loop keeps alive by itself. */
+/* What the loops keep alive by themselves. */
 typedef struct parts {
-    d0_array *a, *b, *trial_energy;
+    d0_array *a, *b;
     d0_kernel *misfit, *decide;
     uint64_t seed;
 } parts;
@@ -100,17 +102,22 @@ d0_status annealer_plant(d0_array **a, d0_array **b, d0_array **planted, d0_runt
     return status;
 }
 
+static d0_status evaluate(const annealer *self, const parts *with, d0_array *trial)
+{
+    return d0_launch(
+        with->misfit,
+        D0_ARGS(d0_in("a", with->a), d0_in("b", with->b), d0_shared("trial", trial),
+                d0_reduced("misfit", D0_F64, D0_SUM, D0_AXIS_ALL, self->trial_energy)));
+}
+
 static d0_status step(const annealer *self, const parts *with, int64_t number)
 {
     d0_array *const *state = self->state;
-    d0_status status = d0_launch(
-        with->misfit,
-        D0_ARGS(d0_in("a", with->a), d0_in("b", with->b), d0_shared("trial", state[TRIAL]),
-                d0_reduced("misfit", D0_F64, D0_SUM, D0_AXIS_ALL, with->trial_energy)));
+    d0_status status = evaluate(self, with, state[TRIAL]);
     if (status)
         return status;
     return d0_launch(with->decide,
-                     D0_ARGS(d0_in("trial_energy", with->trial_energy), d0_inout("w", state[W]),
+                     D0_ARGS(d0_in("trial_energy", self->trial_energy), d0_inout("w", state[W]),
                              d0_inout("trial", state[TRIAL]), d0_inout("reach", state[REACH]),
                              d0_inout("energy", state[ENERGY]),
                              d0_inout("temperature", state[TEMPERATURE]),
@@ -141,7 +148,7 @@ static d0_status create_parts(annealer *self, parts *with, const char *misfit)
     if (!status)
         status = d0_kernel_create(&with->decide, runtime, D0_SINGLE, decide_code, decide_helpers);
     if (!status)
-        status = d0_array_create(&with->trial_energy, runtime, D0_F64, D0_SCALAR, D0_SHARED);
+        status = d0_array_create(&self->trial_energy, runtime, D0_F64, D0_SCALAR, D0_SHARED);
     for (int i = 0; i < ANNEALER_STATE_COUNT && !status; i++)
         status = d0_array_create(&self->state[i], runtime, D0_F64,
                                  i < ENERGY ? D0_SHAPE(width) : D0_SCALAR, D0_SHARED);
@@ -165,6 +172,14 @@ static d0_status start(annealer *self, const parts *with)
     return status ? status : d0_loop_end(self->loop);
 }
 
+static d0_status record_appraisal(annealer *self, const parts *with)
+{
+    d0_status status = d0_loop_begin(&self->appraisal, d0_array_runtime(with->a));
+    if (!status)
+        status = evaluate(self, with, self->state[W]);
+    return status ? status : d0_loop_end(self->appraisal);
+}
+
 d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t seed,
                           const char *misfit)
 {
@@ -175,9 +190,10 @@ d0_status annealer_create(annealer **result, d0_array *a, d0_array *b, uint64_t 
     d0_status status = create_parts(*result, &with, misfit ? misfit : misfit_code);
     if (!status)
         status = start(*result, &with);
+    if (!status)
+        status = record_appraisal(*result, &with);
     d0_kernel_free(&with.misfit);
     d0_kernel_free(&with.decide);
-    d0_array_free(&with.trial_energy);
     if (status)
         annealer_free(result);
     return status;
@@ -204,6 +220,12 @@ d0_status annealer_energy(annealer *self, double *energy)
     return d0_array_read(self->state[ENERGY], energy, sizeof *energy);
 }
 
+d0_status annealer_appraise(annealer *self, double *energy)
+{
+    d0_status status = d0_loop_run(self->appraisal, 1, NULL, NULL);
+    return status ? status : d0_array_read(self->trial_energy, energy, sizeof *energy);
+}
+
 d0_status annealer_weights(annealer *self, double *w)
 {
     return d0_array_read(self->state[W], w, (size_t)annealer_width(self) * sizeof *w);
@@ -214,6 +236,8 @@ void annealer_free(annealer **self)
     if (!*self)
         return;
     d0_loop_free(&(*self)->loop);
+    d0_loop_free(&(*self)->appraisal);
+    d0_array_free(&(*self)->trial_energy);
     for (int i = 0; i < ANNEALER_STATE_COUNT; i++)
         d0_array_free(&(*self)->state[i]);
     free(*self);

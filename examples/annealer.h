@@ -33,6 +33,10 @@ int64_t annealer_width(const annealer *self);
 d0_status annealer_energy(annealer *self, double *energy);
 d0_status annealer_weights(annealer *self, double *w);
 
+/* Evaluates E(w) anew. That gives the bits of annealer_energy, unless the state is another
+ * problem's. */
+d0_status annealer_appraise(annealer *self, double *energy);
+
 /* Accepts an empty handle and clears the caller's variable. Call it before closing the runtime. */
 void annealer_free(annealer **self);
 

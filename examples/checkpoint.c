@@ -50,6 +50,22 @@ static d0_status restore_array(const checkpoint *self, d0_file *file, int index)
                   : D0_OK;
 }
 
+/* The energy at w = 0 says nothing of a. */
+static d0_status check_energy(const checkpoint *self)
+{
+    double saved = 0;
+    double found = 0;
+    d0_status status = annealer_energy(self->state, &saved);
+    if (!status)
+        status = annealer_appraise(self->state, &found);
+    if (!status && found != saved)
+        return d0_error_set(D0_ERR_ARGUMENT,
+                            "%s is damaged, or was saved for other data: the energy of its w is "
+                            "%.17g, not %.17g",
+                            self->path, found, saved);
+    return status;
+}
+
 static d0_status restore(const checkpoint *self, d0_file *file)
 {
     const char *steps = metadata(file, "steps");
@@ -62,6 +78,8 @@ static d0_status restore(const checkpoint *self, d0_file *file)
                               self->path, steps);
     for (int i = 0; i < ANNEALER_STATE_COUNT && !status; i++)
         status = restore_array(self, file, i);
+    if (!status)
+        status = check_energy(self);
     if (!status)
         status = d0_loop_seek(annealer_loop(self->state), done);
     if (!status)

@@ -9,7 +9,7 @@ typedef struct checkpoint {
     const char *path;
     annealer *state;
     char seed[24];
-    char start_energy[32]; /* it has the same bits on any devices, so it stands for the data */
+    char start_energy[32]; /* it has the same bits on any devices, so it stands for b */
 } checkpoint;
 
 /* The annealer has made no step yet. With `resumes`, it goes on from the file, if there is one.
