@@ -2,17 +2,16 @@
 
 import os
 import re
+import shutil
+import signal
+import time
 
 import numpy as np
-from support import ANNEAL, ProgramTest, main, safetensors_bytes
+from annealing import AnnealTest, read_checkpoint
+from support import ANNEAL, SOURCE, main, safetensors_bytes
 
 
-class Anneal(ProgramTest):
-    def anneal(self, *words, **options):
-        """Returns the energy and the text of stderr."""
-        out, err = self.finish(self.start(ANNEAL, *words, **options))
-        return float(re.fullmatch(r"energy: (\S+)\n", out.decode())[1]), err
-
+class Anneal(AnnealTest):
     def test_recovers_the_planted_w(self):
         energy, err = self.anneal("--shape", "20,3,8", "--iterations", "2000")
         self.assertLess(float(re.search(r"largest error in w: (\S+)", err)[1]), 1e-9)
@@ -88,6 +87,128 @@ class Anneal(ProgramTest):
                 self.refuse(ANNEAL, "a.npy", "b.npy", naming=[cause])
         self.refuse(ANNEAL, "--shape", "4294967296,4294967296,100", naming=["overflow"])
         self.refuse(ANNEAL, "-o", "gone/w.npy", naming=["gone/w.npy"])
+
+
+class Checkpoints(AnnealTest):
+    DATA = ("a.npy", "b.npy")
+    SAVING = (*DATA, "--checkpoint", "state")
+    RESUMING = (*SAVING, "--resume")
+
+    def setUp(self):
+        """Noisy data that no version of NumPy changes, since the kept checkpoint is for it."""
+        super().setUp()
+        ramp = np.arange(23 * 5 * 7).reshape(23, 5, 7)
+        self.a = (ramp * 37 % 101 + 1) / 64
+        self.b = self.a * (np.arange(7) - 2.5) + (ramp * 53 % 89 - 44) / 512
+        self.save(a=self.a, b=self.b)
+        self.state = self.folder / "state"
+
+    def assert_resumes(self, steps, **options):
+        """The checkpoint goes on to the bits of an unbroken run."""
+        done = self.steps_saved("state")
+        total = f"--iterations={done + steps}"
+        energy, err = self.anneal(*self.RESUMING, total, **options)
+        self.assertIn(f"resuming from state at step {done}\n", err)
+        self.assertEqual(energy, self.anneal(*self.DATA, "--checkpoint", "whole", total)[0])
+        self.assert_same_checkpoint("state", "whole")
+
+    def assert_refused(self, *words, naming):
+        before = self.state.read_bytes()
+        self.refuse(ANNEAL, *words, naming=["state", naming])
+        self.assertEqual(self.state.read_bytes(), before)
+
+    def test_the_file_holds_the_state(self):
+        energy, _ = self.anneal(*self.SAVING, "--iterations=77", "--seed=9", "-o", "w.npy")
+        metadata, arrays = read_checkpoint(self.state)
+        self.assertEqual(float(metadata.pop("start_energy")), abs(self.b).sum())
+        self.assertEqual(metadata, {"anneal_checkpoint": "1", "steps": "77", "seed": "9"})
+        self.assertEqual(
+            {name: values.shape for name, values in arrays.items()},
+            {"w": (7,), "trial": (7,), "reach": (7,), "energy": (), "temperature": ()},
+        )
+        self.assert_same(arrays["w"], self.load("w.npy"))
+        self.assertEqual(arrays["energy"], energy)
+        self.assertAlmostEqual(energy / abs(self.a * arrays["w"] - self.b).sum(), 1, delta=1e-12)
+
+    def test_resuming_on_any_devices_gives_the_bits_of_an_unbroken_run(self):
+        _, err = self.anneal(*self.RESUMING, "--iterations=0")
+        self.assertIn("no checkpoint state, so it starts afresh", err)
+        for steps, devices in (53, "0,0"), (0, "0"), (120, "0=1,0=4,0=2"), (31, "0"):
+            self.assert_resumes(steps, env={"DIM0_DEVICES": devices})
+
+    def test_the_first_format_resumes_for_ever(self):
+        shutil.copyfile(SOURCE / "tests/programs/anneal-1.safetensors", self.state)
+        self.assertEqual(self.steps_saved("state"), 100)
+        self.assert_resumes(150)
+
+    def test_a_kill_loses_no_more_than_the_steps_since_the_last_save(self):
+        process = self.start_saving(*self.SAVING, f"--iterations={10**15}", path="state")
+        time.sleep(self.rng.random() / 4)
+        process.kill()
+        self.finish(process, status=-signal.SIGKILL)
+        self.assert_resumes(40, env={"DIM0_DEVICES": "0,0"})
+
+    def test_ctrl_c_saves_and_leaves(self):
+        process = self.start_saving(*self.SAVING, f"--iterations={10**15}", path="state")
+        before = self.steps_saved("state")
+        process.send_signal(signal.SIGINT)
+        out, err = self.finish(process, status=-signal.SIGINT)
+        self.assertEqual(out, b"")
+        self.assertIn(f"saved step {self.steps_saved('state')} in state", err)
+        self.assertGreater(self.steps_saved("state"), before)
+        self.assertEqual(sorted(os.listdir(self.folder)), [*self.DATA, "state"])
+        self.assert_resumes(40)
+
+    def test_without_resume_it_starts_afresh(self):
+        self.anneal(*self.SAVING, "--iterations=30")
+        self.assertIn("replaces state", self.anneal(*self.SAVING, "--iterations=10")[1])
+        self.assertEqual(self.steps_saved("state"), 10)
+
+    def test_another_problems_is_refused(self):
+        self.anneal(*self.SAVING, "--iterations=60")
+        self.assert_refused(*self.RESUMING, "--seed=1", naming="--seed 0, not 1")
+        self.refuse(ANNEAL, *self.RESUMING, "--iterations=59", naming=["step 60"])
+        for a, b in (self.a, self.b + 1), (self.a + 1, self.b):
+            self.save(a=a, b=b)
+            self.assert_refused(*self.RESUMING, naming="other data")
+        self.save(a=self.a.reshape(23, 7, 5), b=self.b.reshape(23, 7, 5))
+        self.assert_refused(*self.RESUMING, naming="shape")
+
+    def test_a_foreign_file_is_never_replaced(self):
+        for content in (self.folder / "a.npy").read_bytes(), b"notes\n":
+            self.state.write_bytes(content)
+            for words in self.SAVING, self.RESUMING:
+                self.assert_refused(*words, naming="checkpoint")
+        self.refuse(ANNEAL, *self.DATA, "--checkpoint", ".", naming=["no checkpoint"])
+        self.refuse(ANNEAL, *self.DATA, "--checkpoint", "gone/state", naming=["gone/state"])
+
+    def test_a_damaged_one_is_refused(self):
+        self.anneal(*self.SAVING, "--iterations=60")
+        good = self.state.read_bytes()
+        metadata, arrays = read_checkpoint(self.state)
+
+        def changed(metadata=metadata, **changes):
+            members = {
+                name: ("F64", values.shape, values.tobytes())
+                for name, values in {**arrays, **changes}.items()
+                if values is not None
+            }
+            return safetensors_bytes(members, metadata)
+
+        for content, cause in [
+            (good[:-8], "cannot use the checkpoint"),
+            (changed({**metadata, "anneal_checkpoint": "2"}), "version 2"),
+            (changed({**metadata, "steps": "-1"}), "damaged"),
+            (changed(reach=None), "'reach'"),
+            (changed(w=arrays["w"] + 1), "damaged"),
+        ]:
+            with self.subTest(cause):
+                self.state.write_bytes(content)
+                self.assert_refused(*self.RESUMING, naming=cause)
+
+    def test_wrong_usage(self):
+        self.refuse(ANNEAL, "--resume", status=2, naming=["--checkpoint"])
+        self.refuse(ANNEAL, "--checkpoint=x", "-o", "x", status=2, naming=["different files"])
 
 
 if __name__ == "__main__":
