@@ -203,7 +203,7 @@ START_TEST(a_loop_follows_its_rows_between_runs_and_within_one)
 }
 END_TEST
 
-/* Many launches lie between the two uses of x, so that its first task ends meanwhile. */
+/* Planning the empty launches takes so long that the task that writes x ends meanwhile. */
 START_TEST(a_failure_in_a_replay_spoils_all_that_the_step_writes)
 {
     d0_runtime *runtime = open_repeated(_i);
@@ -211,13 +211,14 @@ START_TEST(a_failure_in_a_replay_spoils_all_that_the_step_writes)
     d0_array *x = counting_array(runtime, D0_SHAPE(ROWS), 0);
     d0_array *input = counting_array(runtime, D0_SHAPE(ROWS), 7);
     d0_array *y = split_array(runtime, D0_I32, D0_SHAPE(ROWS), NULL);
+    d0_array *nothing = split_array(runtime, D0_I32, D0_SHAPE(0), NULL);
     d0_loop *loop = begin_loop(runtime);
     launch_census(&counts, x);
-    for (int i = 0; i < 100; i++)
-        ASSERT_OK(try_add(y, input, i, NULL));
+    for (int i = 0; i < 300; i++)
+        ASSERT_OK(try_add(nothing, nothing, 0, NULL));
     ASSERT_OK(try_add(y, x, 1, NULL));
     ASSERT_OK(d0_loop_end(loop));
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 5; round++) {
         ASSERT_OK(d0_array_copy(x, input));
         ASSERT_OK(d0_loop_seek(loop, 0));
         ASSERT_OK(run_loop(loop, 3, unfused()));

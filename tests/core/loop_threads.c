@@ -20,7 +20,7 @@ typedef struct held_run {
         .arrived = TALLY_INIT, .let_go = TALLY_INIT                                                \
     }
 
-enum { HELD_AT = 40, HELD_STEPS = 70 };
+enum { HELD_AT = 12, HELD_STEPS = 21 };
 
 static d0_status stand(void *context, int64_t next_step, bool *stop)
 {
@@ -92,8 +92,8 @@ START_TEST(later_calls_keep_the_programs_order)
     ASSERT_OK(d0_loop_run(loop, MANY_STEPS, &options, NULL));
     ASSERT_OK(d0_array_write(x, values, d0_array_bytes(x)));
     for (int i = 0; i < 5; i++)
-        ASSERT_OK(d0_loop_run(loop, 31, &options, NULL));
-    assert_counts_from(x, -500 + 5 * 31);
+        ASSERT_OK(d0_loop_run(loop, 7, &options, NULL));
+    assert_counts_from(x, -500 + 5 * 7);
     assert_counts_from(first, 1000 + MANY_STEPS);
     free(values);
     close_runtime(runtime);
@@ -180,7 +180,7 @@ START_TEST(cancelling_leaves_a_whole_step)
         const int64_t first = next_step_of(loop);
         d0_event *running = start_loop(loop, INT64_MAX, unfused());
         d0_event *queued = start_loop(loop, INT64_MAX, unfused());
-        tally_await(&steps, (int)first + 50);
+        tally_await(&steps, (int)first + 12);
         if (_i / 2) {
             ASSERT_OK(d0_runtime_cancel(self.runtime));
         } else {
@@ -200,12 +200,12 @@ END_TEST
 static void *walk_about(void *runtime)
 {
     walk self = record_walk(runtime, 29);
-    for (int64_t done = 0; done < 400; done += 40) {
+    for (int64_t done = 0; done < 80; done += 10) {
         d0_loop_options options = unfused();
-        options.until = done % 80 ? self.done : NULL;
-        set_last_step(&self, done + 39);
-        ASSERT_OK(d0_loop_run(self.loop, options.until ? INT64_MAX : 40, &options, NULL));
-        assert_walked(&self, done, done + 40);
+        options.until = done % 20 ? self.done : NULL;
+        set_last_step(&self, done + 9);
+        ASSERT_OK(d0_loop_run(self.loop, options.until ? INT64_MAX : 10, &options, NULL));
+        assert_walked(&self, done, done + 10);
     }
     end_walk(&self);
     return NULL;

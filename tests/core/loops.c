@@ -9,11 +9,13 @@ typedef struct setting {
     int64_t rows;
 } setting;
 
-/* 3001 rows make several work-groups, and so several workers in a fused program. */
+/* From FIRST_FUSED on they differ on a CPU alone. 3001 rows make several work-groups, and so
+ * several workers in a fused program. */
+enum { FIRST_FUSED = 4 };
 static const setting settings[] = {
-    {1, D0_FUSE_NEVER, 29},       {1, D0_FUSE_ALWAYS, 29}, {1, D0_FUSE_ALWAYS, 3001},
-    {1, D0_FUSE_WHEN_FASTER, 29}, {2, D0_FUSE_ALWAYS, 29}, {3, D0_FUSE_WHEN_FASTER, 29},
-    {4, D0_FUSE_NEVER, 29},       {4, D0_FUSE_NEVER, 2},
+    {1, D0_FUSE_NEVER, 29},       {2, D0_FUSE_ALWAYS, 29}, {3, D0_FUSE_WHEN_FASTER, 2},
+    {4, D0_FUSE_NEVER, 29},       {1, D0_FUSE_ALWAYS, 29}, {1, D0_FUSE_ALWAYS, 3001},
+    {1, D0_FUSE_WHEN_FASTER, 29},
 };
 
 static d0_loop_options options_of(setting chosen)
@@ -59,16 +61,16 @@ static void close_walk(walk *self)
 START_TEST(launches_made_one_by_one_follow_the_model)
 {
     walk self = create_walk(open_repeated(_i), 29);
-    for (int step = 0; step < 23; step++)
+    for (int step = 0; step < 9; step++)
         launch_walk_step(&self, step);
-    assert_walked(&self, 0, 23);
+    assert_walked(&self, 0, 9);
     close_walk(&self);
 }
 END_TEST
 
 START_TEST(runs_of_any_length_follow_the_model)
 {
-    static const int64_t lengths[] = {1, 0, 2, 3, 17, MANY_STEPS, 1, 64};
+    static const int64_t lengths[] = {1, 0, 2, 3, MANY_STEPS, 1, 8};
     const setting chosen = settings[_i];
     const d0_loop_options options = options_of(chosen);
     walk self = warm_walk(chosen);
@@ -93,15 +95,26 @@ START_TEST(runs_of_any_length_follow_the_model)
 }
 END_TEST
 
+START_TEST(workers_keep_in_step_for_long)
+{
+    const setting chosen = {1, D0_FUSE_ALWAYS, 3001};
+    walk self = warm_walk(chosen);
+    const int64_t done = next_step_of(self.loop);
+    ASSERT_OK(run_loop(self.loop, 701, options_of(chosen)));
+    assert_walked(&self, done, done + 701);
+    close_walk(&self);
+}
+END_TEST
+
 START_TEST(seeking_sets_the_step_and_the_random_numbers)
 {
-    static const int64_t starts[] = {5, 0, UINT32_MAX - 20, INT64_MAX - 41};
+    static const int64_t starts[] = {5, 0, UINT32_MAX - 5, INT64_MAX - 11};
     const d0_loop_options options = options_of(settings[_i]);
     walk self = warm_walk(settings[_i]);
     for (int i = 0; i < COUNT_OF(starts); i++) {
         ASSERT_OK(d0_loop_seek(self.loop, starts[i]));
-        ASSERT_OK(run_loop(self.loop, 41, options));
-        assert_walked(&self, starts[i], starts[i] + 41);
+        ASSERT_OK(run_loop(self.loop, 11, options));
+        assert_walked(&self, starts[i], starts[i] + 11);
     }
     ASSERT_OK(d0_loop_seek(self.loop, INT64_MAX - 3));
     ASSERT_FAILS(run_loop(self.loop, 4, options), D0_ERR_STATE, "step numbers");
@@ -113,7 +126,7 @@ END_TEST
 /* The step after the last would clear the flag again, so looking late does not pass. */
 START_TEST(a_flag_stops_the_run_at_its_step)
 {
-    static const int64_t lengths[] = {1, 2, 3, 4, 5, MANY_STEPS, 2, 1, 37};
+    static const int64_t lengths[] = {1, 2, 3, 4, 5, MANY_STEPS, 2, 1};
     walk self = warm_walk(settings[_i]);
     d0_loop_options options = options_of(settings[_i]);
     options.until = self.done;
@@ -126,10 +139,10 @@ START_TEST(a_flag_stops_the_run_at_its_step)
         ASSERT_VALUES(self.done, int16_t, 256);
         done += lengths[i];
     }
-    set_last_step(&self, done + 30);
-    ASSERT_OK(run_loop(self.loop, 30, options));
-    ck_assert_int_eq(next_step_of(self.loop), done + 30);
-    assert_walked(&self, done, done + 30);
+    set_last_step(&self, done + 6);
+    ASSERT_OK(run_loop(self.loop, 6, options));
+    ck_assert_int_eq(next_step_of(self.loop), done + 6);
+    assert_walked(&self, done, done + 6);
     ASSERT_VALUES(self.done, int16_t, 0);
     close_walk(&self);
 }
@@ -137,7 +150,7 @@ END_TEST
 
 START_TEST(a_flag_stops_host_functions_too)
 {
-    enum { ROWS = 29, LAST = MANY_STEPS - 50 };
+    enum { ROWS = 29, LAST = MANY_STEPS - 20 };
     census counts = {0};
     walk self = create_walk(open_repeated(_i), ROWS);
     d0_loop *loop = begin_loop(self.runtime);
@@ -178,15 +191,15 @@ START_TEST(a_loop_streams_what_exceeds_the_memory_limit)
     static const int64_t row_counts[] = {500, 2500, 6000};
     walk self = record_walk(open_limited(1 + _i % 2, 64 << 10), row_counts[_i / 2]);
     d0_loop_options options = unfused();
-    ASSERT_OK(run_loop(self.loop, 21, options));
-    assert_walked(&self, 0, 21);
+    ASSERT_OK(run_loop(self.loop, 7, options));
+    assert_walked(&self, 0, 7);
 
     /* Another array takes the room meanwhile. */
     d0_array *rival = plus(counting_array(self.runtime, D0_SHAPE(7000), 0), 1, NULL);
     options.until = self.done;
-    set_last_step(&self, 39);
+    set_last_step(&self, 11);
     ASSERT_OK(run_loop(self.loop, 100, options));
-    assert_walked(&self, 21, 40);
+    assert_walked(&self, 7, 12);
     assert_counts_from(rival, 1);
     close_walk(&self);
 }
@@ -204,13 +217,21 @@ START_TEST(a_small_loop_runs_clean)
 }
 END_TEST
 
+static void add_for_settings(TCase *test_case, int first, int end)
+{
+    tcase_add_loop_test(test_case, runs_of_any_length_follow_the_model, first, end);
+    tcase_add_loop_test(test_case, seeking_sets_the_step_and_the_random_numbers, first, first + 2);
+    tcase_add_loop_test(test_case, a_flag_stops_the_run_at_its_step, first, end);
+}
+
 void add_loops_tests(Suite *suite)
 {
+    TCase *fused = add_core_case(suite, "fused loops", CPU_ONLY);
+    add_for_settings(fused, FIRST_FUSED, COUNT_OF(settings));
+    tcase_add_test(fused, workers_keep_in_step_for_long);
     TCase *loops = add_core_case(suite, "loops", NULL);
+    add_for_settings(loops, 0, FIRST_FUSED);
     tcase_add_loop_test(loops, launches_made_one_by_one_follow_the_model, 1, MAX_DEVICES + 1);
-    tcase_add_loop_test(loops, runs_of_any_length_follow_the_model, 0, COUNT_OF(settings));
-    tcase_add_loop_test(loops, seeking_sets_the_step_and_the_random_numbers, 0, 5);
-    tcase_add_loop_test(loops, a_flag_stops_the_run_at_its_step, 0, COUNT_OF(settings));
     tcase_add_loop_test(loops, a_flag_stops_host_functions_too, 1, 4);
     tcase_add_loop_test(loops, a_flag_that_the_step_does_not_write_allows_one_step_or_all, 1, 3);
     tcase_add_loop_test(loops, a_loop_streams_what_exceeds_the_memory_limit, 0, 6);

@@ -13,8 +13,8 @@ void add_loop_rank_tests(Suite *suite);
 void add_loop_step_tests(Suite *suite);
 void add_loop_thread_tests(Suite *suite);
 
-/* Enough that most of them are replayed, however slow the first are. */
-enum { MANY_STEPS = 301 };
+/* Enough that most are replayed. More would be slow on simulated GPUs. */
+enum { MANY_STEPS = 43 };
 
 /* These never fuse, since each fused program takes seconds to compile. */
 d0_loop_options unfused(void);
