@@ -12,6 +12,7 @@
 /* The generator declares what these stand for. */
 #define d0_size(array) d0_size_##array
 #define d0_dim(array, axis) d0_dim_##axis##_##array
+#define d0_length(array) d0_dim_1_##array
 #define d0_index(axis) d0_index_##axis
 #define d0_extent(axis) d0_extent_##axis
 

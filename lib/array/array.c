@@ -1,6 +1,7 @@
 /* Making, describing and freeing arrays and views. */
 #include "array/array.h"
 
+#include "array/ragged.h"
 #include "device/ranks.h"
 
 #include <inttypes.h>
@@ -34,9 +35,10 @@ static void drop_handle(storage *values)
 
 static void destroy_array(handle *item)
 {
-    storage *values = ((d0_array *)item)->view.values;
+    const view shown = ((d0_array *)item)->view;
     free(item);
-    drop_handle(values);
+    d0i_index_release(shown.index);
+    drop_handle(shown.values);
 }
 
 d0_status d0i_array_keep(d0_array **kept, const view *shown)
@@ -48,6 +50,7 @@ d0_status d0i_array_keep(d0_array **kept, const view *shown)
     self->view = *shown;
     /* Without a release callback, the user counts on d0_array_free to end a borrow. */
     self->is_guest = values->borrowed && !values->loan->release;
+    d0i_index_retain(shown->index);
     d0i_storage_retain(values);
     ++*(self->is_guest ? &values->guests : &values->handles);
     return D0_OK;
@@ -59,6 +62,7 @@ void d0i_array_drop(d0_array *kept)
         return;
     storage *values = kept->view.values;
     const bool is_guest = kept->is_guest;
+    d0i_index_release(kept->view.index);
     free(kept);
     if (is_guest) {
         values->guests--;
@@ -68,12 +72,13 @@ void d0i_array_drop(d0_array *kept)
     }
 }
 
-static d0_status create_handle(d0_array **array, const view *shown)
+d0_status d0i_array_show(d0_array **array, const view *shown)
 {
     d0_array *self = *array = calloc(1, sizeof *self);
     if (!self)
         return FAIL_HOST_MEMORY();
     self->view = *shown;
+    d0i_index_retain(shown->index);
     d0i_storage_retain(shown->values)->handles++;
     d0i_handle_track(shown->values->runtime, &self->handle, destroy_array);
     return D0_OK;
@@ -82,7 +87,7 @@ static d0_status create_handle(d0_array **array, const view *shown)
 d0_status d0i_array_publish(d0_array **array, const view *made, d0_status status)
 {
     if (status == D0_OK)
-        status = create_handle(array, made);
+        status = d0i_array_show(array, made);
     d0i_storage_release(made->values);
     return status;
 }
@@ -196,35 +201,35 @@ d0_status d0_array_from_local_rows(d0_array **array, d0_runtime *runtime, d0_typ
     return status;
 }
 
-d0_status d0i_view_narrow(view *narrowed, const view *whole, int64_t first_row, int64_t rows)
-{
-    if (whole->shape.rank == 0)
-        return FAIL(D0_ERR_SHAPE, "an array of rank 0 has no rows");
-    const int64_t all = whole->shape.dims[0];
-    if (first_row < 0 || rows < 0 || first_row > all || rows > all - first_row)
-        return FAIL(D0_ERR_SHAPE,
-                    "%" PRId64 " rows from row %" PRId64 " on are outside an array of %" PRId64
-                    " rows",
-                    rows, first_row, all);
-    *narrowed = *whole;
-    narrowed->first_row += first_row;
-    narrowed->shape.dims[0] = rows;
-    return D0_OK;
-}
-
 d0_status d0_array_view_rows(d0_array **result, d0_array *array, int64_t first_row, int64_t rows)
 {
     REQUIRE_AND_CLEAR(result);
     REQUIRE(array);
     view narrowed;
     TRY(d0i_view_narrow(&narrowed, &array->view, first_row, rows));
-    return create_handle(result, &narrowed);
+    return d0i_array_show(result, &narrowed);
+}
+
+static d0_status reshape_entries(d0_array **result, const view *ragged, d0_shape shape)
+{
+    view reshaped = *ragged;
+    TRY(d0i_entries_shape(&reshaped.shape, shape, ragged->values->type));
+    reshaped.shape.dims[0] = ragged->shape.dims[0];
+    if (shape.dims[0] != own_rows(ragged) ||
+        d0i_shape_row_length(reshaped.shape) != d0i_shape_row_length(ragged->shape))
+        return FAIL(D0_ERR_SHAPE,
+                    "cannot reshape %s to %s: the rows and the elements in an entry must stay",
+                    d0i_shape_text(d0i_view_own_shape(ragged)).chars, d0i_shape_text(shape).chars);
+    TRY(d0i_check_shape(reshaped.shape, d0_type_size(ragged->values->type)));
+    return d0i_array_show(result, &reshaped);
 }
 
 d0_status d0_array_reshape(d0_array **result, d0_array *array, d0_shape shape)
 {
     REQUIRE_AND_CLEAR(result);
     REQUIRE(array);
+    if (array->view.index)
+        return reshape_entries(result, &array->view, shape);
     view reshaped = array->view;
     TRY(d0i_check_shape(shape, d0_type_size(reshaped.values->type)));
     if (shape_rows(shape) != shape_rows(reshaped.shape) ||
@@ -234,7 +239,7 @@ d0_status d0_array_reshape(d0_array **result, d0_array *array, d0_shape shape)
                     "cannot reshape %s to %s: dimension 0 and the elements in a row must stay",
                     d0i_shape_text(reshaped.shape).chars, d0i_shape_text(shape).chars);
     reshaped.shape = d0_shape_of(shape.rank, shape.dims);
-    return create_handle(result, &reshaped);
+    return d0i_array_show(result, &reshaped);
 }
 
 d0_type d0_array_type(const d0_array *array)
@@ -244,7 +249,7 @@ d0_type d0_array_type(const d0_array *array)
 
 d0_shape d0_array_shape(const d0_array *array)
 {
-    return array ? array->view.shape : d0_shape_of(-1, NULL);
+    return array ? d0i_view_own_shape(&array->view) : d0_shape_of(-1, NULL);
 }
 
 d0_placement d0_array_placement(const d0_array *array)
@@ -262,20 +267,36 @@ d0_runtime *d0_array_runtime(const d0_array *array)
     return array ? array->view.values->runtime : NULL;
 }
 
+static int64_t count_rows_held(const view *shown, int index)
+{
+    const d0_runtime *runtime = shown->values->runtime;
+    const bool float64 = shown->values->type == D0_F64;
+    range rest = d0i_view_own_rank_rows(shown, runtime->transport.rank);
+    if (shown->values->shared)
+        return range_length(rest);
+    /* Ragged rows that are all empty lie nowhere, and a launch shares them out. */
+    if (range_length(stored_rows(shown, rest)) == 0)
+        return range_length(d0i_split_share(runtime, rest, index, float64));
+    int64_t count = 0;
+    while (range_length(rest) > 0) {
+        int home = 0;
+        const int64_t end = d0i_view_home_run(shown, rest, &home);
+        count += home == index ? end - rest.first : 0;
+        rest.first = end;
+    }
+    return count;
+}
+
 d0_status d0_array_rows_held(int64_t *rows, d0_array *array, int index)
 {
     REQUIRE(rows);
     REQUIRE(array);
-    const storage *values = array->view.values;
-    const range local = view_local_rows(&array->view);
+    d0_runtime *runtime = d0_array_runtime(array);
     TRY(d0i_check_not_on_lane());
-    TRY(d0i_check_device_index(values->runtime, index));
-    *rows = 0;
-    pthread_mutex_lock(&values->runtime->plan_lock);
-    FOR_SEGMENTS (part, values, local)
-        if (values->shared || part->home == index)
-            *rows += range_length(range_within(part->rows, local));
-    pthread_mutex_unlock(&values->runtime->plan_lock);
+    TRY(d0i_check_device_index(runtime, index));
+    pthread_mutex_lock(&runtime->plan_lock);
+    *rows = count_rows_held(&array->view, index);
+    pthread_mutex_unlock(&runtime->plan_lock);
     return D0_OK;
 }
 
@@ -284,7 +305,8 @@ d0_status d0_array_local_rows(int64_t *first_row, int64_t *rows, const d0_array 
     REQUIRE(first_row);
     REQUIRE(rows);
     REQUIRE(array);
-    const range held = view_rank_rows(&array->view, d0_array_runtime(array)->transport.rank);
+    const range held =
+        d0i_view_own_rank_rows(&array->view, d0_array_runtime(array)->transport.rank);
     *first_row = held.first;
     *rows = range_length(held);
     return D0_OK;

@@ -1,43 +1,16 @@
-/* An array is a handle on a view: some rows of a storage, in a shape. */
+/* An array is a handle on a view. */
 #ifndef D0I_ARRAY_ARRAY_H
 #define D0I_ARRAY_ARRAY_H
 
+#include "array/view.h"
 #include "array/writing.h"
 #include "device/event.h"
-
-typedef struct view {
-    storage *values;
-    int64_t first_row;
-    d0_shape shape;
-} view;
 
 struct d0_array {
     handle handle;
     view view;     /* never changes */
     bool is_guest; /* it counts among the storage's guests, not its handles */
 };
-
-/* In the storage's numbering. */
-static inline range view_rows(const view *self)
-{
-    return (range){self->first_row, self->first_row + shape_rows(self->shape)};
-}
-
-static inline range view_local_rows(const view *self)
-{
-    return range_within(view_rows(self), self->values->local);
-}
-
-/* What a rank holds of it, in the view's own numbering. */
-static inline range view_rank_rows(const view *self, int rank)
-{
-    const storage *values = self->values;
-    range held =
-        values->shared ? values->local : (range){values->cuts[rank], values->cuts[rank + 1]};
-    return range_shift(range_within(held, view_rows(self)), -self->first_row);
-}
-
-d0_status d0i_view_narrow(view *narrowed, const view *whole, int64_t first_row, int64_t rows);
 
 /* What every new array's arguments must pass. */
 d0_status d0i_check_new_array(const d0_runtime *runtime, d0_type type, d0_shape shape,
@@ -46,6 +19,9 @@ d0_status d0i_check_new_array(const d0_runtime *runtime, d0_type type, d0_shape 
 /* Under plan_lock: all of a new storage. `cuts` is as for d0i_storage_create. */
 d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_shape shape,
                           d0_placement placement, const int64_t *cuts);
+
+/* Gives the caller a new handle. */
+d0_status d0i_array_show(d0_array **array, const view *shown);
 
 /* Ends a call that made `made`: gives the caller a handle on it if `status` is D0_OK, and drops the
  * call's reference in any case. */

@@ -14,8 +14,8 @@ static d0_status check_host_data(const view *part, const void *data, size_t byte
     const size_t needed = storage_bytes(part->values, view_rows(part));
     if (bytes != needed)
         return FAIL(D0_ERR_ARGUMENT, "%s %s takes %zu bytes, but %zu were given",
-                    d0_type_name(part->values->type), d0i_shape_text(part->shape).chars, needed,
-                    bytes);
+                    d0_type_name(part->values->type),
+                    d0i_shape_text(d0i_view_own_shape(part)).chars, needed, bytes);
     return data || bytes == 0 ? D0_OK : FAIL(D0_ERR_ARGUMENT, "the host data is NULL");
 }
 

@@ -1,5 +1,5 @@
 /* Arrays over a backing, and arrays into a row sink. */
-#include "array/array.h"
+#include "array/ragged.h"
 #include "array/row_step.h"
 #include "base/sized.h"
 
@@ -140,6 +140,7 @@ d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink, v
     REQUIRE_AND_CLEAR(event);
     REQUIRE(array);
     REQUIRE(sink);
+    TRY(d0i_check_dense(array, "the array of d0_array_to_sink"));
     d0_runtime *runtime = d0_array_runtime(array);
     drain self = {.source = &array->view, .sink = sink};
     TRY(d0i_call_begin(&self.call, runtime));

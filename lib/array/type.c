@@ -1,5 +1,6 @@
 #include "array/type.h"
 
+#include <dim0/ragged.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -55,6 +56,11 @@ d0_status d0i_check_shape(d0_shape shape, size_t element_bytes)
                     shape.rank, D0_MAX_RANK);
     int64_t bytes = (int64_t)element_bytes;
     for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] == D0_RAGGED)
+            return FAIL(D0_ERR_SHAPE,
+                        "the shape %s is ragged, but this takes a dense one; ragged arrays come "
+                        "from d0_ragged_create and its like",
+                        d0i_shape_text(shape).chars);
         if (shape.dims[axis] < 0)
             return FAIL(D0_ERR_SHAPE, "the shape %s has a negative extent",
                         d0i_shape_text(shape).chars);
@@ -84,9 +90,13 @@ shape_text d0i_shape_text(d0_shape shape)
 {
     shape_text result = {"("};
     size_t used = 1;
-    for (int axis = 0; axis < shape.rank && axis < D0_MAX_RANK; axis++)
-        used += (size_t)snprintf(result.chars + used, sizeof result.chars - used, "%s%" PRId64,
-                                 axis > 0 ? ", " : "", shape.dims[axis]);
+    for (int axis = 0; axis < shape.rank && axis < D0_MAX_RANK; axis++) {
+        char extent[24] = "ragged";
+        if (shape.dims[axis] != D0_RAGGED)
+            snprintf(extent, sizeof extent, "%" PRId64, shape.dims[axis]);
+        used += (size_t)snprintf(result.chars + used, sizeof result.chars - used, "%s%s",
+                                 axis > 0 ? ", " : "", extent);
+    }
     result.chars[used] = ')';
     return result;
 }

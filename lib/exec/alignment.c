@@ -1,5 +1,7 @@
 #include "exec/alignment.h"
 
+#include "exec/piece.h"
+
 #include <stdlib.h>
 
 static void cut_ranks(int64_t *cuts, const binding *bound_to)
@@ -8,13 +10,12 @@ static void cut_ranks(int64_t *cuts, const binding *bound_to)
     const int64_t rows = shape_rows(bound_to->domain);
     const view *leader = NULL;
     FOR_ARGS (arg, bound_to)
-        if (arg->by_row && !arg->is_new && !arg->view.values->shared &&
-            (!leader || arg->view.values->row_bytes > leader->values->row_bytes))
+        if (d0i_should_lead(arg, leader, (range){0, rows}))
             leader = &arg->view;
     d0i_split_ranks(cuts, bound_to->runtime, rows);
     for (int rank = 1; rank < ranks; rank++) {
         if (leader)
-            cuts[rank] = view_rank_rows(leader, rank).first;
+            cuts[rank] = d0i_view_own_rank_rows(leader, rank).first;
         if (bound_to->grain > 0 && cuts[rank] < rows)
             cuts[rank] -= cuts[rank] % bound_to->grain;
     }
@@ -23,11 +24,12 @@ static void cut_ranks(int64_t *cuts, const binding *bound_to)
 static bool lies_on_other_ranks(const alignment *self, const bound *arg)
 {
     const int ranks = arg->view.values->runtime->transport.rank_count;
-    if (ranks == 1 || arg->view.values->shared)
+    if (ranks == 1 || arg->view.values->shared || arg->is_bounds)
         return false;
     bool differs = !arg->by_row;
     for (int rank = 0; rank < ranks; rank++)
-        differs |= view_rank_rows(&arg->view, rank).first != self->cuts[rank];
+        differs |=
+            view_rank_rows(&arg->view, rank).first != own_row_start(&arg->view, self->cuts[rank]);
     return differs;
 }
 
@@ -38,7 +40,7 @@ static bool is_overwritten_early(const binding *bound_to, const bound *input)
         return false;
     FOR_ARGS (output, bound_to) {
         const bool row_for_row = input->by_row && output->by_row && output->role != ROLE_REDUCED &&
-                                 input->view.first_row == output->view.first_row;
+                                 d0i_views_coincide(&input->view, &output->view);
         if (output->view.values == input->view.values && (access_of(output) & D0_WRITE) &&
             !row_for_row &&
             range_length(range_within(view_rows(&input->view), view_rows(&output->view))) > 0)
@@ -47,14 +49,32 @@ static bool is_overwritten_early(const binding *bound_to, const bound *input)
     return false;
 }
 
+/* Cut as the launch is. */
+static d0_status create_stand_in(view *made, const alignment *self, const view *original,
+                                 d0_placement placement)
+{
+    d0_runtime *runtime = original->values->runtime;
+    int64_t *cuts = calloc((size_t)runtime->transport.rank_count + 1, sizeof *cuts);
+    *made = (view){0};
+    if (!cuts)
+        return FAIL_HOST_MEMORY();
+    for (int rank = 0; rank <= runtime->transport.rank_count; rank++)
+        cuts[rank] = own_row_start(original, self->cuts[rank]);
+    const d0_status status =
+        d0i_view_create(made, runtime, original->values->type, original->shape, placement, cuts);
+    made->index = original->index;
+    made->indexed = original->indexed;
+    free(cuts);
+    return status;
+}
+
 static d0_status replace(alignment *self, d0_event *call, bound *arg)
 {
     const view original = arg->view;
     const d0_placement placement = arg->by_row && !original.values->shared ? D0_SPLIT : D0_SHARED;
     if (!VECTOR_PUSH(self->stand_ins, (stand_in){arg, original}))
         return FAIL_HOST_MEMORY();
-    TRY(d0i_view_create(&arg->view, call->runtime, original.values->type, original.shape, placement,
-                        self->cuts));
+    TRY(create_stand_in(&arg->view, self, &original, placement));
     return access_of(arg) & D0_READ ? d0i_view_copy(call, &arg->view, &original) : D0_OK;
 }
 

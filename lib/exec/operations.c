@@ -2,13 +2,22 @@
  * copies in a loop, which can then be halted and fused like its other launches. */
 #include "exec/recording.h"
 
+#include "array/ragged.h"
+
 #include <stdio.h>
+
+/* The array as element kernels take it, for use within the call: its entries, if it is ragged. */
+static d0_array elements_of(const d0_array *array)
+{
+    return (d0_array){.view = view_of_entries(&array->view)};
+}
 
 static d0_status assign(d0_array *target, d0_arg value)
 {
     d0_kernel *kernel = NULL;
+    d0_array elements = elements_of(target);
     TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(target), "a"));
-    return d0_launch(kernel, D0_ARGS(value, d0_out(RESULT_NAME, target)));
+    return d0_launch(kernel, D0_ARGS(value, d0_out(RESULT_NAME, &elements)));
 }
 
 d0_status d0_array_fill(d0_array *array, const void *value)
@@ -29,14 +38,31 @@ d0_status d0_array_copy(d0_array *target, d0_array *source)
     if (d0_array_type(target) != d0_array_type(source))
         return FAIL(D0_ERR_ARGUMENT, "cannot copy %s into %s; cast it first",
                     d0_type_name(d0_array_type(source)), d0_type_name(d0_array_type(target)));
-    if (!d0i_shapes_equal(target->view.shape, source->view.shape))
-        return FAIL(D0_ERR_SHAPE, "cannot copy the shape %s into the shape %s",
-                    d0i_shape_text(source->view.shape).chars,
-                    d0i_shape_text(target->view.shape).chars);
+    if (!d0i_shapes_equal(d0_array_shape(target), d0_array_shape(source)))
+        return FAIL(D0_ERR_SHAPE, "cannot copy the shape %s into the shape %s%s",
+                    d0i_shape_text(d0_array_shape(source)).chars,
+                    d0i_shape_text(d0_array_shape(target)).chars,
+                    d0_array_is_ragged(target) == d0_array_is_ragged(source)
+                        ? ""
+                        : "; see d0_ragged_values, d0_ragged_to_padded and d0_ragged_copy_padded");
+    if (d0_array_is_ragged(target))
+        TRY(d0i_check_same_lengths(&source->view, &target->view));
     if (!d0i_recording_of(d0_array_runtime(target)))
         return d0i_queue_copy(&target->view, &source->view);
-    return assign(target, d0_array_placement(target) == D0_SHARED ? d0_shared("a", source)
-                                                                  : d0_in("a", source));
+    d0_array elements = elements_of(source);
+    return assign(target, d0_array_placement(target) == D0_SHARED ? d0_shared("a", &elements)
+                                                                  : d0_in("a", &elements));
+}
+
+/* Zeros of the array's type, shape and lengths, cut by the current weights. */
+static d0_status create_twin(d0_array **twin, const d0_array *array, d0_placement placement)
+{
+    d0_runtime *runtime = d0_array_runtime(array);
+    const view *shown = &array->view;
+    const view pattern = {.shape = shown->shape, .index = shown->index, .indexed = shown->indexed};
+    return shown->index
+               ? d0i_ragged_create(twin, runtime, d0_array_type(array), &pattern, NULL)
+               : d0_array_create(twin, runtime, d0_array_type(array), shown->shape, placement);
 }
 
 d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placement)
@@ -45,9 +71,11 @@ d0_status d0_array_place(d0_array **result, d0_array *array, d0_placement placem
     REQUIRE(array);
     d0_runtime *runtime = d0_array_runtime(array);
     TRY(d0i_check_new_array(runtime, d0_array_type(array), array->view.shape, placement));
-    if (!d0i_recording_of(runtime))
+    if (placement == D0_SHARED)
+        TRY(d0i_check_dense(array, "a shared array"));
+    if (!d0i_recording_of(runtime) && !d0_array_is_ragged(array))
         return d0i_queue_place(result, &array->view, placement);
-    TRY(d0_array_create(result, runtime, d0_array_type(array), array->view.shape, placement));
+    TRY(create_twin(result, array, placement));
     const d0_status status = d0_array_copy(*result, array);
     if (status != D0_OK)
         d0_array_free(result);
@@ -78,7 +106,13 @@ d0_status d0_array_cast(d0_array **result, d0_array *array, d0_type type)
     d0_kernel *kernel = NULL;
     write_cast(code, sizeof code, d0_array_type(array), type);
     TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), code));
-    return d0_map(result, kernel, D0_ARGS(d0_in("a", array), d0_result_type(type)));
+    d0_array elements = elements_of(array);
+    d0_array *cast = NULL;
+    TRY(d0_map(d0_array_is_ragged(array) ? &cast : result, kernel,
+               D0_ARGS(d0_in("a", &elements), d0_result_type(type))));
+    const d0_status status = cast ? d0_ragged_view_like(result, cast, array) : D0_OK;
+    d0_array_free(&cast);
+    return status;
 }
 
 d0_status d0_array_random(d0_array *array, d0_distribution distribution, uint64_t seed,
@@ -98,5 +132,6 @@ d0_status d0_array_random(d0_array *array, d0_distribution distribution, uint64_
                                          : "d0_bits64()";
     d0_kernel *kernel = NULL;
     TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), code));
-    return d0_launch(kernel, D0_ARGS(d0_out(RESULT_NAME, array), d0_seed(seed, stream, 0)));
+    d0_array elements = elements_of(array);
+    return d0_launch(kernel, D0_ARGS(d0_out(RESULT_NAME, &elements), d0_seed(seed, stream, 0)));
 }

@@ -1,16 +1,38 @@
 #include "exec/piece.h"
 
+bool d0i_should_lead(const bound *arg, const view *leader, range rows)
+{
+    const view *own = &arg->view;
+    if (arg->is_new || arg->is_bounds || !is_cut(arg) || range_length(stored_rows(own, rows)) == 0)
+        return false;
+    if (!leader || !own->index != !leader->index)
+        return !leader || own->index;
+    return stored_bytes(own, rows) > stored_bytes(leader, rows);
+}
+
+range d0i_window_rows(const piece *whole, int64_t window)
+{
+    const windowing *windows = &whole->windows;
+    const range all = whole->rows;
+    if (windows->ends.count > 0)
+        return (range){window > 0 ? windows->ends.items[window - 1] : all.first,
+                       windows->ends.items[window]};
+    const int64_t first =
+        ((all.first + windows->phase) / windows->rows + window) * windows->rows - windows->phase;
+    return range_within((range){first, first + windows->rows}, all);
+}
+
 bool d0i_lacks_place(const piece *part, const bound *arg)
 {
-    return is_cut(arg) && arg->view.values->row_bytes > 0 &&
+    return is_cut(arg) && stored_bytes(&arg->view, part->rows) > 0 &&
            !lies_together(arg->view.values, staged_rows(arg, part->rows), part->where->index);
 }
 
 const bound *d0i_first_alias(const binding *bound_to, const bound *arg, d0_access access)
 {
     FOR_ARGS (other, bound_to)
-        if (other->by_row && other->view.values == arg->view.values &&
-            other->view.first_row == arg->view.first_row && (access_of(other) & access))
+        if (other->by_row && d0i_views_coincide(&other->view, &arg->view) &&
+            (access_of(other) & access))
             return other;
     return NULL;
 }

@@ -5,11 +5,12 @@
 
 #include "kernel/binding.h"
 
-/* Windows end where a global row plus `phase` is a multiple of `rows`. */
+/* Windows end where a global row plus `phase` is a multiple of `rows`, unless they are listed. */
 typedef struct windowing {
-    int64_t rows, phase; /* 0 rows unless the piece is streamed */
-    int turns;           /* buffers an argument: 2, or 1 if there is no room for more */
-    bool keeps_rows;     /* whether arguments that may stay on the device have room to */
+    int64_t rows, phase;  /* 0 rows unless the piece is streamed */
+    VECTOR(int64_t) ends; /* for ragged rows; the list of pieces owns them */
+    int turns;            /* buffers an argument: 2, or 1 if there is no room for more */
+    bool keeps_rows;      /* whether arguments that may stay on the device have room to */
 } windowing;
 
 typedef struct piece {
@@ -41,8 +42,15 @@ static inline bool is_staged(const bound *arg)
 /* What the launch's `rows` need of the argument, in its storage's numbering. */
 static inline range staged_rows(const bound *arg, range rows)
 {
-    return arg->by_row ? range_shift(rows, arg->view.first_row) : view_rows(&arg->view);
+    return arg->by_row ? stored_rows(&arg->view, rows) : view_rows(&arg->view);
 }
+
+/* A launch follows the argument that would cost most to move; but a ragged one before any dense
+ * one, since the work goes by its entries. `leader`, the best so far, may be NULL. */
+bool d0i_should_lead(const bound *arg, const view *leader, range rows);
+
+/* Of a streamed piece, whose windows are counted from 0. */
+range d0i_window_rows(const piece *whole, int64_t window);
 
 /* Whether the piece's rows of the argument have yet to be given one buffer. */
 bool d0i_lacks_place(const piece *part, const bound *arg);

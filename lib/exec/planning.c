@@ -21,7 +21,7 @@ static void destroy_draft(draft *self)
         d0i_stream_close(&self->streams.items[i]);
     d0i_agenda_destroy(&self->plan);
     free(self->streams.items);
-    free(self->pieces.items);
+    d0i_pieces_destroy(&self->pieces);
     free(self->places);
 }
 

@@ -5,15 +5,6 @@
 /* Each stored window leaves a segment, until it is joined to the rest. */
 enum { WINDOWS_A_TIDYING = 64 };
 
-static range window_rows(const stream *self, int64_t window)
-{
-    const windowing *windows = &self->whole->windows;
-    const range all = self->whole->rows;
-    const int64_t first =
-        ((all.first + windows->phase) / windows->rows + window) * windows->rows - windows->phase;
-    return range_within((range){first, first + windows->rows}, all);
-}
-
 /* Arguments that are the same rows share them, as they would if the rows stayed. */
 static memory **buffers_of(const stream *self, const bound *arg)
 {
@@ -56,7 +47,7 @@ static d0_status plan_window(stream *self, int64_t window, task *work)
     const binding *bound_to = self->launch->bound_to;
     const piece *whole = self->whole;
     piece part = *whole;
-    part.rows = window_rows(self, window);
+    part.rows = d0i_window_rows(self->whole, window);
     part.ordinal += window;
     part.places = self->places;
     part.work = work;
@@ -67,24 +58,35 @@ static d0_status plan_window(stream *self, int64_t window, task *work)
             *at = window_place(self, arg, window);
         else if (arg->by_row)
             at->offset +=
-                storage_bytes(arg->view.values, (range){whole->rows.first, part.rows.first});
+                (size_t)stored_bytes(&arg->view, (range){whole->rows.first, part.rows.first});
         d0i_task_uses(part.work, at->block, access_of(arg) & D0_WRITE ? USE_WRITE : USE_READ);
     }
     return d0i_plan_piece(self->launch, &part);
 }
 
+static int64_t largest_window_bytes(const stream *self, const view *passing)
+{
+    const piece *whole = self->whole;
+    if (!passing->index)
+        return stored_bytes(passing,
+                            (range){0, smaller(whole->windows.rows, range_length(whole->rows))});
+    int64_t bytes = 0;
+    for (int64_t window = 0; window < self->count; window++)
+        bytes = larger(bytes, stored_bytes(passing, d0i_window_rows(whole, window)));
+    return bytes;
+}
+
 static d0_status take_buffers(stream *self, const bound *arg, size_t *next_slot)
 {
     const piece *whole = self->whole;
-    const int64_t rows = smaller(whole->windows.rows, range_length(whole->rows));
+    const size_t bytes = (size_t)largest_window_bytes(self, &arg->view);
     if (access_of(arg) & D0_WRITE)
         TRY(d0i_house_strays(arg->view.values, staged_rows(arg, whole->rows)));
     for (int turn = 0;
          turn < smaller(whole->windows.turns, self->count) && !buffers_of(self, arg)[turn];
          turn++) {
         memory *buffer = NULL;
-        TRY(d0i_reserve_window(&buffer, whole->where, (*next_slot)++,
-                               (size_t)rows * arg->view.values->row_bytes));
+        TRY(d0i_reserve_window(&buffer, whole->where, (*next_slot)++, bytes));
         buffers_of(self, arg)[turn] = d0i_memory_retain(buffer);
     }
     return D0_OK;
@@ -166,10 +168,10 @@ static d0_status load(stream *self, int64_t window)
     FOR_ARGS (arg, self->launch->bound_to)
         if (status == D0_OK && is_windowed(self, arg) &&
             d0i_first_alias(self->launch->bound_to, arg, D0_READ) == arg)
-            status =
-                d0i_name_argument(d0i_fetch(call, window_place(self, arg, window), arg->view.values,
-                                            staged_rows(arg, window_rows(self, window)), work),
-                                  arg);
+            status = d0i_name_argument(
+                d0i_fetch(call, window_place(self, arg, window), arg->view.values,
+                          staged_rows(arg, d0i_window_rows(self->whole, window)), work),
+                arg);
     call->prerequisite = NULL;
     return status;
 }
@@ -195,7 +197,7 @@ static d0_status store(stream *self, int64_t window)
             continue;
         const origin from = {.at = window_place(self, arg, window), .producer = self->previous};
         TRY(d0i_put(self->previous->event, arg->view.values,
-                    staged_rows(arg, window_rows(self, window)), from, consumer));
+                    staged_rows(arg, d0i_window_rows(self->whole, window)), from, consumer));
         if ((window + 1) % WINDOWS_A_TIDYING == 0)
             d0i_storage_tidy(arg->view.values);
     }
@@ -222,7 +224,7 @@ static d0_status pass_window(stream *self)
 static void abandon(stream *self, d0_status status)
 {
     task *last = self->whole->work;
-    const range rest = {window_rows(self, self->committed).first, self->whole->rows.end};
+    const range rest = {d0i_window_rows(self->whole, self->committed).first, self->whole->rows.end};
     if (last->state == TASK_PLANNED) {
         d0i_task_doom(last, status);
         commit(self, last);

@@ -1,6 +1,7 @@
 /* Taking rows by index. Only the rows that are asked for leave their device. */
 #include "exec/piece.h"
 
+#include "array/ragged.h"
 #include "kernel/embedded.h"
 #include "kernel/generate.h"
 #include "kernel/geometry.h"
@@ -335,20 +336,21 @@ static d0_status plan_take(const taking *self, storage *target, storage *source,
 static d0_status resolve_indices(int64_t *rows, const view *source, const int64_t *indices,
                                  int64_t count)
 {
-    const int64_t all = source->shape.dims[0];
+    const int64_t all = own_rows(source);
     for (int64_t i = 0; i < count; i++) {
         if (indices[i] < -all || indices[i] >= all)
             return FAIL(D0_ERR_SHAPE,
                         "the index %" PRId64 ", at position %" PRId64
                         ", is outside an array of %" PRId64 " rows",
                         indices[i], i, all);
-        rows[i] = source->first_row + indices[i] + (indices[i] < 0 ? all : 0);
+        rows[i] = indices[i] + (indices[i] < 0 ? all : 0);
     }
     return D0_OK;
 }
 
-static d0_status take(d0_array **result, const view *source, d0_shape shape, const int64_t *rows,
-                      move *moves)
+/* `pattern` has the result's shape and index, and `rows` a row of the storage for each of its. */
+static d0_status take(d0_array **result, const view *source, const view *pattern,
+                      const int64_t *rows, move *moves)
 {
     storage *values = source->values;
     d0_runtime *runtime = values->runtime;
@@ -359,10 +361,51 @@ static d0_status take(d0_array **result, const view *source, d0_shape shape, con
     TRY(d0i_programs_get(&self.programs, &runtime->toolbox->programs, &key, values->type == D0_F64,
                          write_take, &self.word_bytes));
     TRY(d0i_call_begin(&self.call, runtime));
-    d0_status status = d0i_view_create(&made, runtime, values->type, shape, D0_SPLIT, NULL);
+    d0_status status = pattern->index ? d0i_ragged_lay_out(&made, self.call, values->type, pattern)
+                                      : d0i_view_create(&made, runtime, values->type,
+                                                        pattern->shape, D0_SPLIT, NULL);
     if (status == D0_OK)
         status = plan_take(&self, made.values, values, rows, moves);
     return d0i_array_publish(result, &made, d0i_call_end(self.call, status, NULL));
+}
+
+/* `chosen` are the source's own rows. Ragged ones are taken entry by entry. */
+static d0_status take_stored_rows(d0_array **result, const view *source, const view *pattern,
+                                  const int64_t *chosen)
+{
+    const size_t count = (size_t)shape_rows(pattern->shape);
+    int64_t *rows = calloc(count + 1, sizeof *rows);
+    move *moves = calloc(count + 1, sizeof *moves);
+    for (int64_t i = 0, next = 0; i < own_rows(pattern) && rows; i++) {
+        const range stored = stored_rows(source, (range){chosen[i], chosen[i] + 1});
+        for (int64_t row = stored.first; row < stored.end; row++)
+            rows[next++] = row;
+    }
+    const d0_status status =
+        rows && moves ? take(result, source, pattern, rows, moves) : FAIL_HOST_MEMORY();
+    free(rows);
+    free(moves);
+    return status;
+}
+
+static d0_status take_ragged(d0_array **result, const view *source, const int64_t *chosen,
+                             int64_t count)
+{
+    row_index *index = NULL;
+    int64_t *lengths = calloc((size_t)count + 1, sizeof *lengths);
+    if (!lengths)
+        return FAIL_HOST_MEMORY();
+    for (int64_t i = 0; i < count; i++)
+        lengths[i] = own_row_length(source, chosen[i]);
+    d0_status status = d0i_index_from_lengths(&index, source->values->runtime, count, lengths);
+    free(lengths);
+    TRY(status);
+    const view pattern = pattern_of(index, source->shape);
+    status = d0i_check_shape(pattern.shape, d0_type_size(source->values->type));
+    if (status == D0_OK)
+        status = take_stored_rows(result, source, &pattern, chosen);
+    d0i_index_release(index);
+    return status;
 }
 
 d0_status d0_array_take(d0_array **result, d0_array *array, const int64_t *indices, int64_t count)
@@ -377,13 +420,13 @@ d0_status d0_array_take(d0_array **result, d0_array *array, const int64_t *indic
     TRY(d0i_check_new_array(d0_array_runtime(array), d0_array_type(array), shape, D0_SPLIT));
     if (count > 0)
         REQUIRE(indices);
-    int64_t *rows = calloc((size_t)count + 1, sizeof *rows);
-    move *moves = calloc((size_t)count + 1, sizeof *moves);
+    const view *source = &array->view;
+    int64_t *chosen = calloc((size_t)count + 1, sizeof *chosen);
     d0_status status =
-        rows && moves ? resolve_indices(rows, &array->view, indices, count) : FAIL_HOST_MEMORY();
+        chosen ? resolve_indices(chosen, source, indices, count) : FAIL_HOST_MEMORY();
     if (status == D0_OK)
-        status = take(result, &array->view, shape, rows, moves);
-    free(rows);
-    free(moves);
+        status = source->index ? take_ragged(result, source, chosen, count)
+                               : take_stored_rows(result, source, &(view){.shape = shape}, chosen);
+    free(chosen);
     return status;
 }

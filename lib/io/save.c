@@ -2,6 +2,7 @@
 #include "writer.h"
 #include "zarr/surroundings.h"
 
+#include <dim0/ragged.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -315,6 +316,11 @@ d0_status d0_writer_add(d0_writer *writer, const char *key, d0_array *array)
 {
     REQUIRE(writer);
     REQUIRE(array);
+    if (d0_array_is_ragged(array))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "%s: files hold no ragged arrays; write d0_ragged_values and the offsets as "
+                    "two members, or the result of d0_ragged_to_padded",
+                    writer->path);
     written_member description = {
         .type = d0_array_type(array), .shape = d0_array_shape(array), .in_order = true};
     d0_array *view = NULL;

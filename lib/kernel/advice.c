@@ -27,7 +27,8 @@ static void write_advice(text *advice, const binding *self)
     if (misses("d0_size_") || misses("d0_dim_"))
         d0i_text_add(
             advice,
-            "\nd0_size and d0_dim take an argument that is a pointer: a d0_table or, in the row "
+            "\nd0_size, d0_dim and d0_length take an argument that is a pointer: a d0_table or, in "
+            "the row "
             "and single forms, an array of several values. An axis is a literal below its rank.");
     if (log_has("is ambiguous"))
         d0i_text_add(advice, "\nOpenCL's built-in functions convert no arguments: give them one "
@@ -36,7 +37,7 @@ static void write_advice(text *advice, const binding *self)
         d0i_text_add(advice,
                      self->args.count > 0 ? "\nThe launch binds:" : "\nThe launch binds nothing");
         FOR_ARGS (arg, self)
-            if (arg != self->when && arg != self->only_row)
+            if (arg != self->when && arg != self->only_row && !arg->is_bounds)
                 d0i_text_format(advice, " %s", arg->name);
     }
 }

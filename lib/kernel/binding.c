@@ -1,5 +1,7 @@
 #include "kernel/binding.h"
 
+#include "array/ragged.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +28,7 @@ d0_status d0i_check_control(const d0_runtime *runtime, const d0_array *array, co
         !array->view.values->shared)
         return FAIL(D0_ERR_ARGUMENT, "%s takes a shared array of one bool or integer, not %s %s %s",
                     purpose, array->view.values->shared ? "shared" : "split", d0_type_name(type),
-                    d0i_shape_text(array->view.shape).chars);
+                    d0i_shape_text(d0_array_shape(array)).chars);
     return D0_OK;
 }
 
@@ -66,7 +68,7 @@ static d0_status take_setting(binding *self, const argument *given)
             return FAIL(D0_ERR_ARGUMENT, "the array of d0_into %s",
                         given->array ? "belongs to another runtime" : "is NULL");
         self->into = &given->array->view;
-        return D0_OK;
+        return d0i_check_dense(given->array, "the array of d0_into");
     case ROLE_SIGNAL:
         self->signal = given->signal;
         return D0_OK;
@@ -100,7 +102,7 @@ static d0_status check_name(const binding *self, const argument *given)
 /* How the form sees an array of that role and rank. */
 static void classify(const binding *self, bound *arg)
 {
-    const int rank = arg->view.shape.rank;
+    const int rank = d0i_view_own_shape(&arg->view).rank;
     if (arg->role == ROLE_REDUCED) {
         arg->by_row = arg->axis == D0_AXIS_ROWS;
         return;
@@ -133,6 +135,35 @@ static d0_status bind_reduction(const binding *self, bound *arg, d0_op op, d0_ax
     return D0_OK;
 }
 
+static d0_status check_ragged_role(const binding *self, const bound *arg)
+{
+    if (arg->role > ROLE_INOUT)
+        return FAIL(D0_ERR_ARGUMENT,
+                    "'%s' is ragged, so it is passed with d0_in, d0_out or d0_inout; "
+                    "d0_ragged_values gives its entries as a dense array",
+                    arg->name);
+    if (!is_rowwise(self))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "'%s' is ragged, which only the serial and team row forms take; "
+                    "d0_ragged_values gives its entries as a dense array, and d0_ragged_view_like "
+                    "makes a result ragged again",
+                    arg->name);
+    return D0_OK;
+}
+
+static bound bounds_of(const bound *ragged)
+{
+    bound arg = {.role = ROLE_IN,
+                 .name = ragged->name,
+                 .type = D0_I64,
+                 .view = ragged->view.index->bounds->view,
+                 .by_row = true,
+                 .is_bounds = true};
+    arg.view.first_row = ragged->view.indexed.first;
+    arg.view.shape.dims[0] = own_rows(&ragged->view);
+    return arg;
+}
+
 static d0_status bind_array(const binding *self, bound *arg, const argument *given)
 {
     if (!given->array)
@@ -140,6 +171,8 @@ static d0_status bind_array(const binding *self, bound *arg, const argument *giv
     if (d0_array_runtime(given->array) != self->runtime)
         return FAIL(D0_ERR_ARGUMENT, "the array '%s' belongs to another runtime", arg->name);
     arg->view = given->array->view;
+    if (arg->view.index)
+        TRY(check_ragged_role(self, arg));
     if (arg->role == ROLE_REDUCED)
         TRY(bind_reduction(self, arg, given->reduced.op, given->reduced.axis));
     else
@@ -178,6 +211,8 @@ static d0_status take_argument(binding *self, const argument *given, size_t posi
     else
         return FAIL(D0_ERR_ARGUMENT, "the value of the scalar '%s' is NULL", arg.name);
     self->args.items[self->args.count++] = arg;
+    if (arg.view.index)
+        self->args.items[self->args.count++] = bounds_of(&arg);
     return D0_OK;
 }
 
@@ -192,7 +227,8 @@ d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel
             *given.signal = NULL;
     }
     TRY(d0i_check_not_on_lane());
-    if (!VECTOR_ROOM(self->args, args.count + 1))
+    /* Bounds and the result too, since the list must not move. */
+    if (!VECTOR_ROOM(self->args, 2 * args.count + 1))
         return FAIL_HOST_MEMORY();
     for (size_t i = 0; i < args.count; i++) {
         const argument given = d0i_argument_open(&args.items[i]);

@@ -15,6 +15,7 @@ typedef struct bound {
     bool keeps;      /* an output that the launch may leave as it is */
     bool by_row;     /* cut with the launch's rows; otherwise an array is whole on each device */
     bool pointer;    /* in the kernel's code */
+    bool is_bounds;  /* of the ragged argument before it, and of the same name; hidden */
     unsigned varies; /* element forms: a bit for each joined axis that it does not broadcast on */
     uint64_t bits;   /* scalar */
     int64_t length;  /* scratch */
@@ -42,7 +43,8 @@ static inline d0_access access_of(const bound *arg)
 /* Whether its variable starts with a value from its array. */
 static inline bool is_loaded(const bound *arg)
 {
-    return is_array(arg) && !arg->pointer && arg->role != ROLE_OUT && arg->role != ROLE_REDUCED;
+    return is_array(arg) && !arg->pointer && !arg->is_bounds && arg->role != ROLE_OUT &&
+           arg->role != ROLE_REDUCED;
 }
 
 typedef struct binding {

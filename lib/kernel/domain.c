@@ -29,12 +29,12 @@ static d0_status match_rows(binding *self, const bound **leader, const bound *gi
             continue;
         if (!*leader)
             *leader = arg;
-        if (arg->view.shape.dims[0] != (*leader)->view.shape.dims[0])
+        if (own_rows(&arg->view) != own_rows(&(*leader)->view))
             return FAIL(D0_ERR_SHAPE,
                         "different row counts: '%s' has %" PRId64 " rows, but '%s' has %" PRId64
                         " (an array that every row sees whole is passed with d0_shared)",
-                        (*leader)->name, (*leader)->view.shape.dims[0], arg->name,
-                        arg->view.shape.dims[0]);
+                        (*leader)->name, own_rows(&(*leader)->view), arg->name,
+                        own_rows(&arg->view));
     }
     return D0_OK;
 }
@@ -74,7 +74,7 @@ d0_status d0i_find_domain(binding *self)
             return FAIL(D0_ERR_SHAPE,
                         "a row kernel needs rows: pass an array with d0_in, d0_out or "
                         "d0_inout, or give d0_domain");
-        self->domain = leader ? D0_SHAPE(leader->view.shape.dims[0]) : D0_SCALAR;
+        self->domain = leader ? D0_SHAPE(own_rows(&leader->view)) : D0_SCALAR;
         return D0_OK;
     }
     self->domain = (d0_shape){.rank = self->domain.rank};

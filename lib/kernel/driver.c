@@ -15,6 +15,13 @@ enum {
     CHARS_AHEAD = 2048,
 };
 
+/* The mean, if it is ragged. */
+static int64_t row_elements(const view *rows)
+{
+    const int64_t entries = rows->index ? rows->shape.dims[0] / larger(1, own_rows(rows)) : 1;
+    return entries * d0i_shape_row_length(rows->shape);
+}
+
 static driver choose_row_driver(const binding *self, const device *target)
 {
     int64_t longest = 0;
@@ -22,7 +29,7 @@ static driver choose_row_driver(const binding *self, const device *target)
         return DRIVER_ROWS;
     FOR_ARGS (arg, self)
         if (arg->by_row)
-            longest = larger(longest, d0i_shape_row_length(arg->view.shape));
+            longest = larger(longest, row_elements(&arg->view));
     return longest <= LONGEST_ROW_OF_A_SMALL_TEAM ? DRIVER_SMALL_TEAMS : DRIVER_ROWS;
 }
 

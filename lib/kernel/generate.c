@@ -63,13 +63,29 @@ static void write_element(text *code, const binding *self, const bound *arg)
     d0i_text_add(code, "]");
 }
 
+/* From its bounds, which are the next argument. */
+static void write_ragged_row(text *code, const char *name, int bounds)
+{
+    d0i_text_format(
+        code,
+        "global const long *const d0_bounds_%s = d0_data_%d + (d0_offset_%d + 2 * d0_row);\n"
+        "const long d0_dim_1_%s = d0_bounds_%s[1];\n"
+        "const long d0_size_%s = d0_dim_1_%s * d0_entry_%s;\n",
+        name, bounds, bounds, name, name, name, name, name);
+}
+
 static void write_pointer(text *code, const bound *arg, int index)
 {
+    if (arg->view.index)
+        write_ragged_row(code, arg->name, index + 1);
     d0i_text_format(code, "global %s%s *const %s = d0_data_%d + ",
                     is_array(arg) && access_of(arg) == D0_READ ? "const " : "",
                     d0i_type(arg->type)->stored, arg->name, index);
     if (arg->role == ROLE_SCRATCH)
         d0i_text_format(code, "d0_worker * d0_size_%s;\n", arg->name);
+    else if (arg->view.index)
+        d0i_text_format(code, "(d0_offset_%d + d0_bounds_%s[0] * d0_entry_%s);\n", index, arg->name,
+                        arg->name);
     else if (arg->by_row)
         d0i_text_format(code, "(d0_offset_%d + d0_row * d0_size_%s);\n", index, arg->name);
     else
@@ -101,6 +117,8 @@ static void write_variables(text *code, const binding *self, bool loaded_ahead)
 {
     FOR_ARGS (arg, self) {
         const int index = (int)(arg - self->args.items);
+        if (arg->is_bounds)
+            continue;
         if (arg->pointer) {
             write_pointer(code, arg, index);
             continue;
@@ -308,7 +326,7 @@ void d0i_write_key(text *key, const binding *self, char purpose)
         const char facts[] = {' ',
                               (char)('a' + arg->role),
                               (char)('a' + arg->type),
-                              (char)('a' + 2 * arg->by_row + arg->pointer),
+                              (char)('a' + 4 * arg->is_bounds + 2 * arg->by_row + arg->pointer),
                               (char)('a' + rank),
                               (char)('a' + arg->varies / 16),
                               (char)('a' + arg->varies % 16),

@@ -70,6 +70,13 @@ static void walk_domain(walk *self, const binding *bound_to)
     }
 }
 
+/* A ragged argument's bounds count from the start of its index. */
+static int64_t elements_before(const view *cut, int64_t row)
+{
+    return (cut->index ? cut->index->starts[cut->indexed.first + row] : row) *
+           d0i_shape_row_length(cut->shape);
+}
+
 /* The offset is that of global row 0, so it may be negative. */
 static void walk_memory(walk *self, const bound *arg, int index)
 {
@@ -86,7 +93,7 @@ static void walk_memory(walk *self, const bound *arg, int index)
     if (arg->role == ROLE_SCRATCH)
         return;
     const int64_t skipped = is_partial    ? self->first_reduced_row
-                            : arg->by_row ? self->first_row * d0i_shape_row_length(arg->view.shape)
+                            : arg->by_row ? elements_before(&arg->view, self->first_row)
                                           : 0;
     LONG_PARAMETER(self, (int64_t)(at.offset / type->size) - skipped, "d0_offset_%d", index);
 }
@@ -100,6 +107,16 @@ static void walk_sizes(walk *self, const bound *arg, bool with_dims)
         LONG_PARAMETER(self, shape.dims[axis], "d0_dim_%d_%s", axis, arg->name);
 }
 
+/* The rest of its sizes differ from row to row, and generate.c declares them. */
+static void walk_ragged_sizes(walk *self, const bound *arg, bool with_dims)
+{
+    const d0_shape shape = d0i_view_own_shape(&arg->view);
+    LONG_PARAMETER(self, d0i_shape_row_length(arg->view.shape), "d0_entry_%s", arg->name);
+    for (int axis = 0; axis < shape.rank && with_dims; axis++)
+        if (axis != 1)
+            LONG_PARAMETER(self, shape.dims[axis], "d0_dim_%d_%s", axis, arg->name);
+}
+
 static void walk_all(walk *self, const binding *bound_to)
 {
     walk_domain(self, bound_to);
@@ -111,7 +128,9 @@ static void walk_all(walk *self, const binding *bound_to)
                       type->size, "d0_scalar_%d", index);
         else if (arg->role != ROLE_REDUCED || !is_elementwise(bound_to))
             walk_memory(self, arg, index);
-        if (arg->pointer)
+        if (arg->view.index)
+            walk_ragged_sizes(self, arg, bound_to->kernel->mentions.dims);
+        else if (arg->pointer)
             walk_sizes(self, arg, bound_to->kernel->mentions.dims);
     }
 }

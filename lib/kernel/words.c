@@ -78,7 +78,7 @@ static size_t prose_length(const char *at)
 static void note_word(mentions *found, const char *word, size_t length)
 {
     found->axes |= is_listed(" d0_index d0_extent ", word, length);
-    found->dims |= is_listed(" d0_dim ", word, length);
+    found->dims |= is_listed(" d0_dim d0_length ", word, length);
     found->row |= is_listed(" d0_row d0_position d0_rng d0_bits d0_bits64 d0_below d0_uniform "
                             "d0_uniform64 d0_normal d0_normal64 ",
                             word, length);
