@@ -10,5 +10,17 @@ libdim0_la_SOURCES += \
 	lib/exec/padding.c
 
 if HAVE_CHECK
-tests_core_suite_SOURCES += tests/core/ragged.c
+tests_core_suite_SOURCES += \
+	tests/core/ragged.c \
+	tests/core/ragged.h \
+	tests/core/ragged_arrays.c \
+	tests/core/ragged_job.c \
+	tests/core/ragged_misuse.c
 endif
+
+noinst_PROGRAMS += examples/ragged
+examples_ragged_SOURCES = examples/ragged.c
+examples_ragged_LDADD = libdim0.la
+
+TESTS += tests/programs/test_ragged.py
+EXTRA_DIST += tests/programs/test_ragged.py

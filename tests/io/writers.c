@@ -3,6 +3,7 @@
 
 #include "world.h"
 
+#include <dim0/ragged.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -273,6 +274,18 @@ START_TEST(bad_members_are_refused)
 }
 END_TEST
 
+START_TEST(a_ragged_array_is_refused)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *array = NULL;
+    ASSERT_OK(
+        d0_ragged_create(&array, runtime, D0_I32, D0_SHAPE(2, D0_RAGGED), (const int64_t[]){1, 2}));
+    ASSERT_FAILS(d0_save("a.npy", array, NULL), D0_ERR_ARGUMENT, "a.npy", "d0_ragged_values");
+    ck_assert_int_eq(files_in_folder(), 0);
+    close_runtime(runtime);
+}
+END_TEST
+
 void add_writer_tests(Suite *suite)
 {
     TCase *tests = add_io_case(suite, "writers");
@@ -286,4 +299,5 @@ void add_writer_tests(Suite *suite)
     tcase_add_test(tests, one_rank_does_not_write_what_others_hold);
     tcase_add_test(tests, bad_options_are_refused);
     tcase_add_test(tests, bad_members_are_refused);
+    tcase_add_test(tests, a_ragged_array_is_refused);
 }
