@@ -5,6 +5,7 @@ tests_core_suite_SOURCES += \
 	tests/core/conditions.c \
 	tests/core/loop_callbacks.c \
 	tests/core/loop_misuse.c \
+	tests/core/loop_property.c \
 	tests/core/loop_ranks.c \
 	tests/core/loop_steps.c \
 	tests/core/loop_threads.c \

@@ -274,7 +274,9 @@ void add_conditions_tests(Suite *suite)
     tcase_add_loop_test(conditions, a_map_keeps_its_output_unless_the_flag_is_set, 0, RIGS);
     tcase_add_loop_test(conditions, a_reduction_keeps_its_result_unless_the_flag_is_set, 0, RIGS);
     tcase_add_loop_test(conditions, a_host_function_is_not_called_unless_the_flag_is_set, 0, RIGS);
-    tcase_add_loop_test(conditions, only_the_chosen_row_changes_and_is_summed, 0, RIGS);
+    tcase_add_loop_test(conditions, only_the_chosen_row_changes_and_is_summed, 1, RIGS);
+    tcase_add_test(add_core_case(suite, "chosen row", SMALL),
+                   only_the_chosen_row_changes_and_is_summed);
     tcase_add_test(conditions, ranks_are_steered_alike);
     tcase_add_loop_test(conditions, each_step_of_a_loop_is_steered_anew, 0, 6);
     tcase_add_test(conditions, bad_conditions_are_refused);

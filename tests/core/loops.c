@@ -235,9 +235,13 @@ void add_loops_tests(Suite *suite)
     tcase_add_loop_test(loops, a_flag_stops_host_functions_too, 1, 4);
     tcase_add_loop_test(loops, a_flag_that_the_step_does_not_write_allows_one_step_or_all, 1, 3);
     tcase_add_loop_test(loops, a_loop_streams_what_exceeds_the_memory_limit, 0, 6);
-    tcase_add_loop_test(add_core_case(suite, "small loop", SMALL), a_small_loop_runs_clean, 1, 3);
+    tcase_add_loop_test(add_core_case(suite, "small loop", SMALL), a_small_loop_runs_clean, 2, 3);
+    /* On one device, a fill clears the two words by which the flag halts the kernels. */
+    tcase_add_loop_test(add_core_case(suite, "small halted loop", SMALL_IN_PARTS),
+                        a_small_loop_runs_clean, 1, 2);
     add_loop_step_tests(suite);
     add_loop_thread_tests(suite);
+    add_loop_property_tests(suite);
     add_loop_rank_tests(suite);
     add_loop_misuse_tests(suite);
     add_conditions_tests(suite);

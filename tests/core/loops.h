@@ -9,6 +9,7 @@
 void add_conditions_tests(Suite *suite);
 void add_loop_callback_tests(TCase *callbacks);
 void add_loop_misuse_tests(Suite *suite);
+void add_loop_property_tests(Suite *suite);
 void add_loop_rank_tests(Suite *suite);
 void add_loop_step_tests(Suite *suite);
 void add_loop_thread_tests(Suite *suite);

@@ -80,12 +80,12 @@ walk create_walk(d0_runtime *runtime, int64_t rows)
     walk self = {.runtime = runtime,
                  .stir = make_kernel(runtime, D0_ELEMENT, stir_code),
                  .settle = make_kernel(runtime, D0_SINGLE, settle_code),
-                 .bias = shared_array(runtime, D0_F32, D0_SCALAR, NULL),
+                 .bias = shared_array(runtime, D0_F32, D0_SCALAR, &(float){0}),
                  .total = shared_array(runtime, D0_F32, D0_SCALAR, NULL),
-                 .digest = shared_array(runtime, D0_U32, D0_SCALAR, NULL),
+                 .digest = shared_array(runtime, D0_U32, D0_SCALAR, &(uint32_t){0}),
                  .last = shared_array(runtime, D0_I64, D0_SCALAR, &(int64_t){-1}),
                  .done = shared_array(runtime, D0_I16, D0_SCALAR, NULL),
-                 .fused = shared_array(runtime, D0_I64, D0_SCALAR, NULL),
+                 .fused = shared_array(runtime, D0_I64, D0_SCALAR, &(int64_t){0}),
                  .model = {.rows = rows, .x = allocate(rows * WALK_WIDTH, sizeof(float))}};
     for (int64_t i = 0; i < rows * WALK_WIDTH; i++)
         self.model.x[i] = (float)(i % 11);
