@@ -4,9 +4,9 @@ AM_TESTS_ENVIRONMENT = \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
 core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/oclgrind.sh
 EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/core/run.sh \
-	$(core_suite_scripts)
+	tests/core/threads.sh $(core_suite_scripts)
 
-.PHONY: clean-test-scratch check-long-core
+.PHONY: clean-test-scratch check-long-core check-threads
 clean-local: clean-test-scratch
 clean-test-scratch:
 	rm -rf tests/scratch
@@ -89,7 +89,11 @@ check-long-core: all
 	$(AM_TESTS_ENVIRONMENT) CK_INCLUDE_TAGS='small small-in-parts' DIM0_KERNEL_SHAPE=gpu \
 	    $(SHELL) $(srcdir)/tests/core/plain.sh
 	$(AM_TESTS_ENVIRONMENT) tests/long/suite$(EXEEXT)
+
+## For a build with --enable-sanitizers=thread.
+check-threads: tests/core/suite$(EXEEXT) tests/layer/core_suite$(EXEEXT) tests/layer/strict_gpu.la
+	$(AM_TESTS_ENVIRONMENT) $(SHELL) $(srcdir)/tests/core/threads.sh
 else
-check-long-core:
+check-long-core check-threads:
 	@echo "skipped: configure did not find Check"
 endif
