@@ -1,7 +1,6 @@
 /* Masked softmax pooling over sequences of unequal length. An item has a ragged row of feature
  * vectors, a ragged row of flags and a dense query; dim0 cuts all three at the same items. */
 #include <dim0/dim0.h>
-#include <dim0/ragged.h>
 
 #include <errno.h>
 #include <getopt.h>

@@ -70,7 +70,8 @@ typedef enum d0_distribution {
 D0_API d0_status d0_array_random(d0_array *array, d0_distribution distribution, uint64_t seed,
                                  uint32_t stream);
 
-/* Types and shapes must be equal; placements may differ, and the two may overlap. */
+/* Types and shapes must be equal; placements may differ, and the two may overlap. Between the
+ * runtimes of tasks and their parent, it waits. */
 D0_API d0_status d0_array_copy(d0_array *target, d0_array *source);
 
 /* A new array of the same values in the given placement; a split follows the current weights. */

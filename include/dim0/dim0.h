@@ -19,6 +19,7 @@
 #include <dim0/event.h>
 #include <dim0/kernel.h>
 #include <dim0/loop.h>
+#include <dim0/ragged.h>
 #include <dim0/raw.h>
 #include <dim0/runtime.h>
 #include <dim0/stats.h>

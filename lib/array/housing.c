@@ -8,7 +8,7 @@ int64_t d0i_room(const device *where, int crowding)
     const int64_t quarter = all / 4;
     const int64_t usable = crowding == 0 ? all - smaller(quarter, LARGEST_HEADROOM_BYTES)
                                          : quarter * (MOST_CROWDING - crowding);
-    return usable - where->resident_bytes;
+    return usable - where->root->resident_bytes;
 }
 
 bool d0i_may_keep(const storage *values, const device *where)

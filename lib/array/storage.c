@@ -160,7 +160,8 @@ static bool is_spoilt(const copy *self)
     return task_has_failed(self->producer) || (holder && holder->loss);
 }
 
-/* Spoilt copies go if the rows can be had elsewhere; otherwise they stay, to give the reason. */
+/* Spoilt copies go if the rows can be had elsewhere; otherwise they stay, to give the reason. Ended
+ * producers stay while a step is captured, since they show what its replay will write. */
 static void tidy_copies(const storage *self, segment *part)
 {
     int sound = -1;
@@ -171,7 +172,8 @@ static void tidy_copies(const storage *self, segment *part)
         copy *one = &part->copies[slot];
         if (one->valid && sound >= 0 && slot != sound && is_spoilt(one))
             d0i_copy_set(one, false, NULL);
-        else if (one->producer && one->producer->state == TASK_DONE && !one->producer->failure)
+        else if (one->producer && one->producer->state == TASK_DONE && !one->producer->failure &&
+                 !self->runtime->capture)
             d0i_copy_set(one, one->valid, NULL);
     }
 }

@@ -5,6 +5,7 @@
 #include "array/ragged.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The array as element kernels take it, for use within the call: its entries, if it is ragged. */
 static d0_array elements_of(const d0_array *array)
@@ -16,7 +17,7 @@ static d0_status assign(d0_array *target, d0_arg value)
 {
     d0_kernel *kernel = NULL;
     d0_array elements = elements_of(target);
-    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(target), "a"));
+    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(target), D0_EXPRESSION, "a"));
     return d0_launch(kernel, D0_ARGS(value, d0_out(RESULT_NAME, &elements)));
 }
 
@@ -29,11 +30,30 @@ d0_status d0_array_fill(d0_array *array, const void *value)
     return d0i_queue_fill(&array->view, value);
 }
 
+static const d0_runtime *family_of(const d0_array *array)
+{
+    const d0_runtime *runtime = d0_array_runtime(array);
+    return runtime->parent ? runtime->parent : runtime;
+}
+
+/* Each runtime orders its own work alone, so the values pass through the host, with a wait. */
+static d0_status copy_within_family(d0_array *target, d0_array *source)
+{
+    const size_t bytes = d0_array_bytes(source);
+    TRY(d0i_check_may_wait(d0_array_runtime(target)));
+    void *values = malloc(bytes + 1);
+    d0_status status = values ? d0_array_read(source, values, bytes) : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        status = d0_array_write(target, values, bytes);
+    free(values);
+    return status;
+}
+
 d0_status d0_array_copy(d0_array *target, d0_array *source)
 {
     REQUIRE(target);
     REQUIRE(source);
-    if (d0_array_runtime(target) != d0_array_runtime(source))
+    if (family_of(target) != family_of(source))
         return FAIL(D0_ERR_ARGUMENT, "cannot copy between arrays of different runtimes");
     if (d0_array_type(target) != d0_array_type(source))
         return FAIL(D0_ERR_ARGUMENT, "cannot copy %s into %s; cast it first",
@@ -47,6 +67,8 @@ d0_status d0_array_copy(d0_array *target, d0_array *source)
                         : "; see d0_ragged_values, d0_ragged_to_padded and d0_ragged_copy_padded");
     if (d0_array_is_ragged(target))
         TRY(d0i_check_same_lengths(&source->view, &target->view));
+    if (d0_array_runtime(target) != d0_array_runtime(source))
+        return copy_within_family(target, source);
     if (!d0i_recording_of(d0_array_runtime(target)))
         return d0i_queue_copy(&target->view, &source->view);
     d0_array elements = elements_of(source);
@@ -105,7 +127,7 @@ d0_status d0_array_cast(d0_array **result, d0_array *array, d0_type type)
     char code[160];
     d0_kernel *kernel = NULL;
     write_cast(code, sizeof code, d0_array_type(array), type);
-    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), code));
+    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), D0_EXPRESSION, code));
     d0_array elements = elements_of(array);
     d0_array *cast = NULL;
     TRY(d0_map(d0_array_is_ragged(array) ? &cast : result, kernel,
@@ -131,7 +153,7 @@ d0_status d0_array_random(d0_array *array, d0_distribution distribution, uint64_
                        : type == D0_BOOL ? "d0_bits() & 1"
                                          : "d0_bits64()";
     d0_kernel *kernel = NULL;
-    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), code));
+    TRY(d0i_toolbox_kernel(&kernel, d0_array_runtime(array), D0_EXPRESSION, code));
     d0_array elements = elements_of(array);
     return d0_launch(kernel, D0_ARGS(d0_out(RESULT_NAME, &elements), d0_seed(seed, stream, 0)));
 }

@@ -1,5 +1,6 @@
 /* Between ragged and padded form. Each conversion is a row kernel. */
 #include "array/ragged.h"
+#include "kernel/kernel.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,14 +16,11 @@ static const char COPY_MASKED[] =
     "    for (long k = 0; mask[i] && k < entry && at < d0_size(x); k++)\n"
     "        x[at++] = padded[i * entry + k];";
 
-/* Devices keep their recent programs, so a new kernel of the same code is not compiled again. */
 static d0_status run(d0_runtime *runtime, d0_form form, const char *code, d0_args args)
 {
     d0_kernel *kernel = NULL;
-    TRY(d0_kernel_create(&kernel, runtime, form, code, NULL));
-    const d0_status status = d0_launch(kernel, args);
-    d0_kernel_free(&kernel);
-    return status;
+    TRY(d0i_toolbox_kernel(&kernel, runtime, form, code));
+    return d0_launch(kernel, args);
 }
 
 /* It takes no memory yet, so that it can follow the ragged array's rows. */

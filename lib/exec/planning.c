@@ -31,6 +31,8 @@ d0_status d0i_plan_piece(launch *self, piece *part)
     if (when)
         part->work->when = (device_flag){part->places[when - self->bound_to->args.items],
                                          d0_type_size(when->type)};
+    if (self->bound_to->is_split && !self->bound_to->only_row)
+        part->work->rows = range_length(part->rows);
     part->next_slot = FIRST_FREE_SLOT;
     if (!self->bound_to->kernel)
         return d0i_plan_function(self, part);

@@ -1,6 +1,8 @@
 /* From the arguments of a raw kernel's launch to those of a host function's. */
 #include "exec/raw.h"
 
+#include "array/ragged.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,6 +93,8 @@ static d0_status take_parameter(translation *self, const argument *given, size_t
     snprintf(slot->name, sizeof slot->name, "%s", given->name);
     if (given->role <= ROLE_REDUCED && !given->array)
         return FAIL(D0_ERR_ARGUMENT, "the array '%s' is NULL", given->name);
+    if (given->role <= ROLE_REDUCED)
+        TRY(d0i_check_dense(given->array, "an array of a raw kernel"));
     if (given->role == ROLE_REDUCED) {
         const d0_shape shape = d0_array_shape(given->array);
         slot->role = ROLE_OUT;
@@ -209,7 +213,7 @@ static d0_status reduce_feed(const translation *self, const feed *fed, bool laun
         args[count++] = d0_when(self->when);
     if (signal)
         args[count++] = d0_signal(signal);
-    TRY(d0i_toolbox_kernel(&identity, self->runtime, "a"));
+    TRY(d0i_toolbox_kernel(&identity, self->runtime, D0_EXPRESSION, "a"));
     d0_status status = launches ? d0_reduce(&result, identity, asked->reduced.op,
                                             asked->reduced.axis, d0_args_of(args, count))
                                 : d0_describe_result(&type, &shape, identity, asked->reduced.op,

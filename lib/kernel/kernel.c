@@ -150,10 +150,10 @@ d0_status d0i_toolbox_twin(d0_kernel **twin, d0_runtime *child, const d0_kernel 
     return status;
 }
 
-d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, const char *expression)
+d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form form,
+                             const char *code)
 {
-    const d0_kernel like = {
-        .form = D0_EXPRESSION, .code = (char *)expression, .helpers = "", .name = ""};
+    const d0_kernel like = {.form = form, .code = (char *)code, .helpers = "", .name = ""};
     return d0i_toolbox_twin(kernel, runtime, &like);
 }
 

@@ -33,8 +33,9 @@ typedef struct toolbox {
 d0_status d0i_toolbox_create(d0_runtime *runtime);
 void d0i_toolbox_destroy(d0_runtime *runtime);
 
-/* An expression kernel that lives as long as the runtime. */
-d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, const char *expression);
+/* A kernel without helpers that lives as long as the runtime. */
+d0_status d0i_toolbox_kernel(d0_kernel **kernel, d0_runtime *runtime, d0_form form,
+                             const char *code);
 
 /* The same kernel for a child runtime, which it lives as long as. */
 d0_status d0i_toolbox_twin(d0_kernel **twin, d0_runtime *child, const d0_kernel *kernel);

@@ -258,6 +258,20 @@ START_TEST(children_draw_on_their_devices_memory)
 }
 END_TEST
 
+START_TEST(values_are_copied_within_the_family)
+{
+    farm self = open_farm(open_repeated(2), NULL);
+    d0_array *own = counting_array(self.runtime, D0_SHAPE(7, 2), 3);
+    d0_array *first = split_array(d0_tasks_child(self.tasks, 0), D0_I32, D0_SHAPE(7, 2), NULL);
+    d0_array *second = shared_array(d0_tasks_child(self.tasks, 1), D0_I32, D0_SHAPE(7, 2), NULL);
+    ASSERT_OK(d0_array_copy(first, own));
+    ASSERT_OK(d0_array_copy(second, plus(first, 10, NULL)));
+    ASSERT_OK(d0_array_copy(own, second));
+    assert_counts_from(own, 13);
+    close_runtime(self.runtime);
+}
+END_TEST
+
 static d0_status read_parent(void *context, int64_t job, d0_runtime *child, d0_array **result)
 {
     const farm *self = context;
@@ -305,6 +319,7 @@ void add_tasks_tests(Suite *suite)
     tcase_add_test(test_case, costs_and_weights_decide_the_devices);
     tcase_add_loop_test(test_case, a_failed_job_is_named_and_stops_no_other, 1, 3);
     tcase_add_test(test_case, misuse_is_refused);
+    tcase_add_test(test_case, values_are_copied_within_the_family);
     tcase_add_test(test_case, children_draw_on_their_devices_memory);
     tcase_add_test(test_case, jobs_in_a_loops_callback_may_use_the_parent);
 }
