@@ -47,8 +47,6 @@ include tests/zarr/local.mk
 endif
 include tests/programs/local.mk
 include tests/install/local.mk
-include loops.mk
-include ragged.mk
 
 .PHONY: check-long check-long-io lint format fuzz
 

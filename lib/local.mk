@@ -6,6 +6,7 @@ pkginclude_HEADERS = \
 	include/dim0/extend.h \
 	include/dim0/kernel.h \
 	include/dim0/loop.h \
+	include/dim0/ragged.h \
 	include/dim0/raw.h \
 	include/dim0/runtime.h \
 	include/dim0/stats.h \
@@ -47,7 +48,14 @@ libdim0_la_SOURCES = \
 	lib/array/host_io.c \
 	lib/array/housing.c \
 	lib/array/housing.h \
+	lib/array/lodging.c \
+	lib/array/lodging.h \
+	lib/array/ragged.c \
+	lib/array/ragged.h \
+	lib/array/ragged_layout.c \
 	lib/array/row_callbacks.c \
+	lib/array/row_index.c \
+	lib/array/row_index.h \
 	lib/array/row_step.c \
 	lib/array/row_step.h \
 	lib/array/split.c \
@@ -60,6 +68,8 @@ libdim0_la_SOURCES = \
 	lib/array/transfer.h \
 	lib/array/type.c \
 	lib/array/type.h \
+	lib/array/view.c \
+	lib/array/view.h \
 	lib/array/writing.c \
 	lib/array/writing.h \
 	lib/base/containers.c \
@@ -147,6 +157,7 @@ libdim0_la_SOURCES = \
 	lib/exec/launch.c \
 	lib/exec/launch.h \
 	lib/exec/operations.c \
+	lib/exec/padding.c \
 	lib/exec/piece.c \
 	lib/exec/piece.h \
 	lib/exec/planning.c \
@@ -189,6 +200,8 @@ libdim0_la_SOURCES = \
 	lib/kernel/reducer.h \
 	lib/kernel/words.c \
 	lib/kernel/words.h \
+	lib/loop/accord.c \
+	lib/loop/accord.h \
 	lib/loop/batch.c \
 	lib/loop/footprint.c \
 	lib/loop/footprint.h \

@@ -38,17 +38,32 @@ tests_core_suite_SOURCES = \
 	tests/core/borrow.c \
 	tests/core/cases.c \
 	tests/core/common.c \
+	tests/core/conditions.c \
 	tests/core/core.h \
 	tests/core/devices.c \
 	tests/core/elements.c \
 	tests/core/embedding.c \
 	tests/core/events.c \
 	tests/core/functions.c \
+	tests/core/loop_callbacks.c \
+	tests/core/loop_misuse.c \
+	tests/core/loop_property.c \
+	tests/core/loop_ranks.c \
+	tests/core/loop_steps.c \
+	tests/core/loop_threads.c \
+	tests/core/loops.c \
+	tests/core/loops.h \
 	tests/core/main.c \
 	tests/core/misuse.c \
 	tests/core/model.c \
 	tests/core/order.c \
 	tests/core/property.c \
+	tests/core/queues.c \
+	tests/core/ragged.c \
+	tests/core/ragged.h \
+	tests/core/ragged_arrays.c \
+	tests/core/ragged_job.c \
+	tests/core/ragged_misuse.c \
 	tests/core/random.c \
 	tests/core/ranks.c \
 	tests/core/raw.c \
@@ -57,7 +72,8 @@ tests_core_suite_SOURCES = \
 	tests/core/stats.c \
 	tests/core/streaming.c \
 	tests/core/tasks.c \
-	tests/core/threads.c
+	tests/core/threads.c \
+	tests/core/walk.c
 tests_core_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_core_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_core_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS)

@@ -48,6 +48,12 @@ d0_status d0i_view_copy(d0_event *call, const view *target, const view *source);
 d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,
                             const storage *source, const range *sent, uint64_t signature);
 
+d0_status d0i_check_borrow_access(d0_access access);
+
+/* As d0i_array_publish. After a failure, it waits until nothing uses what was lent. */
+d0_status d0i_borrow_publish(d0_array **array, const view *made, d0_status status,
+                             d0_release_fn release, void *context);
+
 /* The end of the last handle on borrowed memory. Takes over the reference. */
 void d0i_borrow_end(storage *values);
 

@@ -1,5 +1,6 @@
 /* Arrays over the caller's memory, which serves as the host's copy of every segment. */
 #include "array/array.h"
+#include "array/lodging.h"
 
 /* Each piece gets a host block of its own, so that devices do not take turns on one. */
 static d0_status attach_piece(storage *values, range piece, device *where, const char *data,
@@ -47,30 +48,19 @@ static d0_status attach(d0_event *call, storage *values, const char *data)
                             : d0i_claim_room(call, values, values->local);
 }
 
-d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
-                          d0_placement placement, void *data, d0_access access,
-                          d0_release_fn release, void *context)
+d0_status d0i_check_borrow_access(d0_access access)
 {
-    REQUIRE_AND_CLEAR(array);
-    REQUIRE(runtime);
-    TRY(d0i_check_new_array(runtime, type, shape, placement));
-    if (shape_rows(shape) > 0 && d0i_shape_row_length(shape) > 0)
-        REQUIRE(data);
     if (access != D0_READ && access != D0_READ_WRITE)
         return FAIL(D0_ERR_ARGUMENT, "the access of a borrow is D0_READ or D0_READ_WRITE, not %d",
                     (int)access);
-    d0_event *call = NULL;
-    view made = {0};
-    TRY(d0i_call_begin_aside(&call, runtime));
-    d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
-    if (status == D0_OK) {
-        made.values->borrowed = access;
-        status = attach(call, made.values, data);
-    }
-    status = made.values && made.values->overlaps ? d0i_call_end_and_wait(call, status)
-                                                  : d0i_call_end(call, status, NULL);
-    loan *lent = made.values ? d0i_loan_retain(made.values->loan) : NULL;
-    status = d0i_array_publish(array, &made, status);
+    return D0_OK;
+}
+
+d0_status d0i_borrow_publish(d0_array **array, const view *made, d0_status status,
+                             d0_release_fn release, void *context)
+{
+    loan *lent = made->values ? d0i_loan_retain(made->values->loan) : NULL;
+    status = d0i_array_publish(array, made, status);
     if (lent && status == D0_OK) {
         lent->release = release;
         lent->context = context;
@@ -81,14 +71,27 @@ d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d
     return status;
 }
 
-static d0_status write_back(storage *values)
+d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
+                          d0_placement placement, void *data, d0_access access,
+                          d0_release_fn release, void *context)
 {
+    REQUIRE_AND_CLEAR(array);
+    REQUIRE(runtime);
+    TRY(d0i_check_new_array(runtime, type, shape, placement));
+    if (shape_rows(shape) > 0 && d0i_shape_row_length(shape) > 0)
+        REQUIRE(data);
+    TRY(d0i_check_borrow_access(access));
     d0_event *call = NULL;
-    TRY(d0i_call_begin_aside(&call, values->runtime));
-    d0_status status = d0i_storage_prepare(values, D0_READ);
-    if (status == D0_OK)
-        status = d0i_stage_off_device(call, values, values->local, host_slot(values), NULL);
-    return d0i_call_end(call, status, NULL);
+    view made = {0};
+    TRY(d0i_call_begin_aside(&call, runtime));
+    d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
+    if (status == D0_OK) {
+        made.values->borrowed = access;
+        status = attach(call, made.values, data);
+    }
+    status = made.values && made.values->overlaps ? d0i_call_end_and_wait(call, status)
+                                                  : d0i_call_end(call, status, NULL);
+    return d0i_borrow_publish(array, &made, status, release, context);
 }
 
 /* Rows that the host holds are its own already, and must not be written over. */
@@ -99,6 +102,20 @@ static void hand_back(storage *values)
     values->acquired = 0;
 }
 
+static d0_status write_back(storage *values)
+{
+    d0_event *call = NULL;
+    if (values->acquired)
+        hand_back(values);
+    if (values->borrowed != D0_READ_WRITE)
+        return D0_OK;
+    TRY(d0i_call_begin_aside(&call, values->runtime));
+    d0_status status = d0i_storage_prepare(values, D0_READ);
+    if (status == D0_OK)
+        status = d0i_stage_off_device(call, values, values->local, host_slot(values), NULL);
+    return d0i_call_end(call, status, NULL);
+}
+
 void d0i_borrow_end(storage *values)
 {
     d0_runtime *runtime = values->runtime;
@@ -106,9 +123,7 @@ void d0i_borrow_end(storage *values)
     const bool has_guests = values->guests > 0 && !d0i_on_lane();
     if (has_guests)
         d0i_await_loops(runtime, d0i_deadline_in(D0_FOREVER));
-    if (values->acquired)
-        hand_back(values);
-    if (values->borrowed == D0_READ_WRITE && write_back(values) != D0_OK)
+    if ((is_lodged(values) ? d0i_lodging_end(values) : write_back(values)) != D0_OK)
         d0i_warn(runtime->notifier, "borrowed memory did not get its final values: %s",
                  d0_error_message());
     if (has_guests) {
@@ -156,7 +171,9 @@ d0_status d0_array_acquire(d0_array *array, d0_access access)
         return FAIL(D0_ERR_ARGUMENT, "%d is no kind of access", (int)access);
     d0_event *call = NULL;
     TRY(d0i_call_begin(&call, values->runtime));
-    const d0_status planned = plan_acquire(call, &array->view, access);
+    const d0_status planned =
+        is_lodged(values) ? d0i_lodging_acquire(call, values, view_rows(&array->view), access)
+                          : plan_acquire(call, &array->view, access);
     const d0_status status = d0i_call_end_and_wait(call, planned);
     if (planned == D0_OK && status != D0_OK) {
         pthread_mutex_lock(&values->runtime->plan_lock);
@@ -171,6 +188,8 @@ d0_status d0_array_release(d0_array *array)
     REQUIRE(array);
     TRY(d0i_check_not_on_lane());
     storage *values = array->view.values;
+    if (is_lodged(values) && values->acquired)
+        return d0i_lodging_release(values);
     pthread_mutex_lock(&values->runtime->plan_lock);
     const bool was_acquired = values->acquired != 0;
     hand_back(values);

@@ -122,6 +122,9 @@ void d0i_storage_release(storage *self)
     d0i_memory_release(self->backing_turn);
     for (size_t i = 0; i < self->segments.count; i++)
         destroy_segment(self, self->segments.items[i]);
+    for (size_t i = 0; i < self->lodgings.count; i++)
+        d0i_memory_release(self->lodgings.items[i].at.block);
+    free(self->lodgings.items);
     free(self->segments.items);
     d0i_loan_release(self->loan);
     free(self);

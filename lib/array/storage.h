@@ -21,6 +21,12 @@ typedef struct segment {
     copy copies[]; /* one a device, then the host's, then the backing's, which has no place */
 } segment;
 
+/* Rows of a borrow that belong in one of the application's buffers. */
+typedef struct lodging {
+    range rows;
+    location at;
+} lodging;
+
 typedef struct storage {
     list node; /* in the runtime's list */
     atomic_int references;
@@ -41,6 +47,7 @@ typedef struct storage {
     d0_backing backing;
     memory *backing_turn;       /* sources read it and sinks write it, which keeps them in order */
     d0_access borrowed;         /* 0 unless the host's copies are the caller's memory */
+    VECTOR(lodging) lodgings;   /* if there are any, the borrow is of those instead */
     bool overlaps;              /* another borrow, whose work may change that memory */
     _Atomic d0_access acquired; /* 0 unless the host is using `acquired_rows` */
     range acquired_rows;

@@ -54,6 +54,7 @@ static bool add(capture *self, task *work)
     self->copies.items[self->copies.count++] = twin;
     self->originals.items[self->originals.count++] = d0i_task_retain(work);
     d0i_task_uses_all(twin, work);
+    twin->rows = work->rows;
     return copy_commands(twin, work) && !twin->incomplete;
 }
 

@@ -239,9 +239,6 @@ static d0_status run_with_retry(task *work, const command *order)
 
 d0_status d0i_task_run_commands(task *work)
 {
-    monitor *watcher = work->lane->runtime->monitor;
-    if (watcher && work->rows > 0)
-        d0i_monitor_add_rows(watcher, work->lane->device->root->index, work->rows);
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
         const bool can_repeat = order->kind != COMMAND_STEP && work->lane->queue;

@@ -136,6 +136,7 @@ static d0_status submit(lane *self, task *work)
     if (!self->device)
         return run_on_host(self, work);
     TRY(d0i_failure_raise(self->device->loss));
+    d0i_report_rows(self->device, work->rows);
     d0_status status = d0i_task_run_commands(work);
     /* Waiting flushes too, so a failure here only delays the start. */
     if (work->markers.count > 0)

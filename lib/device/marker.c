@@ -80,3 +80,9 @@ void d0i_report_compiling(const device *target, const char *label, double start)
                         &(span){ACTIVITY_COMPILE, target->root->index, queue_number(runtime, false),
                                 start, d0i_clock_seconds(), label, 0});
 }
+
+void d0i_report_rows(const device *where, int64_t rows)
+{
+    if (where->runtime->monitor && rows > 0)
+        d0i_monitor_add_rows(where->runtime->monitor, where->root->index, rows);
+}

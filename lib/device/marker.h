@@ -28,6 +28,9 @@ void d0i_marker_report(struct lane *self, marker *ended);
 void d0i_report_host_work(const struct lane *self, double start);
 void d0i_report_compiling(const struct device *target, const char *label, double start);
 
+/* And this, of rows that a device has had. */
+void d0i_report_rows(const struct device *where, int64_t rows);
+
 /* The seconds from the start of one command to the end of another; 0 if the driver cannot say. */
 double d0i_marker_seconds(const marker *first, const marker *last);
 

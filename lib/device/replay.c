@@ -142,6 +142,14 @@ static d0_status play_step(player *self, task *work, int64_t moment)
     return d0i_failure_raise(all->lanes.breakdown);
 }
 
+static int64_t rows_a_step(const script *given, const lane *own)
+{
+    int64_t rows = given->before ? given->before->rows : 0;
+    for (size_t i = 0; i < given->step.count; i++)
+        rows += given->step.items[i]->lane == own ? given->step.items[i]->rows : 0;
+    return rows;
+}
+
 static d0_status play_all(player *self, task *work)
 {
     const script *given = &self->shared->script;
@@ -154,7 +162,10 @@ static d0_status play_all(player *self, task *work)
         TRY(play_step(self, work, moment));
     }
     TRY(enqueue(work, given->after, 0));
-    return catch_up(self, work);
+    TRY(catch_up(self, work));
+    d0i_report_rows(self->where, rows_a_step(given, work->lane) *
+                                     ((const replay_report *)given->report->host)->steps_run);
+    return D0_OK;
 }
 
 static bool calls_host_functions(const task_list *parts)

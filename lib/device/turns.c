@@ -45,6 +45,17 @@ void d0i_recorder_remove(d0_runtime *runtime, recorder *self)
     pthread_mutex_unlock(&runtime->scheduler.lock);
 }
 
+bool d0i_recorder_abandon(d0_runtime *runtime)
+{
+    recorder *own = d0i_recorder_of(runtime);
+    if (!own)
+        return false;
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    own->thread = 0;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+    return true;
+}
+
 d0_status d0i_check_may_wait(d0_runtime *runtime)
 {
     TRY(d0i_check_not_on_lane());

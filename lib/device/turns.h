@@ -11,7 +11,7 @@
 /* The first field of a recording. */
 typedef struct recorder {
     list node;
-    uint64_t thread;
+    uint64_t thread; /* from 1 */
 } recorder;
 
 /* Under the scheduler's lock, whose event_ended tells of changes. */
@@ -25,6 +25,9 @@ typedef struct turns {
 recorder *d0i_recorder_of(d0_runtime *runtime);
 void d0i_recorder_add(d0_runtime *runtime, recorder *self);
 void d0i_recorder_remove(d0_runtime *runtime, recorder *self);
+
+/* This thread's recording, if it has one, becomes nobody's. True if it had. */
+bool d0i_recorder_abandon(d0_runtime *runtime);
 
 /* Fails on a lane, and while this thread records. */
 d0_status d0i_check_may_wait(d0_runtime *runtime);

@@ -74,10 +74,12 @@ static void write_commands(int64_t *commands, const fusion *self, const capture 
     }
 }
 
-static void use_blocks(task *work, const capture *planned)
+static void stand_for_step(task *work, const capture *planned)
 {
-    for (size_t i = 0; i < planned->copies.count; i++)
+    for (size_t i = 0; i < planned->copies.count; i++) {
         d0i_task_uses_all(work, planned->copies.items[i]);
+        work->rows += planned->copies.items[i]->rows;
+    }
 }
 
 d0_status d0i_fusion_write(script *target, const fusion *self, d0_event *call,
@@ -96,7 +98,7 @@ d0_status d0i_fusion_write(script *target, const fusion *self, d0_event *call,
     TRY(d0i_task_create(&target->before, call, &self->where->compute));
     TRY(d0i_task_create(&target->after, call, &self->where->compute));
     task *work = target->before;
-    use_blocks(work, planned);
+    stand_for_step(work, planned);
     d0i_task_uses(work, until.at.block, USE_READ);
 
     location written = {0};

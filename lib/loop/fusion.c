@@ -158,9 +158,10 @@ void d0i_fusion_prepare(fusion *self, d0_fusion wish, double step_seconds, int64
     if (!self->where || self->code || self->has_failed || wish == D0_FUSE_NEVER ||
         (wish != D0_FUSE_ALWAYS && !is_small))
         return;
-    const bool compiles = wish == D0_FUSE_ALWAYS ||
-                          1e-6 * (double)self->where->unfused_microseconds > PATIENCE_SECONDS ||
-                          step_seconds * (double)steps_left > 10 * PATIENCE_SECONDS;
+    const bool compiles =
+        wish == D0_FUSE_ALWAYS ||
+        1e-6 * (double)self->where->root->unfused_microseconds > PATIENCE_SECONDS ||
+        step_seconds * (double)steps_left > 10 * PATIENCE_SECONDS;
     if (!compiles && self->has_looked)
         return;
     self->has_looked = true;
@@ -173,7 +174,7 @@ void d0i_fusion_prepare(fusion *self, d0_fusion wish, double step_seconds, int64
 void d0i_fusion_note(const fusion *self, int gear, double seconds)
 {
     if (gear == UNFUSED && self->has_looked && !self->code)
-        self->where->unfused_microseconds += (int64_t)(1e6 * seconds);
+        self->where->root->unfused_microseconds += (int64_t)(1e6 * seconds);
 }
 
 int d0i_fusion_highest_gear(const fusion *self)

@@ -5,17 +5,6 @@
 
 #include <inttypes.h>
 
-/* A recording that a job left open would swallow the next job's launches. */
-static bool abandon_recording(d0_runtime *child)
-{
-    recorder *open = d0i_recorder_of(child);
-    pthread_mutex_lock(&child->scheduler.lock);
-    if (open)
-        open->thread = child->host_lane.thread; /* which records nothing */
-    pthread_mutex_unlock(&child->scheduler.lock);
-    return open != NULL;
-}
-
 /* Its work is awaited in any case, so that a failure there is not taken for the next job's. */
 static d0_status run_job(const job_round *present, d0_runtime *child, int64_t job)
 {
@@ -25,7 +14,8 @@ static d0_status run_job(const job_round *present, d0_runtime *child, int64_t jo
     d0i_error_clear();
     d0_status status =
         d0i_error_from_user(present->function(present->context, job, child, &result), "the job");
-    if (abandon_recording(child) && status == D0_OK)
+    /* A recording that is left open would swallow the next job's launches. */
+    if (d0i_recorder_abandon(child) && status == D0_OK)
         status = FAIL(D0_ERR_STATE, "it returned while recording a loop; call d0_loop_end");
     if (status == D0_OK && present->sum)
         status = d0i_job_sum_add(present->sum, job, result);

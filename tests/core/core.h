@@ -45,6 +45,7 @@ void add_misuse_tests(Suite *suite);
 void add_model_tests(Suite *suite);
 void add_order_tests(Suite *suite);
 void add_property_tests(Suite *suite);
+void add_queues_tests(Suite *suite);
 void add_ragged_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_ranks_tests(Suite *suite);

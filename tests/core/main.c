@@ -112,6 +112,7 @@ int main(int argc, char **argv)
     add_ragged_tests(suite);
     add_tasks_tests(suite);
     add_raw_tests(suite);
+    add_queues_tests(suite);
     add_stats_tests(suite);
     add_bad_input_tests(suite);
     add_misuse_tests(suite);

@@ -11,7 +11,7 @@ if setarch -R true 2>/dev/null; then
     fixed='setarch -R'
 fi
 
-for name in threads events ranks tasks queues stats 'loop threads'; do
+for name in threads events ranks tasks queues stats 'loop threads' 'loop ranks'; do
     CK_RUN_CASE=$name CK_FORK=no $fixed "$tests/core/suite"
 done
 for name in asynchrony loops; do

@@ -52,6 +52,7 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/job.c \
 	tests/layer/core/job.h \
 	tests/layer/core/logs.c \
+	tests/layer/core/loops.c \
 	tests/layer/core/main.c \
 	tests/layer/core/pinned.c \
 	tests/layer/core/spares.c \

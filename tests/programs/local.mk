@@ -7,11 +7,13 @@ PROGRAM_TESTS = \
 	tests/programs/test_output.py \
 	tests/programs/test_printing.py \
 	tests/programs/test_progress.py \
+	tests/programs/test_ragged.py \
 	tests/programs/test_raw_kernel.py \
 	tests/programs/test_strict.py \
 	tests/programs/test_usage.py
 TESTS += $(PROGRAM_TESTS)
-EXTRA_DIST += $(PROGRAM_TESTS) tests/programs/support.py tests/programs/large_files.py
+EXTRA_DIST += $(PROGRAM_TESTS) tests/programs/support.py tests/programs/large_files.py \
+	tests/programs/anneal-1.safetensors tests/programs/annealing.py tests/programs/million_steps.py
 
 if HAVE_IO
 check_PROGRAMS += tests/programs/print_files
@@ -35,4 +37,14 @@ if HAVE_NUMPY
 	    test $$? -eq 77
 else
 	@echo "SKIP: tests/programs/large_files.py: configure found no Python with NumPy"
+endif
+
+.PHONY: check-long-anneal
+check-long-programs: check-long-anneal
+check-long-anneal: all
+if HAVE_NUMPY
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/programs/million_steps.py || \
+	    test $$? -eq 77
+else
+	@echo "SKIP: tests/programs/million_steps.py: configure found no Python with NumPy"
 endif
