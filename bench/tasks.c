@@ -13,7 +13,7 @@ typedef struct farm {
     d0_tasks *tasks;
     int64_t least_rows;
     annealer *annealers[JOBS];
-    d0_loop *loops[JOBS];
+    d0_job_loop loops[JOBS];
     d0_array *a[JOBS], *b[JOBS], *results[JOBS];
     d0_kernel *relax, *same;
     double sum;
@@ -68,7 +68,7 @@ static void replay_round(void *context)
 {
     farm *self = context;
     d0_array *sum;
-    require(d0_tasks_replay(&sum, self->tasks, self->loops, STEPS, self->results));
+    require(d0_tasks_replay(&sum, self->tasks, self->loops));
     read_sum(self, sum);
 }
 
@@ -79,8 +79,8 @@ double measure_tasks(d0_runtime *runtime, const bench_options *options)
     for (int job = 0; job < JOBS; job++) {
         require(
             annealer_create(&self.annealers[job], self.a[job], self.b[job], (uint64_t)job, NULL));
-        self.loops[job] = annealer_loop(self.annealers[job]);
-        self.results[job] = energy_of(self.annealers[job]);
+        self.loops[job] = (d0_job_loop){annealer_loop(self.annealers[job]), STEPS, NULL,
+                                        energy_of(self.annealers[job])};
     }
     replay_round(&self);
     double expected = 0;

@@ -126,6 +126,8 @@ libdim0_la_SOURCES = \
 	lib/device/ranks.h \
 	lib/device/raw_call.c \
 	lib/device/raw_call.h \
+	lib/device/raw_signature.c \
+	lib/device/raw_signature.h \
 	lib/device/replay.c \
 	lib/device/replay.h \
 	lib/device/reserves.c \
@@ -154,6 +156,8 @@ libdim0_la_SOURCES = \
 	lib/exec/cutting.h \
 	lib/exec/elements.c \
 	lib/exec/function.c \
+	lib/exec/group.c \
+	lib/exec/group.h \
 	lib/exec/launch.c \
 	lib/exec/launch.h \
 	lib/exec/operations.c \
@@ -226,6 +230,8 @@ libdim0_la_SOURCES = \
 	lib/monitor/trace.h \
 	lib/monitor/verdict.c \
 	lib/monitor/verdict.h \
+	lib/runtime/family.c \
+	lib/runtime/family.h \
 	lib/runtime/job_sum.c \
 	lib/runtime/job_sum.h \
 	lib/runtime/lifetime.c \

@@ -13,7 +13,8 @@
 extern "C" {
 #endif
 
-/* The kernel `name` of `source`. `options`, which may be NULL, are all that the compiler gets. */
+/* The kernel `name` of `source`. `options`, which may be NULL, take the place of those for dim0's
+ * own code. */
 D0_API d0_status d0_kernel_raw(d0_kernel **kernel, d0_runtime *runtime, const char *source,
                                const char *name, const char *options);
 
@@ -25,6 +26,9 @@ D0_API d0_arg d0_piece_first_row(d0_type type, int64_t factor);
 /* The step of d0_seed, and of a loop. */
 D0_API d0_arg d0_step_number(d0_type type);
 
+/* For a parameter that is a vector or a struct. The launch copies the bytes. */
+D0_API d0_arg d0_bytes(const void *value, size_t bytes);
+
 /* For a __local parameter. */
 D0_API d0_arg d0_local(size_t bytes);
 
@@ -33,8 +37,9 @@ D0_API d0_arg d0_local(size_t bytes);
 D0_API d0_arg d0_work_items(d0_shape items, int row_axis);
 
 /* The local size. Without this, it is the one that the kernel requires, or else any that divides
- * the global size. A kernel that is given d0_piece_rows is taken to check its bounds, so its global
- * size is rounded up to whole groups; any other gets pieces of whole groups. */
+ * the global size. A kernel that is given d0_piece_rows is taken to stop after those rows, so its
+ * global size is rounded up to whole groups on the axis of the rows; any other gets pieces of whole
+ * groups. */
 D0_API d0_arg d0_work_group(d0_shape items);
 
 #ifdef __cplusplus

@@ -47,12 +47,19 @@ typedef d0_status (*d0_job_fn)(void *context, int64_t job, d0_runtime *child, d0
  * and shape, added up one by one in job order. Integers are summed in 64 bits. */
 D0_API d0_status d0_tasks_run(d0_array **sum, d0_tasks *tasks, d0_job_fn function, void *context);
 
-/* A round in which each job runs `steps` of its loop. Both lists have an entry for every job, which
- * may be NULL; without `sum`, so may `results` be. */
-D0_API d0_status d0_tasks_replay(d0_array **sum, d0_tasks *tasks, d0_loop *const *loops,
-                                 int64_t steps, d0_array *const *results);
+/* What d0_loop_run takes, and the job's result. Any pointer may be NULL. */
+typedef struct d0_job_loop {
+    d0_loop *loop;
+    int64_t steps;
+    const d0_loop_options *options;
+    d0_array *result;
+} d0_job_loop;
 
-/* The present round starts no more jobs, and fails with D0_ERR_CANCELLED. Returns at once. */
+/* A round in which each job runs its loop. There is an entry for every job. */
+D0_API d0_status d0_tasks_replay(d0_array **sum, d0_tasks *tasks, const d0_job_loop *jobs);
+
+/* Cancels the children's work as d0_runtime_cancel does, which on the parent does not reach it. A
+ * round that is under way starts no more jobs, and fails. Returns at once. */
 D0_API d0_status d0_tasks_cancel(d0_tasks *tasks);
 
 #ifdef __cplusplus

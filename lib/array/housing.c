@@ -2,13 +2,18 @@
 
 enum { LARGEST_HEADROOM_BYTES = 512 << 20 };
 
-int64_t d0i_room(const device *where, int crowding)
+static int64_t own_room(const device *where, int crowding)
 {
     const int64_t all = (int64_t)where->hardware.info.memory;
     const int64_t quarter = all / 4;
     const int64_t usable = crowding == 0 ? all - smaller(quarter, LARGEST_HEADROOM_BYTES)
                                          : quarter * (MOST_CROWDING - crowding);
-    return usable - where->root->resident_bytes;
+    return usable - where->resident_bytes;
+}
+
+int64_t d0i_room(const device *where, int crowding)
+{
+    return smaller(own_room(where, crowding), own_room(where->root, 0));
 }
 
 bool d0i_may_keep(const storage *values, const device *where)

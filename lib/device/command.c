@@ -195,19 +195,13 @@ d0_status d0i_task_mark(task *work)
     return status;
 }
 
-/* A host function, the one step that can be duplicated, enqueues its work between two marks. */
-static d0_status run_step(task *work, step *action)
+d0_status d0i_task_end_stretch(task *work, const char *label)
 {
-    const size_t before = work->markers.count;
-    d0i_error_clear();
-    TRY(action->run(action, work));
-    marker *last =
-        work->markers.count > before ? &work->markers.items[work->markers.count - 1] : NULL;
-    if (action->duplicate && last && last->what == ACTIVITY_NONE) {
-        last->what = ACTIVITY_KERNEL;
-        last->label = "host function or raw kernel";
-        last->ends_stretch = true;
-    }
+    TRY(d0i_task_mark(work));
+    marker *last = &work->markers.items[work->markers.count - 1];
+    last->what = ACTIVITY_KERNEL;
+    last->label = label;
+    last->ends_stretch = true;
     return D0_OK;
 }
 
@@ -223,7 +217,8 @@ static d0_status run_command(task *work, const command *order)
     case COMMAND_STEP:
         break;
     }
-    return run_step(work, order->step);
+    d0i_error_clear();
+    return order->step->run(order->step, work);
 }
 
 /* Some drivers allocate a buffer at its first use. */

@@ -32,6 +32,34 @@ static d0_status check_buffer(size_t *bytes, const device *owner, cl_mem buffer,
     return D0_OK;
 }
 
+/* OpenCL leaves a buffer undefined while two queues use it, or it and a sub-buffer are in use, if
+ * either writes. Only the uses of one block are ordered. */
+static d0_status check_alone(const device *owner, cl_mem buffer, cl_mem whole, d0_access access)
+{
+    const d0_runtime *family = owner->root->runtime;
+    const device *rival = NULL;
+    for (int i = 0; i < family->device_count; i++) {
+        device *root = &family->devices[i];
+        pthread_mutex_lock(&root->memory_lock);
+        for (size_t k = 0; k < root->foreign.count; k++) {
+            const memory *one = root->foreign.items[k];
+            const bool clashes = one->buffer == buffer
+                                     ? one->device != owner
+                                     : one->buffer == whole || one->whole == buffer;
+            if (clashes && (one->is_written || (access & D0_WRITE)))
+                rival = root;
+        }
+        pthread_mutex_unlock(&root->memory_lock);
+    }
+    if (rival)
+        return FAIL(
+            D0_ERR_ARGUMENT,
+            "the buffer, or one that overlaps it, is borrowed already on %s, and one of the "
+            "two is written; give each queue a buffer or sub-buffer of its own",
+            rival->label);
+    return D0_OK;
+}
+
 /* One that is being released has no reference left to add to. */
 static memory *look_up(const device *owner, cl_mem buffer)
 {
@@ -71,9 +99,16 @@ d0_status d0i_foreign_adopt(memory **found, device *owner, cl_mem buffer, d0_acc
     size_t bytes = 0;
     *found = NULL;
     TRY(check_buffer(&bytes, owner, buffer, access));
+    cl_mem whole = NULL;
+    (void)clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &whole, NULL);
+    TRY(check_alone(owner, buffer, whole, access));
     pthread_mutex_lock(&owner->root->memory_lock);
     *found = look_up(owner, buffer);
     const d0_status status = *found ? D0_OK : add(found, owner, buffer, bytes);
+    if (*found) {
+        (*found)->whole = whole;
+        (*found)->is_written |= (access & D0_WRITE) != 0;
+    }
     pthread_mutex_unlock(&owner->root->memory_lock);
     return status;
 }

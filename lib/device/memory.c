@@ -118,7 +118,7 @@ static void give_back(memory *self)
 static d0_status book_or_wait(memory *self)
 {
     device *owner = self->device;
-    const d0_device_info *info = &owner->hardware.info;
+    const d0_device_info *info = &owner->root->hardware.info;
     uint64_t free_bytes = 0;
     if (book(self, &free_bytes))
         return D0_OK;
@@ -251,16 +251,23 @@ void d0i_memory_drop_reserves(device *owner)
     d0i_memory_empty_slots(&owner->windows);
 }
 
+static void count_resident(device *owner, int64_t bytes)
+{
+    owner->resident_bytes += bytes;
+    if (owner->root != owner)
+        owner->root->resident_bytes += bytes;
+}
+
 void d0i_memory_hold(memory *self)
 {
     if (d0i_memory_retain(self) && self->holders++ == 0 && takes_device_memory(self))
-        self->device->root->resident_bytes += (int64_t)self->bytes;
+        count_resident(self->device, (int64_t)self->bytes);
 }
 
 void d0i_memory_let_go(memory *self)
 {
     if (self && --self->holders == 0 && takes_device_memory(self))
-        self->device->root->resident_bytes -= (int64_t)self->bytes;
+        count_resident(self->device, -(int64_t)self->bytes);
     d0i_memory_release(self);
 }
 

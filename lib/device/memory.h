@@ -11,8 +11,10 @@ struct memory {
     char *host; /* also of a buffer that lies in host memory of dim0's own */
     size_t bytes;
     bool owns_host;
-    bool is_foreign;              /* the application's buffer */
-    atomic_int holders;           /* the places of arrays that lie in it */
+    cl_mem whole;       /* that a foreign buffer is a sub-buffer of */
+    bool is_written;    /* by some borrow of a foreign buffer; under the root's memory_lock */
+    bool is_foreign;    /* the application's buffer */
+    atomic_int holders; /* the places of arrays that lie in it */
     _Atomic int64_t *spill_total; /* which counts its bytes */
     loan *loan;
     memory *wrapped; /* the host block that this buffer is; the two are ordered as one */

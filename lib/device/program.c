@@ -4,7 +4,7 @@
 #include "device/compiler.h"
 #include "device/disk_cache.h"
 #include "device/driver_error.h"
-#include "device/raw_call.h"
+#include "device/raw_signature.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,7 +81,7 @@ static d0_status finish(program **built, cl_program created, const device *targe
     for (int i = 0; i < MOST_ENTRIES && source->entries[i] && status == D0_OK; i++)
         status = add_entry(self, i, target, source);
     if (status == D0_OK && source->is_raw)
-        status = d0i_raw_signature(&self->signature, self, target);
+        status = d0i_raw_signature(&self->signature, self, target->root, source);
     if (status == D0_OK)
         *built = self;
     else
@@ -183,10 +183,14 @@ static cl_int run_probe(int32_t *answer, const device *target, cl_kernel kernel)
     return code;
 }
 
-d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text)
+d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text,
+                            const char *options)
 {
-    const program_source source = {
-        .text = source_text, .entries = {"d0_probe"}, .group_size = 1, .runs_once = true};
+    const program_source source = {.text = source_text,
+                                   .entries = {"d0_probe"},
+                                   .group_size = 1,
+                                   .runs_once = true,
+                                   .options = options};
     char *key = target->runtime->cache_directory ? cache_key(target, &source) : NULL;
     size_t bytes = 0;
     void *known = key ? d0i_disk_cache_load(target->runtime, key, &bytes) : NULL;

@@ -38,7 +38,7 @@ void d0i_program_retain(program *self);
 void d0i_program_release(program *self);
 
 /* Runs the kernel d0_probe(global int *) once, apart from all other work, and gives the number that
- * it writes. The disk cache keeps the answer. */
-d0_status d0i_program_probe(int32_t *answer, device *target, const char *text);
+ * it writes. The disk cache keeps the answer. `options` are as a program_source's. */
+d0_status d0i_program_probe(int32_t *answer, device *target, const char *text, const char *options);
 
 #endif

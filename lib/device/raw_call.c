@@ -2,59 +2,6 @@
 
 #include "device/driver_error.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-static bool ask_parameter(cl_kernel kernel, cl_uint index, cl_kernel_arg_info what, void *value,
-                          size_t bytes)
-{
-    return clGetKernelArgInfo(kernel, index, what, bytes, value, NULL) == CL_SUCCESS;
-}
-
-static void describe_parameter(raw_parameter *self, cl_kernel kernel, cl_uint index)
-{
-    cl_kernel_arg_address_qualifier space = 0;
-    cl_kernel_arg_type_qualifier qualifiers = 0;
-    if (!ask_parameter(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, &space, sizeof space))
-        return;
-    if (!ask_parameter(kernel, index, CL_KERNEL_ARG_TYPE_NAME, self->type, sizeof self->type))
-        self->type[0] = '\0';
-    if (!ask_parameter(kernel, index, CL_KERNEL_ARG_NAME, self->name, sizeof self->name))
-        self->name[0] = '\0';
-    (void)ask_parameter(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, &qualifiers,
-                        sizeof qualifiers);
-    self->type[strcspn(self->type, "*")] = '\0';
-    self->kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL     ? PARAMETER_LOCAL
-                 : space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? PARAMETER_VALUE
-                                                          : PARAMETER_BUFFER;
-    self->is_read_only =
-        space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST);
-}
-
-d0_status d0i_raw_signature(raw_signature **found, const program *code, const device *where)
-{
-    cl_kernel kernel = code->entries[0];
-    cl_uint count = 0;
-    raw_signature limits = {0};
-    TRY(driver_status(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL),
-                      "clGetKernelInfo", where->label));
-    cl_int status = clGetKernelWorkGroupInfo(kernel, where->hardware.id, CL_KERNEL_WORK_GROUP_SIZE,
-                                             sizeof(size_t), &limits.largest_group, NULL);
-    if (status == CL_SUCCESS)
-        status =
-            clGetKernelWorkGroupInfo(kernel, where->hardware.id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                     sizeof limits.required_group, limits.required_group, NULL);
-    TRY(driver_status(status, "clGetKernelWorkGroupInfo", where->label));
-    raw_signature *self = *found = calloc(1, sizeof *self + count * sizeof(raw_parameter));
-    if (!self)
-        return FAIL_HOST_MEMORY();
-    *self = limits;
-    self->count = count;
-    for (cl_uint i = 0; i < count; i++)
-        describe_parameter(&self->parameters[i], kernel, i);
-    return D0_OK;
-}
-
 typedef struct raw_call {
     const device *where;
     cl_command_queue queue;
@@ -75,10 +22,18 @@ static raw_value *first_alias(const raw_call *self, size_t index)
     return first;
 }
 
+/* A CPU computes on borrowed memory in place, however that is aligned. */
+static bool is_aligned(const raw_value *value)
+{
+    void *host = NULL;
+    (void)clGetMemObjectInfo(value->buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    return ((uintptr_t)host + value->offset) % value->alignment == 0;
+}
+
 /* A sub-buffer is undefined beside another use of its buffer, unless all only read. */
 static bool may_be_sub_buffer(const raw_call *self, const raw_value *value)
 {
-    if (value->offset % self->where->hardware.buffer_alignment != 0)
+    if (value->offset % self->where->hardware.buffer_alignment != 0 || !is_aligned(value))
         return false;
     for (size_t i = 0; i < self->count; i++) {
         const raw_value *other = &self->values[i];
@@ -127,7 +82,9 @@ static d0_status set_argument(const raw_call *self, cl_kernel kernel, size_t ind
                               value->stand_in ? &value->stand_in : &value->buffer);
     } else {
         code = clSetKernelArg(kernel, (cl_uint)index, value->bytes,
-                              value->kind == PARAMETER_LOCAL ? NULL : &value->bits);
+                              value->kind == PARAMETER_LOCAL ? NULL
+                              : value->data                  ? value->data
+                                                             : &value->bits);
     }
     const d0_status status = driver_status(code, "clSetKernelArg", self->where->label);
     return status == D0_OK ? D0_OK : FAIL(status, "parameter %zu: %s", index, d0_error_message());
@@ -136,12 +93,16 @@ static d0_status set_argument(const raw_call *self, cl_kernel kernel, size_t ind
 static d0_status enqueue(const raw_call *self, cl_kernel kernel, const raw_grid *grid)
 {
     for (size_t i = 0; i < self->count; i++) {
-        first_alias(self, i)->is_read |= self->values[i].is_read;
-        first_alias(self, i)->is_written |= self->values[i].is_written;
+        raw_value *first = first_alias(self, i);
+        first->is_read |= self->values[i].is_read;
+        first->is_written |= self->values[i].is_written;
+        if (first->alignment < self->values[i].alignment)
+            first->alignment = self->values[i].alignment;
     }
     for (size_t i = 0; i < self->count; i++) {
         raw_value *value = &self->values[i];
-        if (value->buffer && value->offset > 0 && first_alias(self, i) == value)
+        if (value->buffer && first_alias(self, i) == value &&
+            (value->offset > 0 || !is_aligned(value)))
             TRY(make_stand_in(self, value, may_be_sub_buffer(self, value)));
     }
     for (size_t i = 0; i < self->count; i++)

@@ -180,6 +180,9 @@ d0_status d0i_roster_share(d0_runtime *child, device *root, int siblings)
     memcpy(self->label, root->label, sizeof self->label);
     info->weight = 1;
     info->float64_only = false;
+    /* A fixed share, since no child can evict another's rows. */
+    const int64_t all = (int64_t)info->memory;
+    info->memory = (uint64_t)(larger(all - root->resident_bytes, all / 4) / siblings);
     /* So that a fused loop leaves the other cores to other jobs. */
     if (info->kind == D0_DEVICE_CPU)
         info->compute_units = (int)larger(1, info->compute_units / siblings);

@@ -16,6 +16,7 @@ static d0_status create(d0_runtime **created, uint64_t queue_depth, d0_log_fn lo
     d0_runtime *runtime = *created = calloc(1, sizeof *runtime);
     if (!runtime)
         return FAIL_HOST_MEMORY();
+    pthread_mutex_init(&runtime->family_lock, NULL);
     pthread_mutex_init(&runtime->plan_lock, NULL);
     pthread_mutex_init(&runtime->handle_lock, NULL);
     list_init(&runtime->handles);
@@ -81,6 +82,7 @@ d0_status d0i_runtime_destroy(d0_runtime *runtime)
         d0i_device_stop(&runtime->devices[i]);
     d0i_notifier_stop(runtime->notifier);
     d0i_scheduler_destroy(&runtime->scheduler);
+    pthread_mutex_destroy(&runtime->family_lock);
     pthread_mutex_destroy(&runtime->plan_lock);
     pthread_mutex_destroy(&runtime->handle_lock);
     free(runtime->rank_weights);

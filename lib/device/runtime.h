@@ -28,6 +28,9 @@ typedef struct device {
     lane compute, transfer;
     failure *_Atomic loss;
     memory_list scratch, windows; /* under plan_lock */
+    /* Of the buffers that arrays hold, its children's too. Unlike memory_used, it does not depend
+     * on timing. */
+    _Atomic int64_t resident_bytes;
 
     /* Itself, or the device of a child runtime's parent. What follows is used in the root alone. */
     struct device *root;
@@ -39,8 +42,6 @@ typedef struct device {
     spare_pool spares;
     VECTOR(struct device *) children;
     memory_list foreign; /* the application's buffers, without references */
-    /* Of the buffers that arrays hold. Unlike memory_used, it does not depend on timing. */
-    _Atomic int64_t resident_bytes;
 } device;
 
 /* The first field of whatever the caller holds, so that closing can free what is left. */
@@ -53,9 +54,11 @@ struct d0_runtime {
     device *devices;
     int device_count;
     d0_runtime *parent;
-    int child_number;  /* from 1 */
-    int children_made; /* under handle_lock */
-    monitor *monitor;  /* may be NULL; a child has its parent's */
+    atomic_bool has_parents_turn; /* during a round that a callback of the parent's loop runs */
+    pthread_mutex_t family_lock;  /* keeps the children from closing; before any other lock */
+    int child_number;             /* from 1 */
+    int children_made;            /* under handle_lock */
+    monitor *monitor;             /* may be NULL; a child has its parent's */
     bool prints_stats;
     bool routes_float64;
     char *fallback;

@@ -161,6 +161,9 @@ d0_status d0i_task_read_flag(bool *is_set, task *work, device_flag flag);
 /* For a step: marks the present end of the queue, which the task then waits for. */
 d0_status d0i_task_mark(task *work);
 
+/* The same after work that the step has enqueued since a mark, which a trace shows as one. */
+d0_status d0i_task_end_stretch(task *work, const char *label);
+
 /* For the scheduler, once the commands have ended. */
 void d0i_task_drop_resources(task *work);
 

@@ -73,7 +73,8 @@ void d0i_become_loop_runner(const d0_runtime *runtime)
 
 bool d0i_is_loop_runner(const d0_runtime *runtime)
 {
-    return loops_run_for == runtime;
+    const d0_runtime *own = loops_run_for;
+    return own == runtime || (own && own->parent == runtime && own->has_parents_turn);
 }
 
 bool d0i_is_behind_a_run(const d0_runtime *runtime, uint64_t earlier_calls)

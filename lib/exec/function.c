@@ -17,6 +17,7 @@ typedef struct function_step {
     step step;
     d0_piece_fn function;
     loan *context;
+    const char *label;
     device_flag when;
     int64_t first_step;
     d0_piece shown;
@@ -37,7 +38,7 @@ static d0_status run_function(step *action, task *work)
     const d0_status status = d0i_error_from_user(
         self->function(self->context->context, &self->shown), "the host function");
     if (status == D0_OK)
-        return d0i_task_mark(work);
+        return d0i_task_end_stretch(work, self->label);
     /* It may have enqueued some of its work. */
     failure *cause = d0i_failure_capture(status);
     (void)d0i_task_mark(work);
@@ -86,6 +87,7 @@ static void add_call(const launch *self, const piece *part, range rows)
             (function_step){{run_function, destroy_function, duplicate_function},
                             self->function,
                             d0i_loan_retain(self->function_context),
+                            self->function_label ? self->function_label : "host function",
                             part->work->when,
                             bound_to->seed.step,
                             {sizeof(d0_piece), where->index, where->hardware.id, where->context,

@@ -30,13 +30,16 @@ void d0i_launch_destroy(launch *self)
     free(self->reductions.items);
 }
 
+d0_status d0i_launch_check_no_result(const binding *bound_to)
+{
+    if (bound_to->result_type != D0_NO_TYPE)
+        return FAIL(D0_ERR_ARGUMENT, "d0_result_type is for d0_map and d0_reduce");
+    return bound_to->into ? FAIL(D0_ERR_ARGUMENT, "d0_into is for d0_map and d0_reduce") : D0_OK;
+}
+
 d0_status d0i_launch_run(launch *self, d0_array **result)
 {
-    d0_status status = D0_OK;
-    if (!result && self->bound_to->result_type != D0_NO_TYPE)
-        status = FAIL(D0_ERR_ARGUMENT, "d0_result_type is for d0_map and d0_reduce");
-    if (!result && self->bound_to->into)
-        status = FAIL(D0_ERR_ARGUMENT, "d0_into is for d0_map and d0_reduce");
+    d0_status status = result ? D0_OK : d0i_launch_check_no_result(self->bound_to);
     if (status == D0_OK)
         status = d0i_launch_compile(self);
     recording *step = d0i_recording_of(self->bound_to->runtime);

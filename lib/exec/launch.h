@@ -9,6 +9,7 @@ typedef struct launch {
     program *const *programs; /* a kernel's, by device */
     d0_piece_fn function;
     loan *function_context;
+    const char *function_label;   /* for a trace; it lasts as long as the context, or is NULL */
     VECTOR(reduction) reductions; /* in the order of the arguments */
 } launch;
 
@@ -17,6 +18,7 @@ typedef struct launch {
 d0_status d0i_launch_run(launch *self, d0_array **result);
 
 /* Its stages. Destroy the launch even if compiling fails. */
+d0_status d0i_launch_check_no_result(const binding *bound_to);
 d0_status d0i_launch_compile(launch *self);
 d0_status d0i_launch_queue(launch *self, d0_array **result);
 void d0i_launch_destroy(launch *self);

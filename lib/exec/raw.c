@@ -1,7 +1,9 @@
-/* From the arguments of a raw kernel's launch to those of a host function's. */
+/* From a raw kernel's launch to a group of others: a host function's, and one for each reduction.
+ */
 #include "exec/raw.h"
 
 #include "array/ragged.h"
+#include "exec/group.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,7 +23,9 @@ typedef struct translation {
     VECTOR(feed) feeds;
     int64_t rows, grain; /* -1 and 0 until they are known */
     bool is_float64, checks_bounds;
-    d0_array *when;
+    d0_array *when, *kept_when; /* the latter as it is before the kernel */
+    loan *lent;                 /* of the plan */
+    launch_group group;
     d0_event **signal;
 } translation;
 
@@ -58,8 +62,10 @@ static d0_status take_setting(translation *self, const argument *given)
         self->signal = given->signal;
         return D0_OK;
     case ROLE_WHEN:
+        if (self->when)
+            return FAIL(D0_ERR_ARGUMENT, "d0_when is given twice");
         self->when = given->array;
-        break;
+        return d0i_check_control(self->runtime, self->when, "d0_when");
     case ROLE_DOMAIN:
         self->rows = given->domain.rank > 0 ? given->domain.dims[0] : self->rows;
         break;
@@ -83,10 +89,26 @@ static d0_status take_placeholder(translation *self, const argument *given, size
     return D0_OK;
 }
 
+static d0_status take_bytes(raw_slot *slot, const argument *given, size_t position)
+{
+    enum { MOST_BYTES = 1 << 16 }; /* beyond any device's parameters */
+    if (!given->bytes.data || given->bytes.count == 0 || given->bytes.count > MOST_BYTES)
+        return FAIL(D0_ERR_ARGUMENT, "argument %zu, d0_bytes, needs a value of 1 to %d bytes",
+                    position, MOST_BYTES);
+    slot->length = (int64_t)given->bytes.count;
+    slot->bytes = malloc(given->bytes.count);
+    if (!slot->bytes)
+        return FAIL_HOST_MEMORY();
+    memcpy(slot->bytes, given->bytes.data, given->bytes.count);
+    return D0_OK;
+}
+
 static d0_status take_parameter(translation *self, const argument *given, size_t position)
 {
     raw_slot *slot = &self->plan->slots[self->plan->count++];
     *slot = (raw_slot){.role = given->role, .type = given->type, .length = given->length};
+    if (given->role == ROLE_BYTES)
+        return take_bytes(slot, given, position);
     if (is_for_raw_kernels(given->role))
         return take_placeholder(self, given, position);
     TRY(d0i_check_name(given->name, false));
@@ -182,14 +204,16 @@ static int64_t common_divisor(int64_t a, int64_t b)
 static d0_status keep_groups_whole(translation *self)
 {
     const raw_plan *plan = self->plan;
-    for (int axis = 0; axis < plan->group.rank && !self->checks_bounds; axis++) {
+    for (int axis = 0; axis < plan->group.rank; axis++) {
+        if (axis == plan->row_axis && self->checks_bounds)
+            continue;
         const int64_t group = plan->group.dims[axis];
         const int64_t units = axis == plan->row_axis ? divide_up(self->rows, plan->rows_a_unit) : 1;
         const int64_t needed = group / common_divisor(group, plan->items.dims[axis]);
         if (units % needed != 0)
             return FAIL(D0_ERR_SHAPE,
                         "work-groups of %" PRId64 " do not divide the %" PRId64
-                        " work-items of axis %d; a kernel that checks its bounds takes "
+                        " work-items of axis %d; a kernel that stops after its rows takes "
                         "d0_piece_rows",
                         group, units * plan->items.dims[axis], axis);
         if (needed > 1 && self->rows > 0)
@@ -198,27 +222,31 @@ static d0_status keep_groups_whole(translation *self)
     return D0_OK;
 }
 
-/* Without `launches`, it only checks. */
-static d0_status reduce_feed(const translation *self, const feed *fed, bool launches,
-                             d0_event **signal)
+static d0_status add_copy(translation *self, d0_args args)
+{
+    d0_kernel *identity = NULL;
+    TRY(d0i_toolbox_kernel(&identity, self->runtime, D0_EXPRESSION, "a"));
+    return d0i_group_add(&self->group, (launch){0}, identity, args);
+}
+
+/* The launches after the first must not see what it, or a reduction, writes to the flag. */
+static d0_status keep_when(translation *self)
+{
+    TRY(d0_array_create(&self->kept_when, self->runtime, d0_array_type(self->when),
+                        d0_array_shape(self->when), D0_SHARED));
+    TRY(add_copy(self, D0_ARGS(d0_shared("a", self->when), d0_out(RESULT_NAME, self->kept_when))));
+    self->when = self->kept_when;
+    return D0_OK;
+}
+
+static d0_status reduce_feed(translation *self, const feed *fed)
 {
     const argument *asked = &fed->asked;
-    d0_kernel *identity = NULL;
-    d0_array *result = NULL;
-    d0_type type;
-    d0_shape shape;
-    d0_arg args[4] = {d0_in("a", fed->values), d0_into(asked->array)};
-    size_t count = 2;
-    if (self->when)
-        args[count++] = d0_when(self->when);
-    if (signal)
-        args[count++] = d0_signal(signal);
-    TRY(d0i_toolbox_kernel(&identity, self->runtime, D0_EXPRESSION, "a"));
-    d0_status status = launches ? d0_reduce(&result, identity, asked->reduced.op,
-                                            asked->reduced.axis, d0_args_of(args, count))
-                                : d0_describe_result(&type, &shape, identity, asked->reduced.op,
-                                                     asked->reduced.axis, d0_args_of(args, count));
-    d0_array_free(&result);
+    const d0_arg args[] = {
+        d0_in("a", fed->values),
+        d0_reduced(RESULT_NAME, asked->type, asked->reduced.op, asked->reduced.axis, asked->array),
+        d0_when(self->when)};
+    const d0_status status = add_copy(self, d0_args_of(args, self->when ? 3 : 2));
     return status == D0_OK ? D0_OK : FAIL(status, "'%s': %s", asked->name, d0_error_message());
 }
 
@@ -238,17 +266,23 @@ static d0_status add_feed(translation *self, feed *fed)
         shape.dims[shape.rank++] = result.dims[axis];
     TRY(d0_array_create(&fed->values, self->runtime, asked->type, shape, D0_SPLIT));
     self->args.items[self->args.count++] = d0_out(asked->name, fed->values);
-    return reduce_feed(self, fed, false, NULL);
+    return D0_OK;
 }
 
 static void release_plan(void *context)
 {
-    d0i_kernel_release(((raw_plan *)context)->kernel);
-    free(context);
+    raw_plan *self = context;
+    for (size_t i = 0; i < self->count; i++)
+        free(self->slots[i].bytes);
+    d0i_kernel_release(self->kernel);
+    free(self);
 }
 
 static d0_status launch_all(translation *self, d0_args args)
 {
+    const launch function = {.function = d0i_raw_run_piece,
+                             .function_context = self->lent,
+                             .function_label = self->plan->kernel->name};
     if (!VECTOR_ROOM(self->args, args.count + 2) || !VECTOR_ROOM(self->feeds, args.count + 1))
         return FAIL_HOST_MEMORY();
     TRY(take_arguments(self, args));
@@ -257,18 +291,17 @@ static d0_status launch_all(translation *self, d0_args args)
     TRY(keep_groups_whole(self));
     for (size_t i = 0; i < self->feeds.count; i++)
         TRY(add_feed(self, &self->feeds.items[i]));
+    if (self->when && self->feeds.count > 0)
+        TRY(keep_when(self));
+    if (self->when)
+        self->args.items[self->args.count++] = d0_when(self->when);
     if (self->grain > 0)
         self->args.items[self->args.count++] = d0_grain(self->grain);
-    /* The last launch ends after the others, except that a recording must refuse at the first. */
-    if (self->signal && (self->feeds.count == 0 || d0i_recorder_of(self->runtime)))
-        self->args.items[self->args.count++] = d0_signal(self->signal);
-    TRY(d0_launch_function(self->runtime, d0i_raw_run_piece, release_plan, self->plan,
-                           d0_args_of(self->args.items, self->args.count)));
-    self->plan = NULL;
+    TRY(d0i_group_add(&self->group, function, NULL,
+                      d0_args_of(self->args.items, self->args.count)));
     for (size_t i = 0; i < self->feeds.count; i++)
-        TRY(reduce_feed(self, &self->feeds.items[i], true,
-                        i + 1 == self->feeds.count ? self->signal : NULL));
-    return D0_OK;
+        TRY(reduce_feed(self, &self->feeds.items[i]));
+    return d0i_group_run(&self->group, self->signal);
 }
 
 d0_status d0i_raw_launch(d0_kernel *kernel, d0_args args)
@@ -279,14 +312,19 @@ d0_status d0i_raw_launch(d0_kernel *kernel, d0_args args)
     translation self = {.runtime = kernel->programs.runtime,
                         .plan = calloc(1, sizeof(raw_plan) + args.count * sizeof(raw_slot)),
                         .rows = -1};
-    if (!self.plan)
+    self.group.runtime = self.runtime;
+    self.lent = self.plan ? d0i_loan_create(self.runtime->notifier, release_plan, self.plan) : NULL;
+    if (!self.lent) {
+        free(self.plan);
         return FAIL_HOST_MEMORY();
+    }
     self.plan->kernel = d0i_kernel_retain(kernel);
     self.plan->items = D0_SHAPE(1);
     self.plan->rows_a_unit = 1;
     const d0_status status = launch_all(&self, args);
-    if (self.plan)
-        release_plan(self.plan);
+    d0i_group_destroy(&self.group);
+    d0i_loan_release(self.lent);
+    d0_array_free(&self.kept_when);
     for (size_t i = 0; i < self.feeds.count; i++)
         d0_array_free(&self.feeds.items[i].values);
     free(self.args.items);

@@ -14,8 +14,9 @@ typedef struct raw_slot {
     role role;
     d0_type type;
     char name[LONGEST_NAME + 1];
-    int64_t length; /* an array's elements, a row's if it is cut; a factor; or local bytes */
+    int64_t length; /* an array's elements, a row's if it is cut; a factor; or bytes */
     bool by_row;
+    void *bytes; /* a copy of d0_bytes */
 } raw_slot;
 
 /* The host function's context. */

@@ -2,26 +2,20 @@
 #include "exec/raw.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-/* D0_NO_TYPE for a typedef or a struct. A pointer to vectors takes an array of their elements. */
-static d0_type type_named(const char *name, bool allows_vectors)
+/* Signs may differ, as C lets them. A pointer to vectors takes an array of their elements, and one
+ * to structs any array. */
+static bool agree(const raw_parameter *declared, const raw_slot *slot)
 {
-    size_t length = strlen(name);
-    while (allows_vectors && length > 0 && strchr("0123456789", name[length - 1]))
-        length--;
-    for (d0_type type = D0_I8; type <= D0_F64; type++)
-        if (strlen(d0i_type(type)->stored) == length &&
-            strncmp(d0i_type(type)->stored, name, length) == 0)
-            return type;
-    return D0_NO_TYPE;
-}
-
-/* Signs may differ, as C lets them. */
-static bool agree(d0_type declared, d0_type given)
-{
-    return declared == D0_NO_TYPE || (d0_type_size(declared) == d0_type_size(given) &&
-                                      d0i_type(declared)->is_float == d0i_type(given)->is_float);
+    const type_facts *given = d0i_type(slot->type);
+    if (declared->kind == PARAMETER_LOCAL || declared->bytes == 0)
+        return true;
+    if (slot->role == ROLE_BYTES)
+        return (size_t)slot->length == declared->bytes;
+    if (declared->kind == PARAMETER_VALUE && declared->bytes != given->size)
+        return false;
+    return declared->number_bytes == 0 ||
+           (declared->number_bytes == given->size && declared->is_float == given->is_float);
 }
 
 static d0_status check_parameter(const raw_parameter *declared, const raw_slot *slot)
@@ -35,14 +29,15 @@ static d0_status check_parameter(const raw_parameter *declared, const raw_slot *
                                                             : PARAMETER_VALUE;
     if (declared->kind == PARAMETER_UNKNOWN)
         return D0_OK;
-    if (strncmp(declared->type, "image", 5) == 0 || strcmp(declared->type, "sampler_t") == 0 ||
-        (declared->kind == PARAMETER_VALUE && type_named(declared->type, false) == D0_NO_TYPE &&
-         type_named(declared->type, true) != D0_NO_TYPE))
+    if (is_opaque(declared))
         return FAIL(D0_ERR_UNSUPPORTED, "is %s, which only a host function can pass",
                     declared->type);
     if (declared->kind != given)
         return FAIL(D0_ERR_ARGUMENT, "takes %s, not %s", kinds[declared->kind], kinds[given]);
-    if (given != PARAMETER_LOCAL && !agree(type_named(declared->type, is_buffer), slot->type))
+    if (!agree(declared, slot) && slot->role == ROLE_BYTES)
+        return FAIL(D0_ERR_ARGUMENT, "is of %s, which has %zu bytes, not %" PRId64, declared->type,
+                    declared->bytes, slot->length);
+    if (!agree(declared, slot))
         return FAIL(D0_ERR_ARGUMENT, "is of %s, but its argument is %s", declared->type,
                     d0_type_name(slot->type));
     if (is_output(slot->role) && declared->is_read_only)
@@ -87,18 +82,16 @@ static d0_status settle_group(raw_plan *self, const raw_signature *declared, con
     return D0_OK;
 }
 
-static d0_status check_local_memory(const raw_plan *self, const device *where)
+static d0_status check_local_memory(const raw_plan *self, uint64_t declared, const device *where)
 {
-    uint64_t left = where->hardware.info.local_memory;
-    for (size_t i = 0; i < self->count; i++) {
-        const uint64_t bytes =
-            self->slots[i].role == ROLE_LOCAL ? (uint64_t)self->slots[i].length : 0;
-        if (bytes > left)
-            return FAIL(D0_ERR_UNSUPPORTED,
-                        "the kernel %s is given more local memory than the %" PRIu64 " bytes of %s",
-                        self->kernel->name, where->hardware.info.local_memory, where->label);
-        left -= bytes;
-    }
+    const uint64_t all = where->hardware.info.local_memory;
+    uint64_t needed = declared;
+    for (size_t i = 0; i < self->count && needed <= all; i++)
+        needed += self->slots[i].role == ROLE_LOCAL ? (uint64_t)self->slots[i].length : 0;
+    if (needed > all)
+        return FAIL(D0_ERR_UNSUPPORTED,
+                    "the kernel %s needs more local memory than the %" PRIu64 " bytes of %s",
+                    self->kernel->name, all, where->label);
     return D0_OK;
 }
 
@@ -129,7 +122,8 @@ d0_status d0i_raw_check(raw_plan *self, int64_t rows)
             continue;
         TRY(check_parameters(self, self->programs[i]->signature));
         TRY(settle_group(self, self->programs[i]->signature, &runtime->devices[i]));
-        TRY(check_local_memory(self, &runtime->devices[i]));
+        TRY(check_local_memory(self, self->programs[i]->signature->local_bytes,
+                               &runtime->devices[i]));
     }
     return check_sizes(self, rows);
 }

@@ -43,8 +43,10 @@ static d0_status fill_value(raw_value *value, const raw_slot *slot, const d0_pie
     *value = (raw_value){.kind = PARAMETER_VALUE, .bytes = width};
     if (slot->role == ROLE_SCALAR)
         return d0_piece_scalar(&value->bits, width, shown, slot->name);
-    if (slot->role == ROLE_LOCAL) {
-        *value = (raw_value){.kind = PARAMETER_LOCAL, .bytes = (size_t)slot->length};
+    if (slot->role == ROLE_LOCAL || slot->role == ROLE_BYTES) {
+        *value = (raw_value){.kind = slot->bytes ? PARAMETER_VALUE : PARAMETER_LOCAL,
+                             .bytes = (size_t)slot->length,
+                             .data = slot->bytes};
         return D0_OK;
     }
     if (is_for_raw_kernels(slot->role))
@@ -87,8 +89,11 @@ d0_status d0i_raw_run_piece(void *context, const d0_piece *shown)
     const raw_grid grid = lay_out(self, shown);
     raw_value *values = calloc(self->count + 1, sizeof *values);
     d0_status status = values ? D0_OK : FAIL_HOST_MEMORY();
-    for (size_t i = 0; i < self->count && status == D0_OK; i++)
+    for (size_t i = 0; i < self->count && status == D0_OK; i++) {
+        const size_t bytes = self->programs[shown->device]->signature->parameters[i].bytes;
         status = fill_value(&values[i], &self->slots[i], shown);
+        values[i].alignment = bytes > 0 ? bytes & -bytes : 1;
+    }
     if (status == D0_OK)
         status = d0i_raw_enqueue(self->programs[shown->device], where, shown->queue, values,
                                  self->count, &grid);

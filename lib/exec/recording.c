@@ -15,10 +15,15 @@ static void destroy_launch(recorded_launch *self)
     d0i_loan_release(self->function_context);
 }
 
+void d0i_recording_cut(recording *self, size_t count)
+{
+    while (self->launches.count > count)
+        destroy_launch(&self->launches.items[--self->launches.count]);
+}
+
 void d0i_recording_destroy(recording *self)
 {
-    for (size_t i = 0; i < self->launches.count; i++)
-        destroy_launch(&self->launches.items[i]);
+    d0i_recording_cut(self, 0);
     free(self->launches.items);
 }
 
@@ -80,6 +85,7 @@ d0_status d0i_recording_add(recording *self, const launch *compiled, d0_array **
     recorded_launch kept = {d0i_kernel_retain(bound_to->kernel),
                             compiled->function,
                             d0i_loan_retain(compiled->function_context),
+                            compiled->function_label,
                             {0}};
     d0_status status = keep_arguments(&kept, bound_to, result);
     if (status == D0_OK && !VECTOR_PUSH(self->launches, kept))
@@ -107,7 +113,8 @@ d0_status d0i_rebind(rebound_launch *self, const recording *all, size_t index, i
     const recorded_launch *kept = &all->launches.items[index];
     self->launch = (launch){.bound_to = &self->bound_to,
                             .function = kept->function,
-                            .function_context = kept->function_context};
+                            .function_context = kept->function_context,
+                            .function_label = kept->function_label};
     TRY(d0i_binding_init(&self->bound_to, all->runtime, kept->kernel,
                          d0_args_of(kept->args.items, kept->args.count)));
     self->bound_to.seed.step = (int64_t)((uint64_t)self->bound_to.seed.step + (uint64_t)moment);

@@ -9,6 +9,7 @@ typedef struct recorded_launch {
     d0_kernel *kernel;
     d0_piece_fn function;
     loan *function_context;
+    const char *function_label;
     VECTOR(d0_arg) args; /* which own their names and arrays */
 } recorded_launch;
 
@@ -29,6 +30,9 @@ d0_status d0i_recording_add(recording *self, const launch *compiled, d0_array **
 
 /* Under plan_lock. All that the launches write fails with `cause`. */
 void d0i_recording_spoil(const recording *self, task *cause);
+
+/* Drops all launches but the first `count`. */
+void d0i_recording_cut(recording *self, size_t count);
 
 void d0i_recording_destroy(recording *self);
 

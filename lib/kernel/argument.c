@@ -156,3 +156,8 @@ d0_arg d0_work_group(d0_shape items)
 {
     return d0i_argument_seal((argument){.role = ROLE_WORK_GROUP, .work = {items, 0}});
 }
+
+d0_arg d0_bytes(const void *value, size_t bytes)
+{
+    return d0i_argument_seal((argument){.role = ROLE_BYTES, .bytes = {value, bytes}});
+}

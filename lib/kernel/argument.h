@@ -29,6 +29,7 @@ typedef enum role {
     ROLE_PIECE_ROWS,
     ROLE_PIECE_FIRST_ROW,
     ROLE_STEP_NUMBER,
+    ROLE_BYTES,
     ROLE_LOCAL,
     ROLE_WORK_ITEMS,
     ROLE_WORK_GROUP,
@@ -66,6 +67,10 @@ typedef struct argument {
         } reduced;
         int64_t length;
         d0_shape domain;
+        struct {
+            const void *data;
+            size_t count;
+        } bytes;
         struct {
             d0_shape items;
             int row_axis;

@@ -67,7 +67,7 @@ static d0_status ask_device(d0_type *type, const binding *self)
     d0_status status = write_probe(&code, self, target);
     char *chars = d0i_text_finish(&code);
     if (status == D0_OK)
-        status = chars ? d0i_program_probe(&answer, target, chars) : FAIL_HOST_MEMORY();
+        status = chars ? d0i_program_probe(&answer, target, chars, NULL) : FAIL_HOST_MEMORY();
     free(chars);
     return status == D0_OK ? decode(type, answer) : d0i_add_advice(self, status);
 }

@@ -58,12 +58,12 @@ static bool blames_transfers(figures *self, bool are_steps_small)
                     percent(self->only_moving, self->whole.working_seconds));
 }
 
-static bool blames_one_device(figures *self, int busiest)
+static bool blames_one_device(figures *self, int busiest, const bool *is_spare)
 {
     const d0_device_stats *slow = &self->devices[busiest];
     int idlest = busiest;
     for (int i = 0; i < self->device_count; i++)
-        if (self->devices[i].busy_share < self->devices[idlest].busy_share)
+        if (!is_spare[i] && self->devices[i].busy_share < self->devices[idlest].busy_share)
             idlest = i;
     const d0_device_stats *idle = &self->devices[idlest];
     return slow->busy_share - idle->busy_share > TELLING_SHARE &&
@@ -75,7 +75,7 @@ static bool blames_one_device(figures *self, int busiest)
                                    : "split the work, of which that one had no rows");
 }
 
-void d0i_judge(figures *self, const int *sharers)
+void d0i_judge(figures *self, const int *sharers, const bool *is_spare)
 {
     int busiest = 0;
     for (int i = 0; i < self->device_count; i++)
@@ -100,10 +100,9 @@ void d0i_judge(figures *self, const int *sharers)
     else if (are_steps_small)
         conclude(self, D0_LIMIT_SMALL_STEPS,
                  "The steps are too small: a kernel ran for %d microseconds on average, and "
-                 "starting them took the rest, so record a loop, make them larger%s.",
-                 (int)(1e6 * a_kernel + 0.5),
-                 self->device_count > 1 ? " or use one device" : " or run several as tasks");
-    else if (blames_one_device(self, busiest))
+                 "starting them took the rest, so give each more work or replay them in a loop%s.",
+                 (int)(1e6 * a_kernel + 0.5), self->device_count > 1 ? ", or use one device" : "");
+    else if (blames_one_device(self, busiest, is_spare))
         return;
     else if (is_underused)
         conclude(self, D0_LIMIT_IDLE,

@@ -5,7 +5,7 @@
 #include "monitor/monitor.h"
 
 /* Sets the limit and its sentence. `sharers` are two devices with work that run on the same cores,
- * or NULL. */
-void d0i_judge(figures *self, const int *sharers);
+ * or NULL. A device that `is_spare` is not expected to have work. */
+void d0i_judge(figures *self, const int *sharers, const bool *is_spare);
 
 #endif

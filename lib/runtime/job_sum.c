@@ -1,6 +1,6 @@
 #include "runtime/job_sum.h"
 
-#include "array/type.h"
+#include "array/ragged.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -73,6 +73,7 @@ static d0_status read_values(term *self, d0_array *result)
 
 static d0_status read_term(term **read, int64_t job, d0_array *result)
 {
+    TRY(d0i_check_dense(result, "a job's result"));
     const d0_type type = d0_array_type(result);
     const size_t count = d0_array_bytes(result) / d0_type_size(type);
     const size_t width = type == D0_F32 ? sizeof(float) : sizeof(uint64_t);

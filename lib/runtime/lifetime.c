@@ -7,16 +7,10 @@
 #include "device/settings.h"
 #include "kernel/kernel.h"
 #include "loop/runner.h"
+#include "runtime/family.h"
 #include "runtime/stats.h"
 
 #include <math.h>
-
-static _Thread_local const d0_runtime *works_for;
-
-void d0i_become_worker(const d0_runtime *runtime)
-{
-    works_for = runtime;
-}
 
 /* Returns `cause`, which it takes over, or else the trace's failure. */
 static d0_status tear_down(d0_runtime *runtime, failure *cause)
@@ -82,10 +76,9 @@ d0_status d0i_child_open(d0_runtime **child, device *root, int siblings)
 
 d0_status d0i_runtime_close(d0_runtime *closing)
 {
-    const deadline never = d0i_deadline_in(D0_FOREVER);
-    d0i_runtime_settle(closing, never);
+    d0i_family_settle(closing);
     d0i_handle_free_all(closing);
-    d0i_runtime_settle(closing, never);
+    d0i_family_settle(closing);
     if (closing->prints_stats)
         d0i_stats_print(closing);
     return tear_down(closing, d0i_failure_retain(closing->scheduler.untold_failure));
@@ -99,8 +92,7 @@ d0_status d0_runtime_close(d0_runtime **runtime)
     TRY(d0i_check_not_on_lane());
     if (closing->parent)
         return FAIL(D0_ERR_ARGUMENT, "a child runtime is closed by d0_tasks_free");
-    if (d0i_notifier_is_caller(closing->notifier) || d0i_is_loop_runner(closing) ||
-        works_for == closing)
+    if (d0i_is_called_back_by_family(closing))
         return FAIL(D0_ERR_STATE,
                     "a runtime cannot be closed from one of its own callbacks or jobs");
     const d0_status status = d0i_runtime_close(closing);

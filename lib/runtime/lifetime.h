@@ -9,7 +9,4 @@ d0_status d0i_child_open(d0_runtime **child, device *root, int siblings);
 /* As d0_runtime_close, without its checks. */
 d0_status d0i_runtime_close(d0_runtime *closing);
 
-/* Marks this thread as one that runs the runtime's jobs. */
-void d0i_become_worker(const d0_runtime *runtime);
-
 #endif

@@ -1,6 +1,6 @@
 /* Running a round of tasks. */
 #include "loop/loop.h"
-#include "runtime/lifetime.h"
+#include "runtime/family.h"
 #include "runtime/tasks.h"
 
 #include <inttypes.h>
@@ -17,6 +17,8 @@ static d0_status run_job(const job_round *present, d0_runtime *child, int64_t jo
     /* A recording that is left open would swallow the next job's launches. */
     if (d0i_recorder_abandon(child) && status == D0_OK)
         status = FAIL(D0_ERR_STATE, "it returned while recording a loop; call d0_loop_end");
+    if (present->cancelled)
+        (void)d0_runtime_cancel(child);
     if (status == D0_OK && present->sum)
         status = d0i_job_sum_add(present->sum, job, result);
     failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
@@ -51,11 +53,14 @@ void *d0i_worker_serve(void *argument)
         if (!present)
             return NULL;
         d0i_become_loop_runner(present->is_in_turn ? owner->runtime : NULL);
+        self->child->has_parents_turn = present->is_in_turn;
+        d0i_child_settle(self->child);
         for (size_t i = 0; i < self->jobs.count; i++) {
             const d0_status status = run_job(present, self->child, self->jobs.items[i]);
             if (status != D0_OK)
                 note_failure(owner, present, self->jobs.items[i], status);
         }
+        self->child->has_parents_turn = false;
         pthread_mutex_lock(&owner->lock);
         if (--present->busy_workers == 0)
             pthread_cond_signal(&owner->ended);
@@ -82,7 +87,7 @@ static d0_status run_round(d0_tasks *self, job_round *wanted)
     if (is_freed)
         d0i_tasks_destroy(self);
     if (!wanted->failure)
-        return D0_OK;
+        return wanted->cancelled ? FAIL(D0_ERR_CANCELLED, "the round was cancelled") : D0_OK;
     if (wanted->failed_jobs == 1)
         return FAIL(wanted->failure->status, "job %" PRId64 " failed: %s", wanted->first_failed,
                     wanted->failure->message);
@@ -98,6 +103,10 @@ d0_status d0_tasks_run(d0_array **sum, d0_tasks *tasks, d0_job_fn function, void
     REQUIRE(function);
     d0_runtime *runtime = tasks->runtime;
     TRY(d0i_check_may_wait(runtime));
+    for (int i = 0; i < tasks->worker_count; i++)
+        if (d0i_is_called_back_by(tasks->workers[i].child))
+            return FAIL(D0_ERR_STATE,
+                        "a round cannot be run from a callback of one of its children");
     job_sum results;
     job_round wanted = {.function = function,
                         .context = context,
@@ -113,34 +122,25 @@ d0_status d0_tasks_run(d0_array **sum, d0_tasks *tasks, d0_job_fn function, void
     return status;
 }
 
-typedef struct replaying {
-    d0_loop *const *loops;
-    d0_array *const *results;
-    int64_t steps;
-} replaying;
-
 static d0_status replay_job(void *context, int64_t job, d0_runtime *child, d0_array **result)
 {
-    const replaying *self = context;
+    const d0_job_loop *own = (const d0_job_loop *)context + job;
     (void)child;
-    *result = self->results ? self->results[job] : NULL;
-    return self->loops[job] ? d0_loop_run(self->loops[job], self->steps, NULL, NULL) : D0_OK;
+    *result = own->result;
+    return own->loop ? d0_loop_run(own->loop, own->steps, own->options, NULL) : D0_OK;
 }
 
-d0_status d0_tasks_replay(d0_array **sum, d0_tasks *tasks, d0_loop *const *loops, int64_t steps,
-                          d0_array *const *results)
+d0_status d0_tasks_replay(d0_array **sum, d0_tasks *tasks, const d0_job_loop *jobs)
 {
-    if (sum) {
+    if (sum)
         *sum = NULL;
-        REQUIRE(results);
-    }
     REQUIRE(tasks);
-    REQUIRE(loops);
+    REQUIRE(jobs);
     for (int64_t job = 0; job < tasks->count; job++)
-        if (loops[job] && loops[job]->step.runtime != d0_tasks_child(tasks, job))
+        if (jobs[job].loop && jobs[job].loop->step.runtime != d0_tasks_child(tasks, job))
             return FAIL(D0_ERR_ARGUMENT, "the loop of job %" PRId64 " is not of that job's child",
                         job);
-    return d0_tasks_run(sum, tasks, replay_job, &(replaying){loops, results, steps});
+    return d0_tasks_run(sum, tasks, replay_job, (void *)jobs);
 }
 
 d0_status d0_tasks_cancel(d0_tasks *tasks)
@@ -149,6 +149,8 @@ d0_status d0_tasks_cancel(d0_tasks *tasks)
     pthread_mutex_lock(&tasks->lock);
     if (tasks->present)
         tasks->present->cancelled = true;
+    for (int i = 0; i < tasks->worker_count; i++)
+        (void)d0_runtime_cancel(tasks->workers[i].child);
     pthread_mutex_unlock(&tasks->lock);
     return D0_OK;
 }

@@ -46,11 +46,17 @@ static d0_status read_figures(figures **read, d0_runtime *runtime)
 {
     int sharers[2];
     TRY(check_kept(runtime));
-    *read = d0i_monitor_read(runtime->monitor);
-    if (!*read)
-        return FAIL_HOST_MEMORY();
-    d0i_judge(*read, find_sharers(sharers, runtime, *read) ? sharers : NULL);
-    return D0_OK;
+    bool *is_spare = calloc((size_t)runtime->device_count, sizeof *is_spare);
+    *read = is_spare ? d0i_monitor_read(runtime->monitor) : NULL;
+    for (int i = 0; *read && i < runtime->device_count; i++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        (void)d0_runtime_describe(&info, runtime, i);
+        is_spare[i] = info.weight == 0 || info.float64_only || info.lost;
+    }
+    if (*read)
+        d0i_judge(*read, find_sharers(sharers, runtime, *read) ? sharers : NULL, is_spare);
+    free(is_spare);
+    return *read ? D0_OK : FAIL_HOST_MEMORY();
 }
 
 d0_status d0_runtime_stats(d0_stats *stats, d0_runtime *runtime)

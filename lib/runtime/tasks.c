@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/sized.h"
+#include "runtime/family.h"
 #include "runtime/lifetime.h"
 #include "runtime/sharing.h"
 
@@ -20,20 +21,42 @@ void d0i_tasks_destroy(d0_tasks *self)
     pthread_cond_broadcast(&self->begun);
     pthread_mutex_unlock(&self->lock);
     for (int i = 0; i < self->worker_count; i++) {
-        worker *one = &self->workers[i];
-        if (one->started)
-            pthread_join(one->thread, NULL);
-        if (one->child && d0i_runtime_close(one->child) != D0_OK)
-            d0i_warn(self->runtime->notifier, "work on a child runtime failed unseen: %s",
-                     d0_error_message());
-        free(one->jobs.items);
+        if (self->workers[i].started)
+            pthread_join(self->workers[i].thread, NULL);
+        /* All before any is closed, since their callbacks may use each other's arrays. */
+        if (self->workers[i].child)
+            d0i_child_settle(self->workers[i].child);
     }
+    pthread_mutex_lock(&self->runtime->family_lock);
+    for (int i = 0; i < self->worker_count; i++) {
+        if (self->workers[i].child)
+            (void)d0i_runtime_close(self->workers[i].child);
+        free(self->workers[i].jobs.items);
+    }
+    pthread_mutex_unlock(&self->runtime->family_lock);
     pthread_cond_destroy(&self->begun);
     pthread_cond_destroy(&self->ended);
     pthread_mutex_destroy(&self->lock);
     free(self->workers);
     free(self->worker_of);
     free(self);
+}
+
+static void destroy_later(void *tasks)
+{
+    d0i_tasks_destroy(tasks);
+}
+
+/* A child cannot be closed from its own threads, so the parent's callback thread does it then. */
+static void destroy_from_any_thread(d0_tasks *self)
+{
+    bool is_from_a_child = false;
+    for (int i = 0; i < self->worker_count; i++)
+        is_from_a_child |= d0i_is_called_back_by(self->workers[i].child);
+    if (is_from_a_child || d0i_on_lane())
+        d0i_loan_release(d0i_loan_create(self->runtime->notifier, destroy_later, self));
+    else
+        d0i_tasks_destroy(self);
 }
 
 static void destroy_handle(handle *item)
@@ -44,7 +67,7 @@ static void destroy_handle(handle *item)
     self->is_freed = true;
     pthread_mutex_unlock(&self->lock);
     if (is_idle)
-        d0i_tasks_destroy(self);
+        destroy_from_any_thread(self);
 }
 
 static d0_status check_options(const d0_tasks_options *options, d0_runtime *runtime, int64_t count)

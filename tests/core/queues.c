@@ -193,11 +193,34 @@ START_TEST(bad_queues_and_buffers_are_named)
 }
 END_TEST
 
+START_TEST(two_queues_cannot_write_one_buffer)
+{
+    application self = open_application(0);
+    cl_command_queue queues[] = {self.queues[0],
+                                 clCreateCommandQueue(self.contexts[0], self.device, 0, NULL)};
+    const d0_buffer_rows parts[] = {{0, self.buffers[0], 0, 2}, {1, self.buffers[0], 2, 2}};
+    d0_runtime *runtime = NULL;
+    d0_array *x = NULL;
+    ck_assert_int_eq(clFinish(self.queues[0]), CL_SUCCESS);
+    ASSERT_OK(d0_runtime_from_queues(&runtime, queues, 2, NULL));
+    clReleaseCommandQueue(queues[1]);
+    ASSERT_FAILS(d0_array_borrow_buffers(&x, runtime, D0_I32, D0_SHAPE(4), D0_SPLIT, parts, 2,
+                                         D0_READ_WRITE, NULL, NULL),
+                 D0_ERR_ARGUMENT, "part 1", "borrowed already");
+    ASSERT_OK(d0_array_borrow_buffers(&x, runtime, D0_I32, D0_SHAPE(4), D0_SPLIT, parts, 2, D0_READ,
+                                      NULL, NULL));
+    assert_counts_from(plus(x, 5, NULL), 5);
+    close_runtime(runtime);
+    close_application(self);
+}
+END_TEST
+
 void add_queues_tests(Suite *suite)
 {
     TCase *test_case = add_core_case(suite, "queues", NULL);
     tcase_add_test(test_case, work_runs_on_the_applications_queues);
     tcase_add_test(test_case, devices_compute_in_the_buffers);
     tcase_add_loop_test(test_case, rows_that_have_moved_come_back, 0, 2);
+    tcase_add_test(test_case, two_queues_cannot_write_one_buffer);
     tcase_add_test(test_case, bad_queues_and_buffers_are_named);
 }

@@ -18,7 +18,17 @@ static const char source[] =
     "    size_t column = get_global_id(0), at = get_global_id(1) * get_global_size(0) + column;\n"
     "    y[at] = x[at] * w[column] + step;\n"
     "}\n"
-    "kernel void odd(int2 pair, global int *y) { *y = pair.x; }\n";
+    "typedef long wide;\n"
+    "kernel void odd(int2 pair, wide times, global int4 *y) {\n"
+    "    y[get_global_id(0)] += (int4)(pair, pair) * (int)times;\n"
+    "}\n"
+    "kernel void two(global int *p, global int *q) { p[get_global_id(0)] = 0; q[get_global_id(0)] "
+    "= 1; }\n"
+    "kernel void greedy(global int *y) {\n"
+    "    local int all[1 << 24];\n"
+    "    all[*y] = 1;\n"
+    "    *y = all[y[1]];\n"
+    "}\n";
 
 enum { WIDTH = 3, SCALE = 100 };
 
@@ -128,6 +138,55 @@ START_TEST(rows_feed_a_reduction_in_a_loop)
 }
 END_TEST
 
+START_TEST(vectors_and_typedefs_are_passed_and_checked)
+{
+    _Alignas(64) int32_t memory[9] = {0};
+    const int32_t pair[] = {1, 2};
+    d0_runtime *runtime = open_repeated(1);
+    d0_kernel *odd = raw(runtime, "odd");
+    d0_array *y = NULL;
+    ASSERT_OK(d0_array_borrow(&y, runtime, D0_I32, D0_SHAPE(2, 4), D0_SPLIT, memory + 1,
+                              D0_READ_WRITE, NULL, NULL));
+    ASSERT_OK(
+        d0_launch(odd, D0_ARGS(d0_bytes(pair, sizeof pair), d0_i64("times", 3), d0_inout("y", y))));
+    ASSERT_VALUES(y, int32_t, 3, 6, 3, 6, 3, 6, 3, 6);
+    ASSERT_FAILS(d0_launch(odd, D0_ARGS(d0_bytes(pair, 4), d0_i64("times", 3), d0_inout("y", y))),
+                 D0_ERR_ARGUMENT, "int2", "8 bytes, not 4");
+    ASSERT_FAILS(d0_launch(odd, D0_ARGS(d0_i64("pair", 0), d0_i64("times", 3), d0_inout("y", y))),
+                 D0_ERR_ARGUMENT, "int2", "int64");
+    ASSERT_FAILS(d0_launch(odd, D0_ARGS(d0_bytes(pair, 8), d0_i32("times", 3), d0_inout("y", y))),
+                 D0_ERR_ARGUMENT, "'times'", "int32");
+    ASSERT_FAILS(d0_launch(raw(runtime, "greedy"), D0_ARGS(d0_inout("y", y))), D0_ERR_UNSUPPORTED,
+                 "local memory");
+    close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(its_reductions_are_part_of_the_launch)
+{
+    d0_runtime *runtime = open_repeated(2);
+    d0_kernel *two = raw(runtime, "two");
+    d0_array *flag = shared_array(runtime, D0_I64, D0_SCALAR, &(int64_t){1});
+    d0_array *count = shared_array(runtime, D0_I64, D0_SCALAR, NULL);
+    d0_array *p = counting_array(runtime, D0_SHAPE(8), 0);
+    d0_op broken = 0;
+    for (int64_t rows = 8; rows <= 9; rows++) {
+        ASSERT_OK(d0_launch(two, D0_ARGS(d0_reduced("p", D0_I32, D0_SUM, D0_AXIS_ALL, flag),
+                                         d0_reduced("q", D0_I32, D0_SUM, D0_AXIS_ALL, count),
+                                         d0_domain(D0_SHAPE(rows)), d0_when(flag))));
+        ASSERT_VALUES(flag, int64_t, 0);
+        ASSERT_VALUES(count, int64_t, 8);
+    }
+    ASSERT_OK(d0_op_define(&broken, runtime, "a +", "0", NULL));
+    ASSERT_FAILS(d0_launch(two, D0_ARGS(d0_out("p", p), d0_reduced("q", D0_I32, broken, D0_AXIS_ALL,
+                                                                   shared_array(runtime, D0_I32,
+                                                                                D0_SCALAR, NULL)))),
+                 D0_ERR_COMPILE, "'q'");
+    assert_counts_from(p, 0);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(wrong_arguments_are_named)
 {
     d0_runtime *runtime = open_repeated(1);
@@ -178,8 +237,6 @@ START_TEST(wrong_arguments_are_named)
     ASSERT_FAILS(d0_map(&result, shift, D0_ARGS(d0_in("x", x))), D0_ERR_ARGUMENT, "d0_launch");
     ASSERT_FAILS(d0_launch(raw(runtime, "absent"), D0_ARGS(d0_in("x", x))), D0_ERR_COMPILE,
                  "absent");
-    ASSERT_FAILS(d0_launch(raw(runtime, "odd"), D0_ARGS(d0_i64("pair", 0), d0_out("y", y))),
-                 D0_ERR_UNSUPPORTED, "int2");
     ASSERT_FAILS(
         d0_launch(make_kernel(runtime, D0_ELEMENT, ""), D0_ARGS(d0_in("x", x), d0_local(4))),
         D0_ERR_ARGUMENT, "raw kernels");
@@ -198,5 +255,7 @@ void add_raw_tests(Suite *suite)
     tcase_add_loop_test(test_case, a_view_starts_at_the_pointer, 1, 3);
     tcase_add_test(test_case, a_kernel_without_bounds_gets_whole_groups);
     tcase_add_loop_test(test_case, rows_feed_a_reduction_in_a_loop, 1, 3);
+    tcase_add_test(test_case, vectors_and_typedefs_are_passed_and_checked);
+    tcase_add_test(test_case, its_reductions_are_part_of_the_launch);
     tcase_add_test(test_case, wrong_arguments_are_named);
 }

@@ -90,16 +90,36 @@ static d0_status record(void *context, int64_t job, d0_runtime *child, d0_array 
     return d0_loop_end(self->loops[job]);
 }
 
+static d0_status cancel_round(void *tasks, int64_t next_step, bool *stop)
+{
+    (void)next_step;
+    *stop = false;
+    return d0_tasks_cancel(tasks);
+}
+
 START_TEST(recorded_jobs_replay)
 {
     farm self = open_farm(open_repeated(_i), NULL);
     d0_array *sum = NULL;
     ASSERT_OK(d0_tasks_run(NULL, self.tasks, record, &self));
-    ASSERT_OK(d0_tasks_replay(NULL, self.tasks, self.loops, 4, NULL));
-    ASSERT_OK(d0_tasks_replay(&sum, self.tasks, self.loops, 7, self.results));
-    ASSERT_VALUES(sum, int64_t, total_after(11));
-    self.loops[0] = self.loops[1];
-    ASSERT_FAILS(d0_tasks_replay(NULL, self.tasks, self.loops, 1, NULL), D0_ERR_ARGUMENT, "job 0");
+    d0_job_loop jobs[JOBS];
+    for (int job = 0; job < JOBS; job++)
+        jobs[job] = (d0_job_loop){self.loops[job], 5, NULL, self.results[job]};
+    ASSERT_OK(d0_tasks_replay(NULL, self.tasks, jobs));
+    ASSERT_OK(d0_tasks_replay(&sum, self.tasks, jobs));
+    ASSERT_VALUES(sum, int64_t, total_after(10));
+
+    d0_loop_options options = D0_INIT(d0_loop_options);
+    options.callback = cancel_round;
+    options.context = self.tasks;
+    options.every = 20;
+    for (int job = 0; job < JOBS; job++)
+        jobs[job] = (d0_job_loop){self.loops[job], INT64_MAX, job == 0 ? &options : NULL, NULL};
+    ASSERT_FAILS(d0_tasks_replay(NULL, self.tasks, jobs), D0_ERR_CANCELLED, "cancelled");
+    assert_counts_from(self.state[0], 0);
+
+    jobs[0] = jobs[1];
+    ASSERT_FAILS(d0_tasks_replay(NULL, self.tasks, jobs), D0_ERR_ARGUMENT, "job 0");
     close_runtime(self.runtime);
 }
 END_TEST
@@ -200,6 +220,12 @@ static d0_status give_own_shape(void *context, int64_t job, d0_runtime *child, d
     return D0_OK;
 }
 
+static d0_status give_ragged(void *context, int64_t job, d0_runtime *child, d0_array **result)
+{
+    (void)context;
+    return d0_ragged_create(result, child, D0_I32, D0_SHAPE(1, D0_RAGGED), &job);
+}
+
 static d0_status misbehave(void *context, int64_t job, d0_runtime *child, d0_array **result)
 {
     farm *self = context;
@@ -228,6 +254,7 @@ START_TEST(misuse_is_refused)
     ASSERT_FAILS(d0_tasks_run(&sum, self.tasks, give_own_shape, &self), D0_ERR_SHAPE, "job 0", "(2",
                  "job 5", "(3");
     ASSERT_FAILS(d0_tasks_run(&sum, self.tasks, give_own_shape, NULL), D0_ERR_ARGUMENT, "no job");
+    ASSERT_FAILS(d0_tasks_run(&sum, self.tasks, give_ragged, NULL), D0_ERR_ARGUMENT, "ragged");
     ASSERT_FAILS(d0_tasks_run(&sum, self.tasks, NULL, NULL), D0_ERR_ARGUMENT, "function");
     ASSERT_FAILS(try_add(counting_array(self.runtime, D0_SHAPE(2), 0),
                          counting_array(d0_tasks_child(self.tasks, 0), D0_SHAPE(2), 0), 1, NULL),
@@ -258,6 +285,77 @@ START_TEST(children_draw_on_their_devices_memory)
 }
 END_TEST
 
+static d0_status advance_large(void *context, int64_t job, d0_runtime *child, d0_array **result)
+{
+    farm *self = context;
+    if (!self->state[job])
+        self->state[job] = counting_array(child, D0_SHAPE(50000), 0);
+    return advance(context, job, child, result);
+}
+
+START_TEST(jobs_that_exceed_the_device_are_streamed)
+{
+    farm self = open_farm(open_limited(1, 2 << 20), NULL);
+    d0_array *sum = NULL;
+    for (int64_t round = 1; round <= 2; round++) {
+        ASSERT_OK(d0_tasks_run(&sum, self.tasks, advance_large, &self));
+        ASSERT_VALUES(sum, int64_t,
+                      JOBS * (50000LL * 49999 / 2) + round * 50000 * JOBS * (JOBS - 1) / 2);
+        assert_usable(self.runtime);
+    }
+    close_runtime(self.runtime);
+}
+END_TEST
+
+/* Job 0's loop, which adds 0, runs between rounds and calls back at its end. */
+static void run_apart(farm *self, d0_loop_fn callback)
+{
+    d0_loop_options options = D0_INIT(d0_loop_options);
+    options.callback = callback;
+    options.context = self;
+    options.every = 50;
+    if (!self->loops[0])
+        ASSERT_OK(record(self, 0, d0_tasks_child(self->tasks, 0), NULL));
+    ASSERT_OK(d0_loop_run(self->loops[0], 50, &options, NULL));
+}
+
+static d0_status use_family_and_fail(void *context, int64_t next_step, bool *stop)
+{
+    farm *self = context;
+    d0_runtime *parent = self->runtime;
+    (void)next_step;
+    *stop = false;
+    ASSERT_FAILS(d0_runtime_close(&parent), D0_ERR_STATE, "callbacks");
+    ASSERT_FAILS(d0_tasks_run(NULL, self->tasks, advance, self), D0_ERR_STATE, "callback");
+    ASSERT_OK(d0_array_copy(self->results[1], self->state[0]));
+    return d0_error_set(D0_ERR_CALLBACK, "between rounds");
+}
+
+static d0_status free_tasks(void *context, int64_t next_step, bool *stop)
+{
+    d0_tasks *tasks = ((farm *)context)->tasks;
+    (void)next_step;
+    *stop = false;
+    d0_tasks_free(&tasks);
+    return D0_OK;
+}
+
+START_TEST(closing_waits_for_the_children_and_tells_of_their_failures)
+{
+    farm self = {.runtime = open_repeated(1)};
+    d0_array *older = counting_array(self.runtime, D0_SHAPE(1), 9);
+    self = open_farm(self.runtime, NULL);
+    self.results[1] = older;
+    run_apart(&self, use_family_and_fail);
+    if (_i == 1)
+        ASSERT_OK(d0_tasks_run(NULL, self.tasks, give_own_shape, NULL));
+    if (_i == 2)
+        run_apart(&self, free_tasks);
+    d0_runtime *closing = self.runtime;
+    ASSERT_FAILS(d0_runtime_close(&closing), D0_ERR_CALLBACK, "between rounds");
+}
+END_TEST
+
 START_TEST(values_are_copied_within_the_family)
 {
     farm self = open_farm(open_repeated(2), NULL);
@@ -272,11 +370,20 @@ START_TEST(values_are_copied_within_the_family)
 }
 END_TEST
 
+static d0_status wait_for_parent(void *context, int64_t next_step, bool *stop)
+{
+    (void)next_step;
+    *stop = false;
+    return d0_array_wait(((farm *)context)->results[1], D0_FOREVER);
+}
+
 static d0_status read_parent(void *context, int64_t job, d0_runtime *child, d0_array **result)
 {
-    const farm *self = context;
-    (void)job, (void)child;
-    *result = self->state[0];
+    farm *self = context;
+    (void)child;
+    if (job == 0)
+        run_apart(self, wait_for_parent);
+    *result = self->results[1];
     return D0_OK;
 }
 
@@ -299,9 +406,9 @@ START_TEST(jobs_in_a_loops_callback_may_use_the_parent)
     options.callback = run_round;
     options.context = &self;
     options.every = 2;
-    self.state[0] = counting_array(self.runtime, D0_SHAPE(1), 0);
+    self.results[1] = counting_array(self.runtime, D0_SHAPE(1), 0);
     ASSERT_OK(d0_loop_begin(&loop, self.runtime));
-    ASSERT_OK(try_add(self.state[0], self.state[0], -1, NULL));
+    ASSERT_OK(try_add(self.results[1], self.results[1], -1, NULL));
     ASSERT_OK(d0_loop_end(loop));
     ASSERT_OK(d0_loop_run(loop, 6, &options, NULL));
     ASSERT_OK(d0_runtime_wait(self.runtime, D0_FOREVER));
@@ -319,6 +426,9 @@ void add_tasks_tests(Suite *suite)
     tcase_add_test(test_case, costs_and_weights_decide_the_devices);
     tcase_add_loop_test(test_case, a_failed_job_is_named_and_stops_no_other, 1, 3);
     tcase_add_test(test_case, misuse_is_refused);
+    tcase_add_test(test_case, jobs_that_exceed_the_device_are_streamed);
+    tcase_add_loop_test(test_case, closing_waits_for_the_children_and_tells_of_their_failures, 0,
+                        3);
     tcase_add_test(test_case, values_are_copied_within_the_family);
     tcase_add_test(test_case, children_draw_on_their_devices_memory);
     tcase_add_test(test_case, jobs_in_a_loops_callback_may_use_the_parent);

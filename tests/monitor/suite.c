@@ -86,6 +86,7 @@ typedef struct story {
 
 static const story stories[] = {
     {0, 10, 0.1, {9.5, 9.4}, 8, false, false, D0_LIMIT_NONE, "kernels themselves"},
+    {0, 10, 0, {9.9, 0}, 0, false, false, D0_LIMIT_NONE, "kernels themselves"}, /* a spare */
     {30000, 10, 0, {9.5, 9.4}, 0, false, false, D0_LIMIT_COMPILING, "75%"},
     {0, 10, 0, {9.5, 9.4}, 0, true, false, D0_LIMIT_SHARED_CORES, "Devices 0 and 1"},
     {0, 10, 6, {3.9, 3.9}, 1 << 26, false, false, D0_LIMIT_TRANSFERS, "60%"},
@@ -113,7 +114,8 @@ START_TEST(the_limit_is_named)
                 add(self, ACTIVITY_KERNEL, device, moved, moved + told->kernels[device] / 1000, 0);
         }
     figures *read = d0i_monitor_read(self);
-    d0i_judge(read, told->shares_cores ? (int[]){0, 1} : NULL);
+    d0i_judge(read, told->shares_cores ? (int[]){0, 1} : NULL,
+              (bool[]){false, told->limit == D0_LIMIT_NONE && told->kernels[1] == 0});
     ck_assert_msg(read->whole.limit == told->limit && strstr(read->whole.sentence, told->words),
                   "%s", read->whole.sentence);
     free(read);

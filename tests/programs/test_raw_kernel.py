@@ -47,7 +47,7 @@ class RawKernel(ProgramTest):
             tracks[process, names["thread_name", event["pid"], event["tid"]]].append(event)
         for device in "device 0", "device 1":
             labels = [event["name"] for event in tracks[device, "kernels"]]
-            self.assertEqual(labels[:2], ["d0_normal()", "host function or raw kernel"])
+            self.assertEqual(labels[:2], ["d0_normal()", "row_norms"])
             self.assertIn("row_norms", [event["name"] for event in tracks[device, "compiling"]])
         sent = [e for (d, t), es in tracks.items() for e in es if d == "device 1" and "transf" in t]
         self.assertEqual([event["name"] for event in sent], ["from the device"])
