@@ -3,6 +3,7 @@
 #ifndef D0I_LOOP_PACE_H
 #define D0I_LOOP_PACE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* In a higher gear the steps are fused, on up to 2^(gear - 1) workers. */
@@ -11,6 +12,7 @@ enum { UNFUSED = 0, GEARS = 12 };
 typedef struct pace {
     double seconds[GEARS]; /* of a step; 0 until it is measured */
     unsigned choices;
+    bool is_trial; /* the latest choice */
 } pace;
 
 void d0i_pace_learn(pace *self, int gear, double seconds_a_step);
