@@ -7,6 +7,7 @@
 #include "loop/pace.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Beside kernels this long, their launches cost little. */
 static const double LONGEST_KERNEL_SECONDS = 300e-6;
@@ -15,8 +16,8 @@ static const double LONGEST_KERNEL_SECONDS = 300e-6;
  * taken this long, or are set to take ten times that. */
 static const double PATIENCE_SECONDS = 0.25;
 
-/* Few sizes, so that loops share programs. Those of the last stay within any device's limit. */
-static const size_t BUFFER_SLOTS[] = {16, 48, MOST_FUSED_BUFFERS};
+/* A program takes one of three numbers of buffers, so that loops share programs. */
+enum { FEW_BUFFERS = 16, MANY_BUFFERS = 48 };
 
 void d0i_fusion_destroy(fusion *self)
 {
@@ -26,7 +27,7 @@ void d0i_fusion_destroy(fusion *self)
     }
     free(self->parts.items);
     d0i_program_release(self->code);
-    *self = (fusion){0};
+    memset(self, 0, sizeof *self);
 }
 
 size_t d0i_find_part(const fusion *self, const command *order)
@@ -111,8 +112,9 @@ bool d0i_fusion_fits(fusion *self, const capture *planned, device_flag until)
     if (self->where == where && buffers.count <= self->buffer_slots && covers(self, planned, false))
         return self->code != NULL;
     d0i_fusion_destroy(self);
-    for (size_t i = 0; i == 0 || self->buffer_slots < buffers.count; i++)
-        self->buffer_slots = BUFFER_SLOTS[i];
+    self->buffer_slots = buffers.count <= FEW_BUFFERS    ? FEW_BUFFERS
+                         : buffers.count <= MANY_BUFFERS ? MANY_BUFFERS
+                                                         : MOST_FUSED_BUFFERS;
     self->where = where;
     if (!covers(self, planned, true))
         d0i_fusion_destroy(self);

@@ -40,7 +40,7 @@ d0_status d0i_fusion_write(script *target, const fusion *self, d0_event *call,
 
 void d0i_fusion_destroy(fusion *self);
 
-/* For both its files. */
+/* For both its files. So many stay within the parameters that any device allows. */
 enum { MOST_FUSED_BUFFERS = 112 };
 
 typedef struct buffer_table {

@@ -88,11 +88,13 @@ void d0i_judge(figures *self, const int *sharers, const bool *is_spare)
     const bool are_steps_small =
         is_underused && most->kernels > 0 && a_kernel < SMALL_KERNEL_SECONDS &&
         self->whole.working_seconds < 4 * SMALL_KERNEL_SECONDS * (double)most->kernels;
-    if (self->whole.seconds <= 0)
+    if (self->whole.seconds <= 0) {
         conclude(self, D0_LIMIT_NONE, "No work has run.");
-    else if (blames_compiling(self) || blames_transfers(self, are_steps_small))
         return;
-    else if (sharers)
+    }
+    if (blames_compiling(self) || blames_transfers(self, are_steps_small))
+        return;
+    if (sharers)
         conclude(
             self, D0_LIMIT_SHARED_CORES,
             "Devices %d and %d run on the same cores, so together they are no faster than one.",

@@ -394,7 +394,7 @@ void add_elements_tests(Suite *suite)
     tcase_add_loop_test(add_core_case(suite, "overlap", SMALL_IN_PARTS),
                         an_overlapping_input_is_read_as_it_was, 1, 3);
 
-    TCase *others = add_core_case(suite, "expressions", NULL);
+    TCase *others = add_core_case(suite, "expressions", COSTLY);
     tcase_add_test(others, scalars_of_every_type_arrive_whole);
     tcase_add_loop_test(others, an_expression_has_its_c_type, 0, COUNT_OF(typed_expressions));
     tcase_add_test(others, an_expression_must_give_one_number);

@@ -128,6 +128,6 @@ END_TEST
 
 void add_loop_property_tests(Suite *suite)
 {
-    tcase_add_loop_test(add_core_case(suite, "loop property", NULL),
+    tcase_add_loop_test(add_core_case(suite, "loop property", COSTLY),
                         a_random_step_follows_the_model, 0, TRIALS);
 }

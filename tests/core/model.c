@@ -222,6 +222,6 @@ END_TEST
 
 void add_model_tests(Suite *suite)
 {
-    tcase_add_loop_test(add_core_case(suite, "model", NULL), array_operations_match_a_host_model, 0,
-                        SEEDS);
+    tcase_add_loop_test(add_core_case(suite, "model", COSTLY), array_operations_match_a_host_model,
+                        0, SEEDS);
 }

@@ -264,7 +264,7 @@ void add_order_tests(Suite *suite)
     tcase_add_loop_test(small, long_code_gives_the_same_bits, 0, 2);
     tcase_add_test(small, nothing_to_reduce);
 
-    TCase *others = add_core_case(suite, "special values", NULL);
+    TCase *others = add_core_case(suite, "special values", COSTLY);
     tcase_add_loop_test(others, negative_zeros_sum_to_negative_zero, 0, COUNT_OF(extents));
     tcase_add_loop_test(others, a_nan_result_is_canonical, 0, COUNT_OF(extents));
     tcase_add_loop_test(others, argmin_takes_the_first_of_equals_and_the_first_nan, SMALL_EXTENTS,

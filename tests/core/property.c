@@ -33,7 +33,7 @@ END_TEST
 
 void add_property_tests(Suite *suite)
 {
-    TCase *property = add_core_case(suite, "property", NULL);
+    TCase *property = add_core_case(suite, "property", COSTLY);
     tcase_add_loop_test(property, reductions_match_the_host_on_any_split, 0, COUNT_OF(plans));
     tcase_add_test(property, the_other_shape_can_be_forced);
 }

@@ -288,7 +288,7 @@ END_TEST
 
 void add_ragged_array_tests(Suite *suite)
 {
-    TCase *arrays = add_core_case(suite, "ragged-arrays", NULL);
+    TCase *arrays = add_core_case(suite, "ragged-arrays", COSTLY);
     tcase_add_loop_test(arrays, lengths_offsets_and_pointers_make_the_same_array, 0, SPREAD_COUNT);
     tcase_add_loop_test(arrays, rows_are_read_written_and_viewed, 1, MAX_DEVICES + 1);
     tcase_add_test(arrays, element_kernels_work_on_the_values);

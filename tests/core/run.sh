@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# run_core_suite EXCLUDED-TAG [ARGUMENT...], for the scripts beside this one.
+# run_core_suite EXCLUDED-TAGS [ARGUMENT...], for the scripts beside this one.
 #
 # Nearly all the time goes on compiling. So most tests share a process, in which PoCL loads its
 # library once, and there it does not compile each kernel again for the size of its work-groups.

@@ -247,7 +247,7 @@ END_TEST
 
 void add_streaming_tests(Suite *suite)
 {
-    TCase *streaming = add_core_case(suite, "streaming", NULL);
+    TCase *streaming = add_core_case(suite, "streaming", COSTLY);
     tcase_add_loop_test(streaming, streamed_sums_have_the_bits_of_the_host_reference, 0, 20);
     tcase_add_loop_test(streaming, outputs_are_streamed_too, 0, LODGING_COUNT * LODGING_COUNT);
     tcase_add_loop_test(streaming, a_streamed_row_kernel_sees_global_rows_and_reduces, 1, 4);

@@ -5,4 +5,9 @@
 export OPENCL_LAYERS="${abs_top_builddir:?}/tests/layer/.libs/strict_gpu.so"
 # Faster kernels are of no use here, and take three times as long to compile.
 export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
-run_core_suite cpu-only --strict
+if [ "${CHECK_THOROUGHLY:-}" = 1 ]; then
+    run_core_suite cpu-only --strict
+else
+    echo "skipped here: the costly cases, which plain.sh runs; CHECK_THOROUGHLY=1 adds them"
+    run_core_suite 'cpu-only costly' --strict
+fi
