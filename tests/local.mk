@@ -100,7 +100,9 @@ tests_long_suite_LDADD = $(HARNESS_LIBS)
 
 ## The core's suite runs again, with both shapes optimised as they are outside the tests.
 check-long-core: all
-	$(MAKE) $(AM_MAKEFLAGS) tests/long/suite$(EXEEXT) tests/core/suite$(EXEEXT)
+	$(MAKE) $(AM_MAKEFLAGS) tests/long/suite$(EXEEXT) tests/core/suite$(EXEEXT) \
+	    tests/layer/strict_gpu.la
+	$(AM_TESTS_ENVIRONMENT) CHECK_THOROUGHLY=1 $(SHELL) $(srcdir)/tests/core/strict.sh
 	$(AM_TESTS_ENVIRONMENT) CK_FORK=yes $(SHELL) $(srcdir)/tests/core/plain.sh
 	$(AM_TESTS_ENVIRONMENT) CK_INCLUDE_TAGS='small small-in-parts' DIM0_KERNEL_SHAPE=gpu \
 	    $(SHELL) $(srcdir)/tests/core/plain.sh
