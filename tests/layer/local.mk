@@ -47,7 +47,6 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/asynchrony.c \
 	tests/layer/core/builds.c \
 	tests/layer/core/capacity.c \
-	tests/layer/core/failures.c \
 	tests/layer/core/float64.c \
 	tests/layer/core/job.c \
 	tests/layer/core/job.h \
@@ -57,7 +56,6 @@ tests_layer_core_suite_SOURCES = \
 	tests/layer/core/pinned.c \
 	tests/layer/core/spares.c \
 	tests/layer/core/streaming.c \
-	tests/layer/core/sweep.c \
 	tests/layer/core/traffic.c \
 	tests/layer/core/waiting.c \
 	tests/layer/load.c \

@@ -53,7 +53,5 @@ void add_spare_tests(TCase *test_case);
 void add_waiting_tests(TCase *test_case);
 void add_pinned_tests(TCase *test_case);
 void add_float64_tests(TCase *test_case);
-void add_failure_tests(TCase *test_case);
-void add_sweep_tests(TCase *test_case);
 
 #endif

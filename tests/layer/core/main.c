@@ -22,8 +22,6 @@ int main(void)
     add_waiting_tests(add_layer_case(suite, "waiting"));
     add_pinned_tests(add_layer_case(suite, "pinned"));
     add_float64_tests(add_layer_case(suite, "float64"));
-    add_failure_tests(add_layer_case(suite, "failures"));
     add_loop_tests(add_layer_case(suite, "loops"));
-    add_sweep_tests(add_layer_case(suite, "sweep"));
     return run_tests(srunner_create(suite));
 }

@@ -1,5 +1,5 @@
 /* Each call, and each command, of a map and a sum on two devices fails in turn. */
-#include "job.h"
+#include "failure.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* A command that fails on a device, and calls that the driver refuses. */
-#include "job.h"
+#include "failure.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -139,7 +139,7 @@ START_TEST(a_device_that_cannot_be_queried_is_skipped_with_a_warning)
 }
 END_TEST
 
-void add_failure_tests(TCase *test_case)
+void add_loss_tests(TCase *test_case)
 {
     tcase_add_test(test_case, a_device_that_cannot_be_queried_is_skipped_with_a_warning);
     tcase_add_loop_test(test_case, a_failed_command_reaches_all_that_depends_on_it, 0, 2);
