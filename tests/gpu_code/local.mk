@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/gpu_code/packages.txt
