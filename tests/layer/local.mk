@@ -14,6 +14,7 @@ tests_layer_strict_gpu_la_SOURCES = \
 	tests/layer/gpu/kernels.c \
 	tests/layer/gpu/layer.h \
 	tests/layer/gpu/objects.c \
+	tests/layer/gpu/pacing.c \
 	tests/layer/gpu/programs.c \
 	tests/layer/gpu/queues.c \
 	tests/layer/gpu/refusals.c \
@@ -34,6 +35,7 @@ tests_layer_self_suite_SOURCES = \
 	tests/layer/self/main.c \
 	tests/layer/self/memory.c \
 	tests/layer/self/order.c \
+	tests/layer/self/pacing.c \
 	tests/layer/self/rig.c \
 	tests/layer/self/rig.h \
 	tests/layer/self/variables.c \

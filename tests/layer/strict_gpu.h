@@ -13,6 +13,13 @@
  * A buffer with CL_MEM_ALLOC_HOST_PTR is pinned host memory. It takes none of the device's, and
  * mapping it counts as no traffic.
  *
+ * A device can be paced. A kernel's work is the time that the driver took over it. It starts once
+ * the latency has passed since its flush and the device's previous kernel has ended, and lasts its
+ * work divided by the speed; so do copies and fills. Transfers have the latency too, but overlap
+ * with kernels and with those in the other direction. Profiling gives these modelled times, on
+ * CLOCK_MONOTONIC. With POCL_DEVICES="basic basic", work is counted in CPU time, so that devices do
+ * not disturb each other as long as their speeds add up to well under the number of cores.
+ *
  * A violation is a misuse that some driver punishes. Each is counted and printed on stderr:
  * - a transfer, buffer or launch of size zero, or a range outside its buffer
  * - a buffer, work-group or local memory over the device's limit
@@ -22,13 +29,17 @@
  *   pointer argument that is not const
  *
  * These variables are read at the process's first OpenCL call. A bad value ends the process. SIZE
- * is bytes, perhaps with K, M or G. DEVICES is "all" or a list such as "0,2".
+ * is bytes, perhaps with K, M or G. DEVICES is "all" or a list such as "0,2". EACH is one number
+ * for all devices, or a list such as "0.3,0.1", after whose end devices have the default.
  *
  *   STRICT_GPU_MEMORY=SIZE          memory of each simulated GPU; default: the driver's
  *   STRICT_GPU_MAX_BUFFER=SIZE      cap per buffer; default: a quarter of the memory
  *   STRICT_GPU_NO_FP64=DEVICES      these have no float64
  *   STRICT_GPU_IGNORE_LINE=DEVICES  these ignore #line and report <kernel>:LINE, as NVIDIA's do
  *   STRICT_GPU_CPU=DEVICES          these stay CPUs, with the driver's limits and shared memory
+ *   STRICT_GPU_SPEED=EACH           fraction of the driver's speed; default: 0, unpaced
+ *   STRICT_GPU_LATENCY=EACH         microseconds from a command's flush to its start
+ *   STRICT_GPU_LINK=SIZE            bytes a second to and from each device; default: the driver's
  *   STRICT_GPU_FAIL_CALL=N          the Nth call fails, counting from 1
  *   STRICT_GPU_FAIL_FUNCTION=NAME   ... counting only calls of this function
  *   STRICT_GPU_FAIL_COMMAND=N       the Nth command to start fails
@@ -57,13 +68,16 @@ enum {
     STRICT_GPU_EXIT_STATUS = 97,
 };
 
-/* What the first five variables set. All zero is the default simulated GPU. */
+/* What the variables before STRICT_GPU_FAIL_CALL set. All zero is the default simulated GPU. */
 typedef struct strict_gpu_traits {
     uint64_t memory;
     uint64_t max_buffer;
     bool no_fp64;
     bool ignores_line;
-    bool cpu; /* the others then have no effect */
+    bool cpu; /* those above then have no effect */
+    double speed;
+    double latency; /* in seconds */
+    uint64_t link;
 } strict_gpu_traits;
 
 typedef struct strict_gpu_counters {
@@ -75,6 +89,8 @@ typedef struct strict_gpu_counters {
     int64_t kernels;         /* launches enqueued */
     int64_t kernels_flushed; /* ... and free to start but for a hold */
     int64_t kernels_run;     /* ... and ended well */
+    int64_t kernel_nanoseconds; /* modelled */
+    int64_t longest_kernel_nanoseconds;
     int64_t bytes_to_device; /* by commands that ended well, and by buffers made from host data */
     int64_t bytes_from_device;
     int64_t pinned_bytes_moved; /* the part of those two whose host side is pinned */
@@ -100,6 +116,9 @@ typedef struct strict_gpu_counters {
 typedef struct strict_gpu {
     /* For use while the device has no context. */
     void (*set_traits)(int device, strict_gpu_traits traits);
+
+    /* Changes that trait, for the commands that have not started. */
+    void (*set_speed)(int device, double speed);
 
     /* STRICT_GPU_ALL gives totals, which include the calls that concern no device. */
     strict_gpu_counters (*counters)(int device);

@@ -40,6 +40,19 @@ void count_at(int device, size_t offset, int64_t amount)
         add_to(&device_states[device].counters, offset, amount);
 }
 
+static void raise_to(strict_gpu_counters *counters, size_t offset, int64_t least)
+{
+    int64_t *counter = (int64_t *)((char *)counters + offset);
+    if (*counter < least)
+        *counter = least;
+}
+
+void raise_at(int device, size_t offset, int64_t least)
+{
+    raise_to(&totals, offset, least);
+    raise_to(&device_states[device].counters, offset, least);
+}
+
 cl_int violation(int device, cl_int code, const char *function, const char *format, ...)
 {
     char cause[256];
@@ -103,6 +116,15 @@ static void set_traits(int device, strict_gpu_traits traits)
     unlock_state();
 }
 
+static void set_speed(int device, double speed)
+{
+    lock_state();
+    for (int i = 0; i < MAX_DEVICES; i++)
+        if (selects(device, i))
+            device_states[i].traits.speed = speed;
+    unlock_state();
+}
+
 static strict_gpu_counters read_counters(int device)
 {
     strict_gpu_counters counters = {0};
@@ -139,10 +161,14 @@ static void reset_counters(void)
 static void set_held(int device, bool held)
 {
     lock_state();
-    for (int i = 0; i < MAX_DEVICES; i++)
-        if (selects(device, i))
-            device_states[i].held = held;
-    wake_queues();
+    for (int i = 0; i < MAX_DEVICES; i++) {
+        if (!selects(device, i))
+            continue;
+        if (device_states[i].held && !held)
+            device_states[i].resumed = now();
+        device_states[i].held = held;
+    }
+    wake_queues(NULL);
     unlock_state();
 }
 
@@ -183,6 +209,7 @@ static const char *failed_function(void)
 
 const strict_gpu control = {
     .set_traits = set_traits,
+    .set_speed = set_speed,
     .counters = read_counters,
     .reset_counters = reset_counters,
     .hold = hold,

@@ -76,10 +76,28 @@ static uint64_t devices_of(const char *name)
     }
 }
 
+/* One device's number from a list of them, or the only one. */
+static double share_of(const char *name, int device)
+{
+    const char *text = text_of(name);
+    double chosen = 0;
+    for (int i = 0; text; i++) {
+        char *end;
+        double number = strtod(text, &end);
+        if (end == text || !(number >= 0 && number <= 1e9) || (*end && *end != ','))
+            refuse(name, "a number from 0 to 1e9, or a list such as 0.3,0.1");
+        if (i == device || (i == 0 && !*end))
+            chosen = number;
+        text = *end ? end + 1 : NULL;
+    }
+    return chosen;
+}
+
 static void read_traits(void)
 {
     strict_gpu_traits traits = {.memory = size_of("STRICT_GPU_MEMORY"),
-                                .max_buffer = size_of("STRICT_GPU_MAX_BUFFER")};
+                                .max_buffer = size_of("STRICT_GPU_MAX_BUFFER"),
+                                .link = size_of("STRICT_GPU_LINK")};
     uint64_t without_fp64 = devices_of("STRICT_GPU_NO_FP64");
     uint64_t ignoring_line = devices_of("STRICT_GPU_IGNORE_LINE");
     uint64_t cpus = devices_of("STRICT_GPU_CPU");
@@ -87,6 +105,8 @@ static void read_traits(void)
         traits.no_fp64 = without_fp64 >> device & 1;
         traits.ignores_line = ignoring_line >> device & 1;
         traits.cpu = cpus >> device & 1;
+        traits.speed = share_of("STRICT_GPU_SPEED", device);
+        traits.latency = share_of("STRICT_GPU_LATENCY", device) * 1e-6;
         control.set_traits(device, traits);
     }
 }
@@ -116,10 +136,12 @@ static void report(void)
                 "strict GPU: device=%d calls=%" PRId64 " commands=%" PRId64 " kernels=%" PRId64
                 " bytes_to_device=%" PRId64 " bytes_from_device=%" PRId64 " peak_bytes=%" PRId64
                 " source_builds=%" PRId64 " binary_builds=%" PRId64 " faults=%" PRId64
-                " violations=%" PRId64 "\n",
+                " violations=%" PRId64 " kernel_nanoseconds=%" PRId64
+                " longest_kernel_nanoseconds=%" PRId64 "\n",
                 device, seen.calls, seen.commands, seen.kernels, seen.bytes_to_device,
                 seen.bytes_from_device, seen.peak_bytes, seen.source_builds, seen.binary_builds,
-                seen.faults, seen.violations);
+                seen.faults, seen.violations, seen.kernel_nanoseconds,
+                seen.longest_kernel_nanoseconds);
     }
 }
 

@@ -30,6 +30,7 @@ struct event *add_event(struct object *parent, cl_command_type type, cl_int stat
         (struct object){.handle = event, .kind = EVENT, .destroy = destroy, .parent = parent};
     event->type = type;
     event->status = status;
+    event->times[ENQUEUED] = now();
     pthread_cond_init(&event->ended, NULL);
     add_object(&event->object);
     return event;
@@ -43,11 +44,15 @@ struct queue *queue_of(const struct event *event)
 void set_event_status(struct event *event, cl_int status)
 {
     event->status = status;
+    if (status == CL_SUBMITTED)
+        event->times[FLUSHED] = now();
     if (status > CL_COMPLETE)
         return;
+    if (!event->times[ENDED])
+        event->times[ENDED] = now();
     pthread_cond_broadcast(&event->ended);
     if (event->awaited)
-        wake_queues();
+        wake_queues(event->object.context);
 }
 
 cl_int await_event(struct event *event)
@@ -202,7 +207,7 @@ static cl_int CL_API_CALL get_time(cl_event handle, cl_profiling_info key, QUERY
     if (key < CL_PROFILING_COMMAND_QUEUED || key > CL_PROFILING_COMMAND_END)
         return CL_INVALID_VALUE;
     lock_state();
-    bool available = event->status == CL_COMPLETE && event->timed;
+    bool available = event->status == CL_COMPLETE && queue_of(event) && queue_of(event)->profiles;
     unlock_state();
     return available ? REPLY(cl_ulong, event->times[key - CL_PROFILING_COMMAND_QUEUED])
                      : CL_PROFILING_INFO_NOT_AVAILABLE;

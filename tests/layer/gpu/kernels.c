@@ -18,6 +18,10 @@ struct argument {
 struct kernel {
     struct object object;
     pthread_mutex_t lock; /* for the arguments, here and in the driver */
+    /* Launches use a twin, since a driver may run one inside the enqueue, and setting the next
+     * one's arguments must not wait for that. */
+    cl_kernel twin;
+    pthread_mutex_t twin_lock;
     cl_ulong own_local_memory;
     cl_uint count;
     struct argument arguments[];
@@ -37,6 +41,8 @@ static void destroy(struct object *object)
     for (cl_uint i = 0; i < kernel->count; i++)
         free(kernel->arguments[i].value);
     pthread_mutex_destroy(&kernel->lock);
+    pthread_mutex_destroy(&kernel->twin_lock);
+    driver.clReleaseKernel(kernel->twin);
     driver.clReleaseKernel(object->handle);
 }
 
@@ -55,6 +61,17 @@ static struct argument describe_argument(cl_kernel handle, cl_uint index)
     return argument;
 }
 
+static cl_kernel make_twin(cl_kernel handle, cl_program program)
+{
+    size_t bytes = 0;
+    driver.clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, 0, NULL, &bytes);
+    char *name = allocate(bytes + 1);
+    driver.clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, bytes, name, NULL);
+    cl_kernel twin = driver.clCreateKernel(program, name, NULL);
+    free(name);
+    return twin;
+}
+
 static void adopt(cl_kernel handle, struct object *program)
 {
     cl_uint count = 0;
@@ -63,6 +80,8 @@ static void adopt(cl_kernel handle, struct object *program)
     kernel->object =
         (struct object){.handle = handle, .kind = KERNEL, .destroy = destroy, .parent = program};
     pthread_mutex_init(&kernel->lock, NULL);
+    pthread_mutex_init(&kernel->twin_lock, NULL);
+    kernel->twin = make_twin(handle, program->handle);
     driver.clGetKernelWorkGroupInfo(handle, device_handle(program->device),
                                     CL_KERNEL_LOCAL_MEM_SIZE, sizeof kernel->own_local_memory,
                                     &kernel->own_local_memory, NULL);
@@ -196,9 +215,9 @@ static cl_int start_launch(const struct command *command, cl_command_queue queue
 {
     struct kernel *kernel = (struct kernel *)command->kernel;
     const struct launch *launch = command->details;
-    cl_kernel handle = kernel->object.handle;
+    cl_kernel handle = kernel->twin;
     cl_int code = CL_SUCCESS;
-    pthread_mutex_lock(&kernel->lock);
+    pthread_mutex_lock(&kernel->twin_lock);
     for (cl_uint i = 0; i < kernel->count && !code; i++)
         code =
             driver.clSetKernelArg(handle, i, launch->arguments[i].size, launch->arguments[i].value);
@@ -206,7 +225,7 @@ static cl_int start_launch(const struct command *command, cl_command_queue queue
         code = driver.clEnqueueNDRangeKernel(
             queue, handle, launch->rank, launch->offset, launch->global,
             launch->local[0] ? launch->local : NULL, 0, NULL, event);
-    pthread_mutex_unlock(&kernel->lock);
+    pthread_mutex_unlock(&kernel->twin_lock);
     return code;
 }
 

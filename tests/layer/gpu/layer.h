@@ -67,6 +67,7 @@ struct object {
     int references;
     int pins;
     struct object *next;
+    struct object *next_pinned;
 };
 
 void lock_state(void);
@@ -79,7 +80,7 @@ void pin(struct object *object);
 void unpin(struct object *object);
 void disown(struct object *object); /* drops one of the caller's references */
 struct object *find_any(const void *handle);
-bool any_object(bool (*matches)(const struct object *, const void *), const void *context);
+bool any_pinned(bool (*matches)(const struct object *, const void *), const void *context);
 void *find_locked(const char *function, enum kind kind, const void *handle); /* NULL: a violation */
 
 /* These take it. */
@@ -107,6 +108,11 @@ struct device_state {
     strict_gpu_traits traits;
     strict_gpu_counters counters;
     bool held;
+    bool driver_has_threads; /* it has been seen to run a command after the enqueue returned */
+    cl_ulong resumed;
+    cl_ulong computing_until;
+    cl_ulong uploading_until;
+    cl_ulong downloading_until;
 };
 
 extern struct device_state device_states[MAX_DEVICES];
@@ -114,6 +120,8 @@ extern struct device_state device_states[MAX_DEVICES];
 /* These need the lock. */
 #define COUNT(device, field, amount) count_at(device, offsetof(strict_gpu_counters, field), amount)
 void count_at(int device, size_t offset, int64_t amount);
+#define RAISE(device, field, least) raise_at(device, offsetof(strict_gpu_counters, field), least)
+void raise_at(int device, size_t offset, int64_t least);
 cl_int command_fault(int device);
 
 /* Counts a call on the object or device `subject`. Returns the code to fail it with, if any. */
@@ -151,14 +159,15 @@ void fill_with_garbage(void *data, size_t bytes);
 
 /* ---- Events (events.c) ---- */
 
+enum moment { ENQUEUED, FLUSHED, STARTED, ENDED, MOMENTS }; /* in the order of profiling's keys */
+
 struct event {
     struct object object; /* its parent is its queue, or the context for a user event */
     cl_command_type type;
     cl_int status;
     uint64_t position; /* in its queue, from 1 */
     bool awaited;      /* by a command */
-    bool timed;
-    cl_ulong times[4]; /* from CL_PROFILING_COMMAND_QUEUED on */
+    cl_ulong times[MOMENTS];
     pthread_cond_t ended;
     struct event_callback *callbacks;
 };
@@ -204,6 +213,8 @@ struct queue {
     struct command *unflushed;
     uint64_t enqueued;
     cl_int failure;
+    cl_ulong busy_until;
+    bool profiles; /* for the caller; in the driver, every queue does */
     bool closing;
     pthread_t worker;
     pthread_cond_t changed;
@@ -213,7 +224,7 @@ struct queue {
 /* These need the lock. */
 extern struct queue *open_queues;
 void flush_queue(struct queue *queue);
-void wake_queues(void);
+void wake_queues(const struct object *context); /* NULL for all */
 void retire_command(struct command *command);
 
 struct command *new_command(const char *function, cl_command_type type, size_t most_uses);
@@ -221,5 +232,15 @@ void free_command(struct command *command);
 
 /* Checks the command and queues it, or frees it. */
 cl_int submit(struct command *command, cl_command_queue queue, bool blocking, WAIT_PARAMETERS);
+
+/* ---- Time, in nanoseconds (pacing.c) ---- */
+
+cl_ulong now(void);
+cl_ulong thread_time(void);
+cl_ulong nanoseconds_in(double seconds);
+void sleep_until(cl_ulong time); /* for the layer's own threads */
+
+/* Sets the times of a command that took the driver `work`, and returns its end. Needs the lock. */
+cl_ulong schedule(struct queue *queue, const struct command *command, cl_ulong work);
 
 #endif

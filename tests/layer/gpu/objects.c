@@ -20,6 +20,7 @@ static const struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct object *buckets[BUCKETS];
+static struct object *pinned_buffers;
 
 /* Destroying a buffer runs the caller's callbacks, so it waits until the lock is free. */
 static struct object *doomed;
@@ -67,6 +68,18 @@ void add_object(struct object *object)
     *link_to(object->handle) = object;
     count_at(object->device, kinds[object->kind].live, 1);
     COUNT(object->device, live_pinned_bytes, object->pinned_bytes);
+    if (object->pinned_bytes) {
+        object->next_pinned = pinned_buffers;
+        pinned_buffers = object;
+    }
+}
+
+static void unlist_pinned(const struct object *buffer)
+{
+    struct object **link = &pinned_buffers;
+    while (*link != buffer)
+        link = &(*link)->next_pinned;
+    *link = buffer->next_pinned;
 }
 
 void publish(struct object *object)
@@ -91,6 +104,8 @@ void unpin(struct object *object)
         *link_to(object->handle) = object->next;
         COUNT(object->device, live_bytes, -object->bytes);
         COUNT(object->device, live_pinned_bytes, -object->pinned_bytes);
+        if (object->pinned_bytes)
+            unlist_pinned(object);
         object->next = NULL;
         *end = object;
         end = &object->next;
@@ -111,12 +126,11 @@ struct object *find_any(const void *handle)
     return *link_to(handle);
 }
 
-bool any_object(bool (*matches)(const struct object *, const void *), const void *context)
+bool any_pinned(bool (*matches)(const struct object *, const void *), const void *context)
 {
-    for (int i = 0; i < BUCKETS; i++)
-        for (const struct object *object = buckets[i]; object; object = object->next)
-            if (matches(object, context))
-                return true;
+    for (const struct object *object = pinned_buffers; object; object = object->next_pinned)
+        if (matches(object, context))
+            return true;
     return false;
 }
 

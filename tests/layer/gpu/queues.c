@@ -7,17 +7,19 @@ struct queue *open_queues;
 
 void flush_queue(struct queue *queue)
 {
+    if (queue->unflushed || queue->closing)
+        pthread_cond_signal(&queue->changed);
     for (; queue->unflushed; queue->unflushed = queue->unflushed->next) {
         set_event_status(queue->unflushed->event, CL_SUBMITTED);
         COUNT(queue->object.device, kernels_flushed, queue->unflushed->kernel != NULL);
     }
-    pthread_cond_signal(&queue->changed);
 }
 
-void wake_queues(void)
+void wake_queues(const struct object *context)
 {
     for (struct queue *queue = open_queues; queue; queue = queue->next)
-        pthread_cond_signal(&queue->changed);
+        if (queue->first && (!context || queue->object.context == context))
+            pthread_cond_signal(&queue->changed);
 }
 
 static bool can_start(const struct queue *queue)
@@ -42,29 +44,71 @@ static cl_int reason_to_fail(const struct queue *queue)
     return command_fault(queue->object.device);
 }
 
-static bool read_times(cl_event real, cl_ulong times[4])
+static cl_ulong profiled_time(cl_event real)
 {
-    for (cl_uint i = 0; i < 4; i++)
-        if (driver.clGetEventProfilingInfo(real, CL_PROFILING_COMMAND_QUEUED + i, sizeof *times,
-                                           &times[i], NULL))
-            return false;
-    return true;
+    cl_ulong start = 0;
+    cl_ulong end = 0;
+    driver.clGetEventProfilingInfo(real, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    driver.clGetEventProfilingInfo(real, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    return end > start ? end - start : 0;
 }
 
-static cl_int run_in_driver(const struct queue *queue, const struct command *command)
+static bool has_ended(cl_event real)
+{
+    cl_int status = CL_QUEUED;
+    driver.clGetEventInfo(real, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return status <= CL_COMPLETE;
+}
+
+struct effort {
+    cl_ulong profiled;    /* leaves out compiling */
+    cl_ulong thread_time; /* leaves out preemption, and what other threads did */
+    bool elsewhere;       /* the command outlasted its enqueue */
+};
+
+static cl_int run_in_driver(const struct queue *queue, const struct command *command,
+                            struct effort *effort)
 {
     cl_event real = NULL;
-    cl_int code = command->start
-                      ? command->start(command, queue->object.handle, &real)
-                      : driver.clEnqueueMarkerWithWaitList(queue->object.handle, 0, NULL, &real);
+    const cl_ulong before = thread_time();
+    cl_int code = command->start(command, queue->object.handle, &real);
     if (!code) {
+        effort->thread_time = thread_time() - before;
+        effort->elsewhere = !has_ended(real);
         code = driver.clWaitForEvents(1, &real);
-        command->event->timed = read_times(real, command->event->times);
+        effort->profiled = profiled_time(real);
         driver.clReleaseEvent(real);
     }
     if (code)
         violation(queue->object.device, code, command->function, "the driver gave error %d", code);
     return code;
+}
+
+static cl_ulong work_in(struct effort effort, struct device_state *device)
+{
+    device->driver_has_threads |= effort.elsewhere;
+    if (device->driver_has_threads || effort.profiled < effort.thread_time)
+        return effort.profiled;
+    return effort.thread_time;
+}
+
+/* Returns at the command's modelled end. Holds the lock on entry and on return. */
+static cl_int run(struct queue *queue, const struct command *command)
+{
+    struct effort effort = {0};
+    set_event_status(command->event, CL_RUNNING);
+    unlock_state();
+    run_callbacks(command->event);
+    const cl_int code = command->start ? run_in_driver(queue, command, &effort) : CL_SUCCESS;
+    lock_state();
+    if (code)
+        return code;
+    const cl_ulong work = work_in(effort, &device_states[queue->object.device]);
+    const cl_ulong end = schedule(queue, command, work);
+    unlock_state();
+    sleep_until(end);
+    lock_state();
+    return CL_SUCCESS;
 }
 
 static void end_first(struct queue *queue, struct command *command, cl_int status)
@@ -91,13 +135,8 @@ static void run_first(struct queue *queue, struct command *command)
     struct event *event = command->event;
     cl_int status = reason_to_fail(queue);
     pin(&event->object);
-    if (!status) {
-        set_event_status(event, CL_RUNNING);
-        unlock_state();
-        run_callbacks(event);
-        status = run_in_driver(queue, command);
-        lock_state();
-    }
+    if (!status)
+        status = run(queue, command);
     end_first(queue, command, status);
     unlock_state();
     run_callbacks(event);
@@ -132,13 +171,15 @@ static void destroy(struct object *object)
     driver.clReleaseCommandQueue(object->handle);
 }
 
-static cl_command_queue adopt(cl_command_queue handle, struct object *context, cl_int *error)
+static cl_command_queue adopt(cl_command_queue handle, struct object *context, bool profiles,
+                              cl_int *error)
 {
     if (!handle)
         return NULL;
     struct queue *queue = allocate(sizeof *queue);
     queue->object =
         (struct object){.handle = handle, .kind = QUEUE, .destroy = destroy, .parent = context};
+    queue->profiles = profiles;
     pthread_cond_init(&queue->changed, NULL);
     lock_state();
     if (pthread_create(&queue->worker, NULL, work, queue)) {
@@ -161,17 +202,34 @@ static cl_command_queue CL_API_CALL create(cl_context handle, cl_device_id devic
     struct object *context = find("clCreateCommandQueue", CONTEXT, handle);
     if (!context)
         return finish_with(NULL, CL_INVALID_CONTEXT, error);
-    return adopt(driver.clCreateCommandQueue(handle, device, flags, error), context, error);
+    return adopt(
+        driver.clCreateCommandQueue(handle, device, flags | CL_QUEUE_PROFILING_ENABLE, error),
+        context, flags & CL_QUEUE_PROFILING_ENABLE, error);
 }
 
 static cl_command_queue CL_API_CALL create_with_list(cl_context handle, cl_device_id device,
                                                      const cl_queue_properties *list, cl_int *error)
 {
-    struct object *context = find("clCreateCommandQueueWithProperties", CONTEXT, handle);
-    if (!context)
-        return finish_with(NULL, CL_INVALID_CONTEXT, error);
-    return adopt(driver.clCreateCommandQueueWithProperties(handle, device, list, error), context,
-                 error);
+    cl_command_queue_properties flags = 0;
+    for (; list && list[0]; list += 2) {
+        if (list[0] != CL_QUEUE_PROPERTIES)
+            return finish_with(NULL, CL_INVALID_VALUE, error);
+        flags = list[1];
+    }
+    return create(handle, device, flags, error);
+}
+
+static cl_int CL_API_CALL get_info(cl_command_queue handle, cl_command_queue_info key,
+                                   QUERY_PARAMETERS)
+{
+    const struct queue *queue = find("clGetCommandQueueInfo", QUEUE, handle);
+    if (!queue)
+        return CL_INVALID_COMMAND_QUEUE;
+    const cl_int code = driver.clGetCommandQueueInfo(handle, key, QUERY);
+    if (!code && key == CL_QUEUE_PROPERTIES && value && !queue->profiles)
+        *(cl_command_queue_properties *)value &=
+            ~(cl_command_queue_properties)CL_QUEUE_PROFILING_ENABLE;
+    return code;
 }
 
 static cl_int flush_and_wait(const char *function, cl_command_queue handle, bool wait)
@@ -243,6 +301,7 @@ void install_queues(void)
 {
     simulation.clCreateCommandQueue = create;
     simulation.clCreateCommandQueueWithProperties = create_with_list;
+    simulation.clGetCommandQueueInfo = get_info;
     simulation.clFlush = flush;
     simulation.clFinish = finish;
     simulation.clEnqueueMarkerWithWaitList = enqueue_marker;

@@ -92,8 +92,6 @@ static bool pins(const struct object *object, const void *request)
 {
     const struct transfer *transfer = request;
     const uintptr_t first = (uintptr_t)transfer->host;
-    if (!object->pinned_bytes)
-        return false;
     for (const struct mapping *mapping = ((const struct buffer *)object)->mappings; mapping;
          mapping = mapping->next)
         if (first >= (uintptr_t)mapping->pointer &&
@@ -105,7 +103,7 @@ static bool pins(const struct object *object, const void *request)
 static bool is_pinned(const struct transfer *transfer)
 {
     lock_state();
-    bool pinned = any_object(pins, transfer);
+    bool pinned = any_pinned(pins, transfer);
     unlock_state();
     return pinned;
 }

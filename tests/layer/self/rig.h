@@ -56,6 +56,7 @@ void settle(void);
 void add_device_tests(TCase *test_case);
 void add_memory_tests(TCase *test_case);
 void add_order_tests(TCase *test_case);
+void add_pacing_tests(TCase *test_case);
 void add_failure_tests(TCase *test_case);
 void add_violation_tests(TCase *test_case);
 void add_variable_tests(TCase *test_case);

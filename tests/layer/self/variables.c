@@ -64,7 +64,8 @@ END_TEST
 static const char *const bad_settings[][2] = {
     {"STRICT_GPU_MEMORY", "12Q"},           {"STRICT_GPU_MAX_BUFFER", "-1"},
     {"STRICT_GPU_NO_FP64", "0,"},           {"STRICT_GPU_FAIL_CODE", "5"},
-    {"STRICT_GPU_FAIL_FUNCTION", "clFlsh"},
+    {"STRICT_GPU_FAIL_FUNCTION", "clFlsh"}, {"STRICT_GPU_SPEED", "0.5,"},
+    {"STRICT_GPU_LATENCY", "-3"},
 };
 
 START_TEST(a_bad_value_ends_the_process)
