@@ -1,10 +1,11 @@
 AM_TESTS_ENVIRONMENT = \
 	abs_top_builddir='$(abs_top_builddir)'; abs_top_srcdir='$(abs_top_srcdir)'; \
-	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; \
+	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; test_target='$@'; \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
-core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/oclgrind.sh
-EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/core/run.sh \
-	tests/core/threads.sh $(core_suite_scripts)
+core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/optimised.sh \
+	tests/core/oclgrind.sh
+EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/support/lean-pocl.sh \
+	tests/core/run.sh tests/core/threads.sh $(core_suite_scripts)
 
 .PHONY: clean-test-scratch check-long-core check-threads
 clean-local: clean-test-scratch

@@ -11,7 +11,7 @@ done
 # A caller who exports POCL_CACHE_DIR keeps compiled kernels from one build to the next.
 export POCL_CACHE_DIR="${POCL_CACHE_DIR:-$test_scratch/pocl-cache}"
 export DIM0_CACHE_DIR="$test_scratch/dim0-cache"
-mkdir -p "$POCL_CACHE_DIR" "$DIM0_CACHE_DIR"
+mkdir -p "$POCL_CACHE_DIR"
 
 # PoCL's handler would hide a division by zero in host code too.
 export POCL_SIGFPE_HANDLER=0
@@ -20,6 +20,24 @@ export POCL_SIGFPE_HANDLER=0
 # thread-local storage of libraries that are loaded late.
 export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"
 export LSAN_OPTIONS="suppressions=$abs_top_srcdir/tests/support/leaks.supp:print_suppressions=0${LSAN_OPTIONS:+:$LSAN_OPTIONS}"
+
+# Most of the tests' time would go on compiling kernels, so "make check" has PoCL compile each once,
+# unoptimised and with fewer built-ins to read. CHECK_THOROUGHLY=1 leaves PoCL as users have it, and
+# so do the other targets.
+case ${CHECK_THOROUGHLY:-0}:${test_target:-.log} in
+0:*.log | 0:check-threads)
+    export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
+    # dim0 cannot tell these binaries from optimised ones.
+    DIM0_CACHE_DIR=$test_scratch/dim0-cache-unoptimised
+    test_script=$abs_top_srcdir/tests/support/lean-pocl.sh
+    test_pocl=$POCL_CACHE_DIR/lean-$(cksum <"$test_script" | cut -d ' ' -f 1)
+    if [ -z "${OCL_ICD_VENDORS:-}" ] &&
+        flock "$test_pocl.lock" sh "$test_script" "$test_pocl" 2>/dev/null; then
+        export OCL_ICD_VENDORS="$test_pocl/vendors"
+    fi
+    ;;
+esac
+mkdir -p "$DIM0_CACHE_DIR"
 
 if [ -z "${OCL_ICD_VENDORS:-}" ]; then
     for test_driver in /etc/OpenCL/vendors/pocl*.icd; do

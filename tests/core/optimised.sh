@@ -1,0 +1,7 @@
+#!/bin/sh
+# Every kind of kernel in its CPU shape, optimised as it is outside the tests.
+# shellcheck source=run.sh
+. "${abs_top_srcdir:?}/tests/core/run.sh"
+unset POCL_EXTRA_BUILD_FLAGS
+export DIM0_CACHE_DIR="${DIM0_CACHE_DIR%-unoptimised}"
+CK_INCLUDE_TAGS='small small-in-parts' CK_FORK=no run_core_suite layer-only
