@@ -17,10 +17,11 @@
 /* The same, but a kernel reads a buffer that several transfers filled. Oclgrind remembers only the
  * last of them, and would call the rest uninitialised; to it, zeroing is a transfer a byte. */
 #define SMALL_IN_PARTS "small-in-parts"
-#define COSTLY "costly"         /* on simulated GPUs, only with CHECK_THOROUGHLY=1 */
-#define CPU_ONLY "cpu-only"     /* needs the driver's own CPU device, not a simulated GPU */
-#define POCL_ONLY "pocl-only"   /* sets PoCL's variables; a simulated GPU will do */
-#define LAYER_ONLY "layer-only" /* needs a simulated GPU */
+#define COSTLY "costly"             /* on simulated GPUs, only with CHECK_THOROUGHLY=1 */
+#define CPU_ONLY "cpu-only"         /* needs the driver's own CPU device, not a simulated GPU */
+#define POCL_ONLY "pocl-only"       /* sets PoCL's variables; a simulated GPU will do */
+#define LIKE_DEVICES "like-devices" /* expects the same bits of exp or its kin from each device */
+#define LAYER_ONLY "layer-only"     /* needs a simulated GPU */
 
 /* Under the strict layer, each test of the case also asserts that it leaves no OpenCL object and
  * no violation behind. */

@@ -171,7 +171,7 @@ void add_devices_tests(Suite *suite)
     tcase_add_test(any, a_kind_is_picked_or_missed);
     tcase_add_test(any, repeats_share_out_a_devices_memory);
 
-    TCase *cpu = add_environment_case(suite, "cpu devices", CPU_ONLY);
+    TCase *cpu = add_environment_case(suite, "cpu devices", CPU_ONLY " " POCL_ONLY);
     tcase_add_test(cpu, the_cpu_is_cut_into_sub_devices);
     tcase_add_test(cpu, a_driver_that_blocks_works_too);
 }

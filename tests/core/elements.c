@@ -400,10 +400,12 @@ void add_elements_tests(Suite *suite)
     tcase_add_test(others, an_expression_must_give_one_number);
     tcase_add_test(others, a_change_in_an_included_file_is_seen);
     tcase_add_test(others, multiply_and_add_round_apart_unless_fused);
-    tcase_add_test(others, an_elements_bits_do_not_depend_on_its_place);
     tcase_add_test(others, role_and_placement_are_separate);
     tcase_add_test(others, a_result_feeds_the_next_launch);
     tcase_add_test(others, names_and_code_are_captured);
+
+    tcase_add_test(add_core_case(suite, "built-ins", COSTLY " " LIKE_DEVICES),
+                   an_elements_bits_do_not_depend_on_its_place);
 
     tcase_add_loop_test(add_environment_case(suite, "grids", CPU_ONLY),
                         unequal_shards_run_one_kernel_at_once, 0, 5);
