@@ -11,6 +11,7 @@ int devices_command(int count, char **words);
 int info_command(int count, char **words);
 int map_command(int count, char **words);
 int reduce_command(int count, char **words);
+int selftest_command(int count, char **words);
 
 /* Says what is wrong with the command line, and returns EXIT_USAGE. */
 #if defined(__GNUC__)

@@ -20,5 +20,27 @@ tools_dim0_SOURCES = \
 	tools/meter.c tools/meter.h \
 	tools/print.c tools/print.h \
 	tools/request.c tools/request.h
-tools_dim0_LDADD = $(PROGRAM_LIBS)
+tools_dim0_SOURCES += \
+	tools/selftest/belongings.c \
+	tools/selftest/check.h \
+	tools/selftest/compare.c \
+	tools/selftest/data.c \
+	tools/selftest/forms.c \
+	tools/selftest/groups.c \
+	tools/selftest/loops.c \
+	tools/selftest/numbers.c \
+	tools/selftest/plain.c tools/selftest/plain.h \
+	tools/selftest/random.c \
+	tools/selftest/reductions.c \
+	tools/selftest/reference.c tools/selftest/reference.h \
+	tools/selftest/report.c tools/selftest/report.h \
+	tools/selftest/selftest.c \
+	tools/selftest/speed.c \
+	tools/selftest/stage.c tools/selftest/stage.h \
+	tools/selftest/staples.c tools/selftest/staples.h \
+	tools/selftest/stopwatch.c tools/selftest/stopwatch.h \
+	tools/selftest/survey.c tools/selftest/survey.h \
+	tools/selftest/trial.c tools/selftest/trial.h \
+	tools/selftest/worker.c tools/selftest/worker.h
+tools_dim0_LDADD = $(PROGRAM_LIBS) $(OPENCL_LIBS)
 endif

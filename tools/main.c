@@ -64,6 +64,18 @@ static const subcommand subcommands[] = {
      expression_help, reduce_command},
     {"map", "EXPR NAME=FILE... -o FILE", "Computes an expression for each element.",
      "  -o FILE        the file to write\n", expression_help, map_command},
+    {"selftest", "[--only NAME,...] [--no-speed] [--list] [--json]",
+     "Checks the selected devices against the host, and measures them, for a bug report.",
+     "  --only NAME,...    runs only these checks, or groups such as 'reduce'\n"
+     "  --no-speed         measures nothing\n"
+     "  --list             lists the checks instead\n"
+     "  --json             prints one JSON object\n"
+     "  --timeout SECONDS  after which a check counts as hung; 120\n"
+     "  --jobs N           checks at a time; by default 1, or on a CPU up to 4\n"
+     "\n"
+     "The first run takes about a minute, mostly to compile. The exit status is 1 if a check\n"
+     "fails; a low speed never does.\n",
+     environment_help, selftest_command},
 };
 enum { SUBCOMMAND_COUNT = sizeof subcommands / sizeof *subcommands };
 
@@ -119,7 +131,9 @@ static int dispatch(int count, char **words)
 
 int main(int argc, char **argv)
 {
-    interrupt_watch();
+    /* The self-test forks, so it must not have the thread that this starts. */
+    if (argc < 2 || strcmp(argv[1], "selftest") != 0)
+        interrupt_watch();
     int exit_status = dispatch(argc - 1, argv + 1);
     if ((fflush(stdout) != 0 || ferror(stdout)) && exit_status == EXIT_SUCCESS) {
         fprintf(stderr, "dim0: cannot write to standard output: %s\n", strerror(errno));

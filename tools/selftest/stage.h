@@ -1,0 +1,27 @@
+/* A stage: some checks on one choice of devices. */
+#ifndef TOOLS_SELFTEST_STAGE_H
+#define TOOLS_SELFTEST_STAGE_H
+
+#include "check.h"
+
+typedef struct named_check {
+    char name[64]; /* GROUP.CHECK */
+    const check *check;
+} named_check;
+
+typedef struct stage {
+    char title[256];
+    char devices[48]; /* as in DIM0_DEVICES, or empty for what that selects */
+    int device_count;
+    bool has_unequal_weights;
+    bool has_float64;
+    int workers;
+    double timeout;
+    const named_check **checks;
+    int check_count;
+} stage;
+
+/* Runs and reports the checks. */
+void stage_run(const stage *self);
+
+#endif
