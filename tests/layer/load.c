@@ -41,6 +41,12 @@ void load_layer(void)
     prepare_layer();
     gpu = strict_gpu_find();
     ck_assert_msg(gpu, "the OpenCL loader did not load %s", getenv("OPENCL_LAYERS"));
+    /* Tests may share a process. */
+    gpu->set_traits(STRICT_GPU_ALL, (strict_gpu_traits){0});
+    gpu->resume(STRICT_GPU_ALL);
+    gpu->fail_call(STRICT_GPU_ALL, NULL, 0, 0);
+    gpu->fail_command(STRICT_GPU_ALL, 0, 0);
+    gpu->reset_counters();
 }
 
 void assert_nothing_left(void)

@@ -14,7 +14,7 @@ extern const strict_gpu *gpu;
 /* Sets the variables for the layer over four PoCL devices, and clears all STRICT_GPU_* ones. */
 void prepare_layer(void);
 
-/* Prepares and loads it. A checked fixture. */
+/* Prepares and loads it, with nothing left of an earlier test's settings. A checked fixture. */
 void load_layer(void);
 
 /* Fails the test if an object is live or there was a violation. A checked fixture. */

@@ -3,6 +3,7 @@ check_LTLIBRARIES += tests/layer/strict_gpu.la
 tests_layer_strict_gpu_la_SOURCES = \
 	tests/layer/strict_gpu.h \
 	tests/layer/gpu/buffers.c \
+	tests/layer/gpu/callbacks.c \
 	tests/layer/gpu/commands.c \
 	tests/layer/gpu/contexts.c \
 	tests/layer/gpu/control.c \
@@ -11,10 +12,12 @@ tests_layer_strict_gpu_la_SOURCES = \
 	tests/layer/gpu/environment.c \
 	tests/layer/gpu/events.c \
 	tests/layer/gpu/functions.h \
+	tests/layer/gpu/identity.c \
 	tests/layer/gpu/kernels.c \
 	tests/layer/gpu/layer.h \
 	tests/layer/gpu/objects.c \
 	tests/layer/gpu/pacing.c \
+	tests/layer/gpu/platforms.c \
 	tests/layer/gpu/programs.c \
 	tests/layer/gpu/queues.c \
 	tests/layer/gpu/refusals.c \
@@ -32,6 +35,8 @@ tests_layer_self_suite_SOURCES = \
 	tests/layer/load.h \
 	tests/layer/self/devices.c \
 	tests/layer/self/failures.c \
+	tests/layer/self/identity.c \
+	tests/layer/self/lateness.c \
 	tests/layer/self/main.c \
 	tests/layer/self/memory.c \
 	tests/layer/self/order.c \

@@ -20,6 +20,9 @@
  * CLOCK_MONOTONIC. With POCL_DEVICES="basic basic", work is counted in CPU time, so that devices do
  * not disturb each other as long as their speeds add up to well under the number of cores.
  *
+ * Two devices on different platforms with one PCI address or UUID stand for one card under two
+ * drivers. Only the queries tell so: each has its own memory and time.
+ *
  * A violation is a misuse that some driver punishes. Each is counted and printed on stderr:
  * - a transfer, buffer or launch of size zero, or a range outside its buffer
  * - a buffer, work-group or local memory over the device's limit
@@ -36,10 +39,21 @@
  *   STRICT_GPU_MAX_BUFFER=SIZE      cap per buffer; default: a quarter of the memory
  *   STRICT_GPU_NO_FP64=DEVICES      these have no float64
  *   STRICT_GPU_IGNORE_LINE=DEVICES  these ignore #line and report <kernel>:LINE, as NVIDIA's do
+ *   STRICT_GPU_TAKEN=SIZE           memory that another process holds; no query shows it
+ *   STRICT_GPU_LATE_ALLOCATION=DEVICES  these find a buffer its memory when a command first uses
+ *                                   it, and refuse that enqueue if there is none
+ *   STRICT_GPU_BLOCK_UNPINNED=DEVICES  here a read or write of unpinned memory returns only once it
+ *                                   has ended, and so have the commands before it
+ *   STRICT_GPU_PLATFORM=EACH        0, the driver's platform, or "Simulated vendor" 1 to 3
+ *   STRICT_GPU_PCI=ROUTE=ADDRESS,...  for each device "none", or khronos, nvidia or amd and an
+ *                                   address, as in "amd=0000:c1:00.0"
+ *   STRICT_GPU_UUID=EACH            equal numbers give equal UUIDs; default: 0, none
  *   STRICT_GPU_CPU=DEVICES          these stay CPUs, with the driver's limits and shared memory
  *   STRICT_GPU_SPEED=EACH           fraction of the driver's speed; default: 0, unpaced
  *   STRICT_GPU_LATENCY=EACH         microseconds from a command's flush to its start
  *   STRICT_GPU_LINK=SIZE            bytes a second to and from each device; default: the driver's
+ *   STRICT_GPU_CALLBACK_DELAY=EACH  microseconds by which events' and buffers' callbacks are late
+ *   STRICT_GPU_NO_CALLBACKS=DEVICES  these withhold them
  *   STRICT_GPU_FAIL_CALL=N          the Nth call fails, counting from 1
  *   STRICT_GPU_FAIL_FUNCTION=NAME   ... counting only calls of this function
  *   STRICT_GPU_FAIL_COMMAND=N       the Nth command to start fails
@@ -66,7 +80,20 @@ enum {
     STRICT_GPU_MAX_WORK_GROUP = 256,
     STRICT_GPU_LOCAL_MEMORY = 48 * 1024,
     STRICT_GPU_EXIT_STATUS = 97,
+    STRICT_GPU_LAST_PLATFORM = 3,
 };
+
+typedef struct strict_gpu_pci {
+    /* Whose queries give the address. AMD's has no domain. */
+    enum {
+        STRICT_GPU_PCI_NONE,
+        STRICT_GPU_PCI_KHRONOS,
+        STRICT_GPU_PCI_NVIDIA,
+        STRICT_GPU_PCI_AMD
+    } route;
+    uint16_t domain;
+    uint8_t bus, device, function;
+} strict_gpu_pci;
 
 /* What the variables before STRICT_GPU_FAIL_CALL set. All zero is the default simulated GPU. */
 typedef struct strict_gpu_traits {
@@ -74,27 +101,39 @@ typedef struct strict_gpu_traits {
     uint64_t max_buffer;
     bool no_fp64;
     bool ignores_line;
+    uint64_t taken;
+    bool allocates_late;
+    bool blocks_unpinned;
+    int platform;
+    strict_gpu_pci pci;
+    uint32_t uuid;
     bool cpu; /* those above then have no effect */
     double speed;
     double latency; /* in seconds */
     uint64_t link;
+    double callback_delay;    /* in seconds */
+    bool withholds_callbacks; /* they come once this is cleared */
 } strict_gpu_traits;
 
 typedef struct strict_gpu_counters {
     /* Since the start, or since reset_counters. */
-    int64_t calls;           /* all that can be made to fail: not retain and release, nor polls */
-    int64_t empty_flushes;   /* with nothing new in the queue */
-    int64_t blocked_waits;   /* clWaitForEvents on a command that had not ended */
-    int64_t commands;        /* enqueued */
-    int64_t kernels;         /* launches enqueued */
-    int64_t kernels_flushed; /* ... and free to start but for a hold */
-    int64_t kernels_run;     /* ... and ended well */
+    int64_t calls;             /* all that can be made to fail: not retain and release, nor polls */
+    int64_t polls;             /* see fail_call */
+    int64_t empty_flushes;     /* with nothing new in the queue */
+    int64_t blocked_waits;     /* clWaitForEvents or clFinish on a command that had not ended */
+    int64_t blocked_transfers; /* though asked not to be */
+    int64_t commands;          /* enqueued */
+    int64_t kernels;           /* launches enqueued */
+    int64_t kernels_flushed;   /* ... and free to start but for a hold */
+    int64_t kernels_run;       /* ... and ended well */
     int64_t kernel_nanoseconds; /* modelled */
     int64_t longest_kernel_nanoseconds;
     int64_t bytes_to_device; /* by commands that ended well, and by buffers made from host data */
     int64_t bytes_from_device;
     int64_t pinned_bytes_moved; /* the part of those two whose host side is pinned */
     int64_t buffers_created;
+    int64_t refused_allocations;
+    int64_t event_callbacks; /* set */
     int64_t source_builds;
     int64_t binary_builds;
     int64_t faults; /* failures injected */
@@ -102,7 +141,9 @@ typedef struct strict_gpu_counters {
     int64_t peak_bytes;
     /* Now. An object is live until the caller's last release of it. */
     int64_t unfinished_commands;
-    int64_t live_bytes; /* includes released buffers that a command still needs */
+    int64_t pending_callbacks; /* due but for a delay, or running */
+    int64_t unallocated_bytes; /* the part of live_bytes that awaits a late allocation */
+    int64_t live_bytes;        /* includes released buffers that a command still needs */
     int64_t live_pinned_bytes;
     int64_t live_contexts;
     int64_t live_queues;
@@ -114,7 +155,7 @@ typedef struct strict_gpu_counters {
 
 /* Any thread may call these at any time. `device` may always be STRICT_GPU_ALL. */
 typedef struct strict_gpu {
-    /* For use while the device has no context. */
+    /* While the device has a context, only `taken` and the traits after `cpu` may change. */
     void (*set_traits)(int device, strict_gpu_traits traits);
 
     /* Changes that trait, for the commands that have not started. */
@@ -124,8 +165,11 @@ typedef struct strict_gpu {
     strict_gpu_counters (*counters)(int device);
     void (*reset_counters)(void);
 
-    /* While a device is held, no command starts on it. */
+    /* While a device is held, no command starts on it. The next two stop only launches, or only
+     * reads and writes, with whatever is behind them. Each replaces the hold before it. */
     void (*hold)(int device);
+    void (*hold_kernels)(int device);
+    void (*hold_transfers)(int device);
     void (*resume)(int device);
 
     /* The nth call from now, of `function` or of any if that is NULL, does nothing and returns

@@ -29,14 +29,44 @@ static void destroy(struct object *object)
     driver.clReleaseMemObject(object->handle);
 }
 
-static bool reserve(int device, uint64_t memory, size_t size)
+static bool fits(int device, int64_t more_bytes, uint64_t memory)
 {
+    const bool has_room =
+        (uint64_t)(device_states[device].counters.live_bytes + more_bytes) <= memory;
+    COUNT(device, refused_allocations, !has_room);
+    return has_room;
+}
+
+static uint64_t memory_left_by_others(uint64_t memory, uint64_t taken)
+{
+    return memory > taken ? memory - taken : 0;
+}
+
+static bool reserve(int device, strict_gpu_traits traits, size_t size)
+{
+    const uint64_t memory =
+        memory_left_by_others(traits.memory, traits.allocates_late ? 0 : traits.taken);
     lock_state();
-    bool fits = (uint64_t)device_states[device].counters.live_bytes + size <= memory;
-    if (fits)
+    const bool has_room = size == 0 || fits(device, (int64_t)size, memory);
+    if (has_room)
         COUNT(device, live_bytes, (int64_t)size);
     unlock_state();
-    return fits;
+    return has_room;
+}
+
+cl_int allocate_late(struct buffer *buffer)
+{
+    struct object *whole =
+        buffer->object.parent->kind == BUFFER ? buffer->object.parent : &buffer->object;
+    const struct device_state *device = &device_states[whole->device];
+    if (whole->unallocated_bytes == 0)
+        return CL_SUCCESS;
+    if (!fits(whole->device, whole->unallocated_bytes - device->counters.unallocated_bytes,
+              memory_left_by_others(memory_of(whole->device), device->traits.taken)))
+        return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    COUNT(whole->device, unallocated_bytes, -whole->unallocated_bytes);
+    whole->unallocated_bytes = 0;
+    return CL_SUCCESS;
 }
 
 static cl_mem create_in_driver(cl_context context, bool separate, cl_mem_flags flags, size_t size,
@@ -73,7 +103,7 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
     if (!host != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
         return finish_with(NULL, CL_INVALID_HOST_PTR, error);
     const size_t device_bytes = flags & CL_MEM_ALLOC_HOST_PTR ? 0 : size;
-    if (!reserve(device, traits.memory, device_bytes))
+    if (!reserve(device, traits, device_bytes))
         return finish_with(NULL, CL_MEM_OBJECT_ALLOCATION_FAILURE, error);
 
     cl_mem handle = create_in_driver(context_handle, !traits.cpu, flags, size, host, error);
@@ -83,6 +113,7 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
                    .destroy = destroy,
                    .parent = context,
                    .bytes = (int64_t)device_bytes,
+                   .unallocated_bytes = traits.allocates_late ? (int64_t)device_bytes : 0,
                    .pinned_bytes = (int64_t)(size - device_bytes)},
         .size = size,
         .flags = flags,
@@ -134,6 +165,28 @@ static cl_int CL_API_CALL get_info(cl_mem handle, cl_mem_info key, QUERY_PARAMET
     return driver.clGetMemObjectInfo(handle, key, QUERY);
 }
 
+static void CL_CALLBACK pass_on_destruction(cl_mem buffer, void *callback)
+{
+    (void)buffer;
+    deliver(callback);
+}
+
+static cl_int CL_API_CALL set_callback(cl_mem handle, void(CL_CALLBACK *notify)(cl_mem, void *),
+                                       void *data)
+{
+    const struct object *buffer = find("clSetMemObjectDestructorCallback", BUFFER, handle);
+    if (!buffer || !notify)
+        return buffer ? CL_INVALID_VALUE : CL_INVALID_MEM_OBJECT;
+    struct callback *callback = allocate(sizeof *callback);
+    *callback = (struct callback){
+        .device = buffer->device, .buffer = handle, .buffer_destroyed = notify, .data = data};
+    const cl_int code =
+        driver.clSetMemObjectDestructorCallback(handle, pass_on_destruction, callback);
+    if (code)
+        free(callback);
+    return code;
+}
+
 static cl_int CL_API_CALL retain_buffer(cl_mem buffer)
 {
     return retain("clRetainMemObject", BUFFER, buffer);
@@ -149,6 +202,7 @@ void install_buffers(void)
     simulation.clCreateBuffer = create;
     simulation.clCreateSubBuffer = create_part;
     simulation.clGetMemObjectInfo = get_info;
+    simulation.clSetMemObjectDestructorCallback = set_callback;
     simulation.clRetainMemObject = retain_buffer;
     simulation.clReleaseMemObject = release_buffer;
 }

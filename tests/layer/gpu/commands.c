@@ -146,6 +146,8 @@ cl_int submit(struct command *command, cl_command_queue handle, bool blocking, W
     struct queue *queue = find_locked(command->function, QUEUE, handle);
     cl_int code = queue ? check_and_set_waits(command, queue, wait_count, wait_list)
                         : CL_INVALID_COMMAND_QUEUE;
+    for (size_t i = 0; i < command->use_count && !code; i++)
+        code = allocate_late(command->uses[i].buffer);
     if (code) {
         unlock_state();
         free_command(command);
@@ -157,6 +159,10 @@ cl_int submit(struct command *command, cl_command_queue handle, bool blocking, W
     if (blocking) {
         flush_queue(queue);
         code = await_event(own);
+    } else if (command->blocks_anyway) {
+        COUNT(queue->object.device, blocked_transfers, 1);
+        flush_queue(queue);
+        await_event(own);
     }
     if (event && !code)
         *event = own->object.handle;

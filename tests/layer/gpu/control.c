@@ -94,6 +94,7 @@ cl_int call_fault(const char *function, const void *subject)
         device = object->device;
     const bool polls = is_poll(function, object);
     COUNT(device, calls, !polls);
+    COUNT(device, polls, polls);
     if (call_plan.function[0] ? strcmp(call_plan.function, function) == 0 : !polls)
         code = advance(&call_plan, device);
     if (code)
@@ -158,13 +159,13 @@ static void reset_counters(void)
     unlock_state();
 }
 
-static void set_held(int device, bool held)
+static void set_held(int device, enum hold held)
 {
     lock_state();
     for (int i = 0; i < MAX_DEVICES; i++) {
         if (!selects(device, i))
             continue;
-        if (device_states[i].held && !held)
+        if (device_states[i].held && device_states[i].held != held)
             device_states[i].resumed = now();
         device_states[i].held = held;
     }
@@ -174,12 +175,22 @@ static void set_held(int device, bool held)
 
 static void hold(int device)
 {
-    set_held(device, true);
+    set_held(device, HOLD_ALL);
+}
+
+static void hold_kernels(int device)
+{
+    set_held(device, HOLD_KERNELS);
+}
+
+static void hold_transfers(int device)
+{
+    set_held(device, HOLD_TRANSFERS);
 }
 
 static void resume(int device)
 {
-    set_held(device, false);
+    set_held(device, HOLD_NOTHING);
 }
 
 static void fail_call(int device, const char *function, int64_t nth, cl_int code)
@@ -213,6 +224,8 @@ const strict_gpu control = {
     .counters = read_counters,
     .reset_counters = reset_counters,
     .hold = hold,
+    .hold_kernels = hold_kernels,
+    .hold_transfers = hold_transfers,
     .resume = resume,
     .fail_call = fail_call,
     .fail_command = fail_command,

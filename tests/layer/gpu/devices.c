@@ -9,6 +9,7 @@ enum { MAX_PLATFORMS = 16 };
 
 static struct device {
     cl_device_id handle;
+    cl_platform_id platform;
     cl_device_type type;
     cl_ulong memory;
     cl_ulong max_buffer;
@@ -25,6 +26,7 @@ static void list_platform(cl_platform_id platform)
     for (cl_uint i = 0; i < count && listed < MAX_DEVICES; i++) {
         struct device *device = &devices[listed++];
         device->handle = handles[i];
+        device->platform = platform;
         driver.clGetDeviceInfo(handles[i], CL_DEVICE_TYPE, sizeof device->type, &device->type,
                                NULL);
         driver.clGetDeviceInfo(handles[i], CL_DEVICE_GLOBAL_MEM_SIZE, sizeof device->memory,
@@ -62,6 +64,23 @@ int device_number(cl_device_id device)
     return listed_device(device);
 }
 
+int device_count(void)
+{
+    pthread_once(&listing, list_devices);
+    return listed;
+}
+
+cl_platform_id drivers_platform(int device)
+{
+    return devices[device].platform;
+}
+
+uint64_t memory_of(int device)
+{
+    const uint64_t chosen = device_states[device].traits.memory;
+    return chosen ? chosen : devices[device].memory;
+}
+
 cl_device_id device_handle(int device)
 {
     return devices[device].handle;
@@ -74,12 +93,11 @@ strict_gpu_traits traits_of(int device)
     const struct device *real = &devices[device];
     lock_state();
     strict_gpu_traits traits = device_states[device].traits;
+    traits.memory = memory_of(device);
     unlock_state();
     if (traits.cpu)
         return (strict_gpu_traits){
             .cpu = true, .memory = INT64_MAX, .max_buffer = real->max_buffer};
-    if (!traits.memory)
-        traits.memory = real->memory;
     if (!traits.max_buffer)
         traits.max_buffer = traits.memory / 4;
     if (traits.max_buffer > real->max_buffer)
@@ -94,16 +112,20 @@ static cl_int CL_API_CALL get_ids(cl_platform_id platform, cl_device_type type, 
         return CL_INVALID_VALUE;
     cl_device_id handles[MAX_DEVICES];
     cl_uint count = 0;
-    cl_int code = driver.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_DEVICES, handles, &count);
+    cl_int code = driver.clGetDeviceIDs(real_platform(platform), CL_DEVICE_TYPE_ALL, MAX_DEVICES,
+                                        handles, &count);
     if (code)
         return code;
     cl_uint matches = 0;
+    cl_device_type default_type = CL_DEVICE_TYPE_DEFAULT;
     for (cl_uint i = 0; i < count && i < MAX_DEVICES; i++) {
         int device = listed_device(handles[i]);
-        if (device == NO_DEVICE)
+        if (device == NO_DEVICE || traits_of(device).platform != platform_number(platform))
             continue;
         cl_device_type own = traits_of(device).cpu ? devices[device].type : CL_DEVICE_TYPE_GPU;
-        if (!(type & (i == 0 ? own | CL_DEVICE_TYPE_DEFAULT : own)))
+        own |= default_type;
+        default_type = 0;
+        if (!(type & own))
             continue;
         if (found && matches < room)
             found[matches] = handles[i];
@@ -136,18 +158,22 @@ static cl_int reply_name(cl_device_id device, bool no_fp64, QUERY_PARAMETERS)
     return reply(name, strlen(name) + 1, QUERY);
 }
 
-static cl_int reply_words_without_fp64(cl_device_id device, QUERY_PARAMETERS)
+static cl_int reply_extensions(cl_device_id device, strict_gpu_traits traits, QUERY_PARAMETERS)
 {
     size_t bytes;
     char *words = ask_driver(device, CL_DEVICE_EXTENSIONS, &bytes);
     if (!words)
         return CL_INVALID_VALUE;
-    char *kept = allocate(bytes + 2);
+    const char *added[MOST_IDENTITY_EXTENSIONS];
+    const size_t added_count = identity_extensions(traits, added);
+    char *kept = allocate(bytes + 2 + added_count * CL_NAME_VERSION_MAX_NAME_SIZE);
     char *end = kept;
     char *rest;
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-        if (!strstr(word, "fp64"))
+        if (!traits.no_fp64 || !strstr(word, "fp64"))
             end += sprintf(end, end == kept ? "%s" : " %s", word);
+    for (size_t i = 0; i < added_count; i++)
+        end += sprintf(end, " %s", added[i]);
     cl_int code = reply(kept, strlen(kept) + 1, QUERY);
     free(words);
     free(kept);
@@ -177,8 +203,6 @@ static cl_int get_info_without_fp64(cl_device_id device, cl_device_info key, QUE
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE:
         return REPLY(cl_uint, 0);
-    case CL_DEVICE_EXTENSIONS:
-        return reply_words_without_fp64(device, QUERY);
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:
     case CL_DEVICE_OPENCL_C_FEATURES:
         return reply_names_without_fp64(device, key, QUERY);
@@ -194,7 +218,15 @@ static cl_int CL_API_CALL get_info(cl_device_id device, cl_device_info key, QUER
     strict_gpu_traits traits = traits_of(listed_device(device));
     if (traits.cpu)
         return driver.clGetDeviceInfo(device, key, QUERY);
+    const cl_int code = reply_identity(traits, key, QUERY);
+    if (code != NOT_AN_IDENTITY)
+        return code;
     switch (key) {
+    case CL_DEVICE_PLATFORM:
+        return traits.platform ? REPLY(cl_platform_id, simulated_platform(traits.platform))
+                               : driver.clGetDeviceInfo(device, key, QUERY);
+    case CL_DEVICE_EXTENSIONS:
+        return reply_extensions(device, traits, QUERY);
     case CL_DEVICE_TYPE:
         return REPLY(cl_device_type, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_NAME:

@@ -42,12 +42,13 @@ static void *CL_API_CALL find_extension(cl_platform_id platform, const char *nam
 {
     if (name && strcmp(name, STRICT_GPU_ENTRY) == 0)
         return (void *)&control;
-    return driver.clGetExtensionFunctionAddressForPlatform(platform, name);
+    return driver.clGetExtensionFunctionAddressForPlatform(real_platform(platform), name);
 }
 
 static void install_simulation(void)
 {
     simulation = driver;
+    install_platforms();
     install_devices();
     install_contexts();
     install_buffers();

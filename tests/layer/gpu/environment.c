@@ -93,10 +93,67 @@ static double share_of(const char *name, int device)
     return chosen;
 }
 
+static uint32_t whole_share_of(const char *name, int device, uint32_t most, const char *expected)
+{
+    const double number = share_of(name, device);
+    if (number > most || number != (uint32_t)number)
+        refuse(name, expected);
+    return (uint32_t)number;
+}
+
+/* Moves `text` past the character `end`, which must follow the number unless it is 0. */
+static bool read_hexadecimal(const char **text, unsigned long most, char end, unsigned long *number)
+{
+    char *rest;
+    *number = strtoul(*text, &rest, 16);
+    const bool good = isxdigit((unsigned char)**text) && *number <= most && (!end || *rest == end);
+    *text = good && end ? rest + 1 : rest;
+    return good;
+}
+
+static bool read_pci(const char **text, strict_gpu_pci *pci)
+{
+    static const char *const routes[] = {
+        [STRICT_GPU_PCI_NONE] = "none",
+        [STRICT_GPU_PCI_KHRONOS] = "khronos=",
+        [STRICT_GPU_PCI_NVIDIA] = "nvidia=",
+        [STRICT_GPU_PCI_AMD] = "amd=",
+    };
+    *pci = (strict_gpu_pci){0};
+    while (strncmp(*text, routes[pci->route], strlen(routes[pci->route])) != 0)
+        if (pci->route++ == STRICT_GPU_PCI_AMD)
+            return false;
+    *text += strlen(routes[pci->route]);
+    unsigned long domain = 0, bus = 0, device = 0, function = 0;
+    const bool good =
+        pci->route == STRICT_GPU_PCI_NONE ||
+        (read_hexadecimal(text, 0xFFFF, ':', &domain) && read_hexadecimal(text, 0xFF, ':', &bus) &&
+         read_hexadecimal(text, 0x1F, '.', &device) && read_hexadecimal(text, 7, 0, &function));
+    *pci = (strict_gpu_pci){pci->route, (uint16_t)domain, (uint8_t)bus, (uint8_t)device,
+                            (uint8_t)function};
+    return good;
+}
+
+static strict_gpu_pci pci_of(const char *name, int device)
+{
+    const char *text = text_of(name);
+    strict_gpu_pci chosen = {0};
+    for (int i = 0; text; i++) {
+        strict_gpu_pci pci;
+        if (!read_pci(&text, &pci) || (*text && *text != ','))
+            refuse(name, "a list such as khronos=0000:c1:00.0,none,amd=0000:03:00.0");
+        if (i == device)
+            chosen = pci;
+        text = *text ? text + 1 : NULL;
+    }
+    return chosen;
+}
+
 static void read_traits(void)
 {
     strict_gpu_traits traits = {.memory = size_of("STRICT_GPU_MEMORY"),
                                 .max_buffer = size_of("STRICT_GPU_MAX_BUFFER"),
+                                .taken = size_of("STRICT_GPU_TAKEN"),
                                 .link = size_of("STRICT_GPU_LINK")};
     uint64_t without_fp64 = devices_of("STRICT_GPU_NO_FP64");
     uint64_t ignoring_line = devices_of("STRICT_GPU_IGNORE_LINE");
@@ -107,6 +164,15 @@ static void read_traits(void)
         traits.cpu = cpus >> device & 1;
         traits.speed = share_of("STRICT_GPU_SPEED", device);
         traits.latency = share_of("STRICT_GPU_LATENCY", device) * 1e-6;
+        traits.callback_delay = share_of("STRICT_GPU_CALLBACK_DELAY", device) * 1e-6;
+        traits.withholds_callbacks = devices_of("STRICT_GPU_NO_CALLBACKS") >> device & 1;
+        traits.allocates_late = devices_of("STRICT_GPU_LATE_ALLOCATION") >> device & 1;
+        traits.blocks_unpinned = devices_of("STRICT_GPU_BLOCK_UNPINNED") >> device & 1;
+        traits.platform = (int)whole_share_of("STRICT_GPU_PLATFORM", device,
+                                              STRICT_GPU_LAST_PLATFORM, "a list of 0, 1, 2 or 3");
+        traits.uuid =
+            whole_share_of("STRICT_GPU_UUID", device, UINT32_MAX, "a list of whole numbers");
+        traits.pci = pci_of("STRICT_GPU_PCI", device);
         control.set_traits(device, traits);
     }
 }

@@ -5,18 +5,11 @@
 
 typedef void(CL_CALLBACK *event_notice)(cl_event, cl_int, void *);
 
-struct event_callback {
-    cl_int status;
-    event_notice notify;
-    void *data;
-    struct event_callback *next;
-};
-
 static void destroy(struct object *object)
 {
     struct event *event = (struct event *)object;
     while (event->callbacks) {
-        struct event_callback *callback = event->callbacks;
+        struct callback *callback = event->callbacks;
         event->callbacks = callback->next;
         free(callback);
     }
@@ -70,18 +63,18 @@ void run_callbacks(struct event *event)
     for (;;) {
         lock_state();
         cl_int status = event->status;
-        struct event_callback **link = &event->callbacks;
+        struct callback **link = &event->callbacks;
         while (*link && (*link)->status < status)
             link = &(*link)->next;
-        struct event_callback *callback = *link;
+        struct callback *callback = *link;
         if (callback)
             *link = callback->next;
         unlock_state();
         if (!callback)
             return;
-        callback->notify(event->object.handle, status < 0 ? status : callback->status,
-                         callback->data);
-        free(callback);
+        if (status < 0)
+            callback->status = status;
+        deliver(callback);
     }
 }
 
@@ -105,7 +98,13 @@ static cl_int CL_API_CALL set_callback(cl_event handle, cl_int status, event_not
     if (!notify || status < CL_COMPLETE || status > CL_SUBMITTED)
         return CL_INVALID_VALUE;
     lock_state();
-    struct event_callback callback = {status, notify, data, event->callbacks};
+    struct callback callback = {.device = event->object.device,
+                                .event = event,
+                                .status = status,
+                                .event_ended = notify,
+                                .data = data,
+                                .next = event->callbacks};
+    COUNT(callback.device, event_callbacks, 1);
     event->callbacks = duplicate(&callback, sizeof callback);
     unlock_and_run_callbacks(event);
     return CL_SUCCESS;

@@ -18,6 +18,7 @@ extern cl_icd_dispatch driver;
 extern cl_icd_dispatch simulation;
 
 /* Each puts its functions into `simulation`. */
+void install_platforms(void);
 void install_devices(void);
 void install_contexts(void);
 void install_buffers(void);
@@ -63,6 +64,7 @@ struct object {
     struct object *context;
     int device;
     int64_t bytes; /* of device memory */
+    int64_t unallocated_bytes;
     int64_t pinned_bytes;
     int references;
     int pins;
@@ -95,19 +97,36 @@ enum { MAX_DEVICES = 64, NO_DEVICE = -1, MAX_GROUP_DEPTH = 64 };
 
 int listed_device(const void *handle);  /* NO_DEVICE for any other handle */
 int device_number(cl_device_id device); /* a sub-device has its parent's */
+int device_count(void);
 cl_device_id device_handle(int device);
+cl_platform_id drivers_platform(int device);
+
+uint64_t memory_of(int device); /* of a simulated GPU; needs the lock */
 
 /* The traits with their defaults filled in. Takes the lock. */
 strict_gpu_traits traits_of(int device);
+
+/* ---- Platforms and identities (platforms.c, identity.c). These need the lock free. ---- */
+
+int platform_number(cl_platform_id platform); /* 0 unless it is simulated */
+cl_platform_id simulated_platform(int number);
+cl_platform_id real_platform(cl_platform_id platform);
+
+enum { MOST_IDENTITY_EXTENSIONS = 2, NOT_AN_IDENTITY = 1 };
+
+size_t identity_extensions(strict_gpu_traits traits, const char *names[MOST_IDENTITY_EXTENSIONS]);
+cl_int reply_identity(strict_gpu_traits traits, cl_device_info key, QUERY_PARAMETERS);
 
 /* ---- Control (control.c, environment.c) ---- */
 
 extern const strict_gpu control;
 
+enum hold { HOLD_NOTHING, HOLD_KERNELS, HOLD_TRANSFERS, HOLD_ALL };
+
 struct device_state {
     strict_gpu_traits traits;
     strict_gpu_counters counters;
-    bool held;
+    enum hold held;
     bool driver_has_threads; /* it has been seen to run a command after the enqueue returned */
     cl_ulong resumed;
     cl_ulong computing_until;
@@ -157,6 +176,9 @@ struct mapping {
 
 void fill_with_garbage(void *data, size_t bytes);
 
+/* Finds the buffer its memory, unless it has it. Needs the lock. */
+cl_int allocate_late(struct buffer *buffer);
+
 /* ---- Events (events.c) ---- */
 
 enum moment { ENQUEUED, FLUSHED, STARTED, ENDED, MOMENTS }; /* in the order of profiling's keys */
@@ -169,7 +191,7 @@ struct event {
     bool awaited;      /* by a command */
     cl_ulong times[MOMENTS];
     pthread_cond_t ended;
-    struct event_callback *callbacks;
+    struct callback *callbacks;
 };
 
 /* These need the lock. */
@@ -180,6 +202,23 @@ struct queue *queue_of(const struct event *event); /* NULL for a user event */
 
 /* Calls those that are due. The event must be pinned, and the lock free. */
 void run_callbacks(struct event *event);
+
+/* ---- Callbacks (callbacks.c) ---- */
+
+struct callback {
+    int device;
+    struct event *event; /* NULL for a buffer's */
+    cl_int status;
+    void(CL_CALLBACK *event_ended)(cl_event, cl_int, void *);
+    cl_mem buffer;
+    void(CL_CALLBACK *buffer_destroyed)(cl_mem, void *);
+    void *data;
+    cl_ulong due;
+    struct callback *next;
+};
+
+/* Calls and frees it, now or when the device's traits say. The lock must be free. */
+void deliver(struct callback *callback);
 
 /* ---- Queues and commands (queues.c, commands.c) ---- */
 
@@ -198,6 +237,7 @@ struct command {
     int64_t bytes_to_device;
     int64_t bytes_from_device;
     int64_t pinned_bytes_moved;
+    bool blocks_anyway;
     struct event *event;
     struct event **waits;
     cl_uint wait_count;

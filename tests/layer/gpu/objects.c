@@ -68,6 +68,7 @@ void add_object(struct object *object)
     *link_to(object->handle) = object;
     count_at(object->device, kinds[object->kind].live, 1);
     COUNT(object->device, live_pinned_bytes, object->pinned_bytes);
+    COUNT(object->device, unallocated_bytes, object->unallocated_bytes);
     if (object->pinned_bytes) {
         object->next_pinned = pinned_buffers;
         pinned_buffers = object;
@@ -103,6 +104,7 @@ void unpin(struct object *object)
     for (; object && --object->pins == 0 && object->references == 0; object = object->parent) {
         *link_to(object->handle) = object->next;
         COUNT(object->device, live_bytes, -object->bytes);
+        COUNT(object->device, unallocated_bytes, -object->unallocated_bytes);
         COUNT(object->device, live_pinned_bytes, -object->pinned_bytes);
         if (object->pinned_bytes)
             unlist_pinned(object);

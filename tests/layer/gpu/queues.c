@@ -22,10 +22,19 @@ void wake_queues(const struct object *context)
             pthread_cond_signal(&queue->changed);
 }
 
+static bool is_held(const struct command *command, enum hold held)
+{
+    if (held == HOLD_KERNELS)
+        return command->kernel != NULL;
+    if (held == HOLD_TRANSFERS)
+        return command->type == CL_COMMAND_READ_BUFFER || command->type == CL_COMMAND_WRITE_BUFFER;
+    return held == HOLD_ALL;
+}
+
 static bool can_start(const struct queue *queue)
 {
     const struct command *command = queue->first;
-    if (command == queue->unflushed || device_states[queue->object.device].held)
+    if (command == queue->unflushed || is_held(command, device_states[queue->object.device].held))
         return false;
     for (cl_uint i = 0; i < command->wait_count; i++)
         if (command->waits[i]->status > CL_COMPLETE)
@@ -238,6 +247,7 @@ static cl_int flush_and_wait(const char *function, cl_command_queue handle, bool
     struct queue *queue = find_locked(function, QUEUE, handle);
     if (queue) {
         COUNT(queue->object.device, empty_flushes, !wait && !queue->unflushed);
+        COUNT(queue->object.device, blocked_waits, wait && queue->last);
         flush_queue(queue);
     }
     /* As in PoCL and rusticl, finishing does not report a failed command. */

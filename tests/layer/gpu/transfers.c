@@ -126,6 +126,8 @@ static cl_int enqueue_host_transfer(bool to_device, cl_command_queue queue, cl_m
         *(to_device ? &command->bytes_to_device : &command->bytes_from_device) =
             (int64_t)transfer.size;
     command->pinned_bytes_moved = is_pinned(&transfer) ? (int64_t)transfer.size : 0;
+    command->blocks_anyway =
+        !command->pinned_bytes_moved && traits_of(buffer->object.device).blocks_unpinned;
     return submit(command, queue, blocking, WAIT);
 }
 

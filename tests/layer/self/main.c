@@ -22,6 +22,8 @@ int main(void)
     add_memory_tests(add_case(suite, "memory", true));
     add_order_tests(add_case(suite, "order", true));
     add_pacing_tests(add_case(suite, "pacing", false));
+    add_lateness_tests(add_case(suite, "lateness", false));
+    add_identity_tests(add_case(suite, "identity", false));
     add_failure_tests(add_case(suite, "failures", true));
     add_violation_tests(add_case(suite, "violations", true));
     add_variable_tests(add_case(suite, "variables", false));

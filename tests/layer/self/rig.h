@@ -57,6 +57,8 @@ void add_device_tests(TCase *test_case);
 void add_memory_tests(TCase *test_case);
 void add_order_tests(TCase *test_case);
 void add_pacing_tests(TCase *test_case);
+void add_lateness_tests(TCase *test_case);
+void add_identity_tests(TCase *test_case);
 void add_failure_tests(TCase *test_case);
 void add_violation_tests(TCase *test_case);
 void add_variable_tests(TCase *test_case);

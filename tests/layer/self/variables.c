@@ -62,10 +62,17 @@ START_TEST(the_exit_status_tells_of_leaks_and_violations)
 END_TEST
 
 static const char *const bad_settings[][2] = {
-    {"STRICT_GPU_MEMORY", "12Q"},           {"STRICT_GPU_MAX_BUFFER", "-1"},
-    {"STRICT_GPU_NO_FP64", "0,"},           {"STRICT_GPU_FAIL_CODE", "5"},
-    {"STRICT_GPU_FAIL_FUNCTION", "clFlsh"}, {"STRICT_GPU_SPEED", "0.5,"},
+    {"STRICT_GPU_MEMORY", "12Q"},
+    {"STRICT_GPU_MAX_BUFFER", "-1"},
+    {"STRICT_GPU_NO_FP64", "0,"},
+    {"STRICT_GPU_FAIL_CODE", "5"},
+    {"STRICT_GPU_FAIL_FUNCTION", "clFlsh"},
+    {"STRICT_GPU_SPEED", "0.5,"},
     {"STRICT_GPU_LATENCY", "-3"},
+    {"STRICT_GPU_PLATFORM", "0,4"},
+    {"STRICT_GPU_UUID", "1.5"},
+    {"STRICT_GPU_PCI", "amd=0:100:0.0"},
+    {"STRICT_GPU_PCI", "intel=0:1:0.0"},
 };
 
 START_TEST(a_bad_value_ends_the_process)
