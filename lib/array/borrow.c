@@ -1,6 +1,7 @@
 /* Arrays over the caller's memory, which serves as the host's copy of every segment. */
 #include "array/array.h"
 #include "array/lodging.h"
+#include "device/health.h"
 
 /* Each piece gets a host block of its own, so that devices do not take turns on one. */
 static d0_status attach_piece(storage *values, range piece, device *where, const char *data,
@@ -34,8 +35,9 @@ static d0_status attach(d0_event *call, storage *values, const char *data)
         return FAIL_HOST_MEMORY();
     if (storage_bytes(values, rows) == 0)
         return D0_OK;
-    values->overlaps = !d0i_loan_cover(values->loan, data + (size_t)rows.first * values->row_bytes,
-                                       storage_bytes(values, rows));
+    values->overlaps =
+        !d0i_loan_cover(values->loan, data + (size_t)rows.first * values->row_bytes,
+                        storage_bytes(values, rows), values->borrowed == D0_READ_WRITE);
     while (range_length(rows) > 0) {
         device *where = NULL;
         const range piece = d0i_storage_next_buffer(values, rows, &where);
@@ -56,17 +58,36 @@ d0_status d0i_check_borrow_access(d0_access access)
     return D0_OK;
 }
 
+typedef struct ending {
+    d0_runtime *runtime;
+    uint64_t last_call; /* that may use the memory */
+} ending;
+
+/* Once the calls have ended, only a driver can be holding the memory. */
+static bool is_held_by_lost_device(void *context)
+{
+    const ending *self = context;
+    return d0i_has_lost_device(self->runtime) &&
+           d0i_calls_have_ended(self->runtime, self->last_call);
+}
+
+static void end_loan(loan *lent, d0_runtime *runtime)
+{
+    d0i_loan_recall(lent, is_held_by_lost_device, &(ending){runtime, d0i_calls_made(runtime)});
+}
+
 d0_status d0i_borrow_publish(d0_array **array, const view *made, d0_status status,
                              d0_release_fn release, void *context)
 {
     loan *lent = made->values ? d0i_loan_retain(made->values->loan) : NULL;
+    d0_runtime *runtime = made->values ? made->values->runtime : NULL;
     status = d0i_array_publish(array, made, status);
     if (lent && status == D0_OK) {
         lent->release = release;
         lent->context = context;
         d0i_loan_release(lent);
     } else if (lent) {
-        d0i_loan_release_and_wait(lent);
+        end_loan(lent, runtime);
     }
     return status;
 }
@@ -102,6 +123,20 @@ static void hand_back(storage *values)
     values->acquired = 0;
 }
 
+/* The call also fails for rows that were spoilt in the host's memory, which need no transfer. */
+static d0_status plan_write_back(d0_event *call, storage *values)
+{
+    task *end = NULL;
+    TRY(d0i_storage_prepare(values, D0_READ));
+    TRY(d0i_task_create(&end, call, &call->runtime->host_lane));
+    const d0_status status =
+        d0i_stage_off_device(call, values, values->local, host_slot(values), end);
+    if (status == D0_OK)
+        d0i_scheduler_commit(end);
+    d0i_task_release(end);
+    return status;
+}
+
 static d0_status write_back(storage *values)
 {
     d0_event *call = NULL;
@@ -110,10 +145,7 @@ static d0_status write_back(storage *values)
     if (values->borrowed != D0_READ_WRITE)
         return D0_OK;
     TRY(d0i_call_begin_aside(&call, values->runtime));
-    d0_status status = d0i_storage_prepare(values, D0_READ);
-    if (status == D0_OK)
-        status = d0i_stage_off_device(call, values, values->local, host_slot(values), NULL);
-    return d0i_call_end(call, status, NULL);
+    return d0i_call_end(call, plan_write_back(call, values), NULL);
 }
 
 void d0i_borrow_end(storage *values)
@@ -135,7 +167,7 @@ void d0i_borrow_end(storage *values)
     if (lent->release || d0i_on_lane())
         d0i_loan_release(lent);
     else
-        d0i_loan_release_and_wait(lent);
+        end_loan(lent, runtime);
 }
 
 static d0_status plan_acquire(d0_event *call, const view *wanted, d0_access access)

@@ -1,5 +1,6 @@
 #include "device/device.h"
 
+#include "base/text.h"
 #include "device/driver_error.h"
 #include "device/memory.h"
 
@@ -30,11 +31,14 @@ device *d0i_device_add(d0_runtime *runtime, const hardware *subject)
     return self;
 }
 
-d0_status d0i_device_start(device *self)
+/* Makes the context, unless it has one, and the lanes. */
+static d0_status start(device *self)
 {
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)self->hardware.platform, 0};
     cl_int code = CL_SUCCESS;
+    if (self->hardware.info.lost)
+        return FAIL(D0_ERR_DRIVER, "clGetDeviceInfo failed");
     if (!self->context)
         self->context = clCreateContext(properties, 1, &self->hardware.id, NULL, NULL, &code);
     TRY(driver_status(code, "clCreateContext", self->label));
@@ -42,6 +46,57 @@ d0_status d0i_device_start(device *self)
         TRY(d0i_spares_start(self));
     TRY(d0i_lane_start(&self->compute, self->runtime, self, "dim0-compute"));
     return d0i_lane_start(&self->transfer, self->runtime, self, "dim0-transfer");
+}
+
+/* A lane without a queue fails whatever it is given, once its device is lost. */
+static d0_status start_without_queue(lane *idle, device *owner)
+{
+    if (idle->started)
+        return D0_OK;
+    d0i_lane_stop(idle);
+    *idle = (lane){0};
+    TRY(d0i_lane_start(idle, owner->runtime, NULL, "dim0-lost"));
+    idle->device = owner;
+    return D0_OK;
+}
+
+/* It keeps its place in the runtime, so that the indices of the others hold. */
+static d0_status skip(device *self)
+{
+    self->loss = d0i_failure_capture(
+        FAIL(D0_ERR_DEVICE_LOST, "%s cannot start: %s", self->label, d0_error_message()));
+    TRY(start_without_queue(&self->compute, self));
+    return start_without_queue(&self->transfer, self);
+}
+
+static d0_status refuse_all(const d0_runtime *runtime)
+{
+    text causes = {0};
+    for (int i = 0; i < runtime->device_count; i++)
+        d0i_text_format(&causes, "\n%s", runtime->devices[i].loss->message);
+    char *chars = d0i_text_finish(&causes);
+    d0_error_set(D0_ERR_NO_DEVICE, "none of the chosen devices works:%s", chars ? chars : "");
+    free(chars);
+    return D0_ERR_NO_DEVICE;
+}
+
+d0_status d0i_devices_start(d0_runtime *runtime)
+{
+    if (runtime->parent)
+        return start(runtime->devices);
+    bool some_work = false;
+    for (int i = 0; i < runtime->device_count; i++) {
+        if (start(&runtime->devices[i]) == D0_OK)
+            some_work = true;
+        else
+            TRY(skip(&runtime->devices[i]));
+    }
+    if (!some_work)
+        return refuse_all(runtime);
+    for (int i = 0; i < runtime->device_count; i++)
+        if (runtime->devices[i].loss)
+            d0i_warn(runtime->notifier, "%s; it is skipped", runtime->devices[i].loss->message);
+    return D0_OK;
 }
 
 static void leave_root(device *self)

@@ -7,8 +7,9 @@
 /* The runtime has room for it. */
 device *d0i_device_add(d0_runtime *runtime, const hardware *subject);
 
-/* Makes the context, unless it has one, and the lanes. Stop it even if this fails. */
-d0_status d0i_device_start(device *self);
+/* One that cannot start is lost from the outset, with a warning, unless all are. Stop each even if
+ * this fails. */
+d0_status d0i_devices_start(d0_runtime *runtime);
 void d0i_device_stop(device *self);
 
 #endif

@@ -321,6 +321,26 @@ d0_status d0_runtime_cancel(d0_runtime *runtime)
     return D0_OK;
 }
 
+uint64_t d0i_calls_made(d0_runtime *runtime)
+{
+    pthread_mutex_lock(&runtime->scheduler.lock);
+    const uint64_t count = runtime->scheduler.calls_made;
+    pthread_mutex_unlock(&runtime->scheduler.lock);
+    return count;
+}
+
+bool d0i_calls_have_ended(d0_runtime *runtime, uint64_t last_call)
+{
+    scheduler *graph = &runtime->scheduler;
+    bool have_ended = true;
+    pthread_mutex_lock(&graph->lock);
+    for (list *node = graph->events.next; node != &graph->events; node = node->next)
+        have_ended &=
+            scheduled_event(node)->number > last_call || scheduled_event(node)->holds_turn;
+    pthread_mutex_unlock(&graph->lock);
+    return have_ended;
+}
+
 /* A loop's callback cannot wait for the runs, which wait for it. */
 static bool is_idle(const d0_runtime *runtime)
 {

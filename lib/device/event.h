@@ -67,6 +67,11 @@ void d0i_event_release(d0_event *event);
 /* Under the scheduler's lock. */
 void d0i_event_part_done(d0_event *event, failure *cause);
 
+/* The number of the latest call, and whether all up to such a number have ended. A run of a loop
+ * does not count, though its batches do. */
+uint64_t d0i_calls_made(d0_runtime *runtime);
+bool d0i_calls_have_ended(d0_runtime *runtime, uint64_t last_call);
+
 /* Waits for all events and callbacks. False if the deadline comes first. */
 bool d0i_runtime_settle(d0_runtime *runtime, deadline limit);
 

@@ -8,6 +8,10 @@
  * driver may never do so. */
 static const double DRIVER_PATIENCE_SECONDS = 10;
 
+/* How long the end of a borrow waits for such a driver, and how often it looks for a loss. */
+static const double LOST_PATIENCE_SECONDS = 2;
+static const double HOPE_SECONDS = 0.1;
+
 static void *deliver_notices(void *argument)
 {
     notifier *self = argument;
@@ -48,27 +52,42 @@ d0_status d0i_notifier_start(notifier **started, d0_log_fn log, void *log_contex
     return D0_OK;
 }
 
+static void destroy(notifier *self)
+{
+    pthread_cond_destroy(&self->posted);
+    pthread_cond_destroy(&self->settled);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static bool awaits_a_loan(const notifier *self)
+{
+    for (const list *node = self->loans.next; node != &self->loans; node = node->next)
+        if (!((const loan *)node)->is_abandoned)
+            return true;
+    return false;
+}
+
 void d0i_notifier_stop(notifier *self)
 {
     if (!self)
         return;
     deadline limit = d0i_deadline_in(DRIVER_PATIENCE_SECONDS);
     pthread_mutex_lock(&self->lock);
-    while (!list_is_empty(&self->loans) && d0i_condition_wait(&self->settled, &self->lock, limit)) {
+    while (awaits_a_loan(self) && d0i_condition_wait(&self->settled, &self->lock, limit)) {
     }
-    bool still_lent = !list_is_empty(&self->loans);
     self->stopping = true;
     pthread_cond_signal(&self->posted);
     pthread_mutex_unlock(&self->lock);
     if (self->started)
         pthread_join(self->thread, NULL);
-    /* The driver may yet end such a loan, and needs the lock then. */
-    if (still_lent)
-        return;
-    pthread_cond_destroy(&self->posted);
-    pthread_cond_destroy(&self->settled);
-    pthread_mutex_destroy(&self->lock);
-    free(self);
+    /* The driver may yet end a loan, and needs the lock then. */
+    pthread_mutex_lock(&self->lock);
+    self->is_stopped = true;
+    const bool still_lent = !list_is_empty(&self->loans);
+    pthread_mutex_unlock(&self->lock);
+    if (!still_lent)
+        destroy(self);
 }
 
 static void post_locked(notifier *self, notice *item)
@@ -172,33 +191,72 @@ void d0i_loan_release(loan *self)
     else
         free(self);
     pthread_cond_broadcast(&owner->settled);
+    const bool is_last = owner->is_stopped && list_is_empty(&owner->loans);
     pthread_mutex_unlock(&owner->lock);
+    if (is_last)
+        destroy(owner);
 }
 
-void d0i_loan_release_and_wait(loan *self)
+/* False if the deadline comes first. */
+static bool await_end(notifier *owner, const bool *ended, double seconds)
+{
+    const deadline limit = d0i_deadline_in(seconds);
+    pthread_mutex_lock(&owner->lock);
+    while (!*ended && d0i_condition_wait(&owner->settled, &owner->lock, limit)) {
+    }
+    const bool has_ended = *ended;
+    pthread_mutex_unlock(&owner->lock);
+    return has_ended;
+}
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it lives until `ended` is set, and `owner` beyond. */
+void d0i_loan_recall(loan *self, bool (*is_hopeless)(void *context), void *context)
 {
     notifier *owner = self->owner;
     bool ended = false;
     self->ended = &ended;
     d0i_loan_release(self);
+    while (!await_end(owner, &ended, HOPE_SECONDS) && !(is_hopeless && is_hopeless(context))) {
+    }
+    if (await_end(owner, &ended, LOST_PATIENCE_SECONDS))
+        return;
     pthread_mutex_lock(&owner->lock);
-    while (!ended)
-        d0i_condition_wait(&owner->settled, &owner->lock, d0i_deadline_in(D0_FOREVER));
+    const bool is_kept = !ended;
+    if (is_kept) {
+        self->ended = NULL;
+        self->is_abandoned = true;
+    }
     pthread_mutex_unlock(&owner->lock);
+    if (is_kept)
+        d0i_warn(owner, "the driver of a lost device has not given back borrowed memory, and may "
+                        "still write to it");
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
+
+void d0i_loan_release_and_wait(loan *self)
+{
+    d0i_loan_recall(self, NULL, NULL);
 }
 
-bool d0i_loan_cover(loan *self, const void *data, size_t bytes)
+bool d0i_loan_cover(loan *self, const void *data, size_t bytes, bool is_writable)
 {
     notifier *owner = self->owner;
     uintptr_t first = (uintptr_t)data;
     bool alone = true;
     pthread_mutex_lock(&owner->lock);
     for (list *node = owner->loans.next; node != &owner->loans; node = node->next) {
-        const loan *other = (loan *)node;
-        alone &= other->end_byte <= first || first + bytes <= other->first_byte;
+        loan *other = (loan *)node;
+        if (other->end_byte <= first || first + bytes <= other->first_byte)
+            continue;
+        alone = false;
+        if (other->is_writable)
+            self->may_change = true;
+        if (is_writable)
+            other->may_change = true;
     }
     self->first_byte = first;
     self->end_byte = first + bytes;
+    self->is_writable = is_writable;
     pthread_mutex_unlock(&owner->lock);
     return alone;
 }

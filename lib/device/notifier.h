@@ -23,6 +23,7 @@ typedef struct notifier {
     list loans;
     d0_log_fn log;
     void *log_context;
+    bool is_stopped; /* the last loan to end frees it */
 } notifier;
 
 /* Stop it even if this fails. */
@@ -48,6 +49,9 @@ typedef struct loan {
     void *context;
     void *owned; /* freed at the end */
     uintptr_t first_byte, end_byte;
+    bool is_writable;
+    atomic_bool may_change; /* another loan can write some of its memory */
+    bool is_abandoned;      /* a lost device's driver keeps it, so nobody waits for its end */
     bool *ended;
 } loan;
 
@@ -61,7 +65,11 @@ void d0i_loan_release(loan *self);
 /* Drops a reference, and waits for the others to go. */
 void d0i_loan_release_and_wait(loan *self);
 
+/* The same, but it gives up, with a warning, some time after `is_hopeless` holds: a lost device's
+ * driver may never let go. */
+void d0i_loan_recall(loan *self, bool (*is_hopeless)(void *context), void *context);
+
 /* Records the host memory that is lent. False if another loan covers some of it. */
-bool d0i_loan_cover(loan *self, const void *data, size_t bytes);
+bool d0i_loan_cover(loan *self, const void *data, size_t bytes, bool is_writable);
 
 #endif

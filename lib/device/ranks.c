@@ -153,6 +153,8 @@ d0_status d0i_ranks_compare(d0_runtime *runtime)
     pthread_mutex_lock(&runtime->plan_lock);
     for (int i = 0; i < runtime->device_count; i++) {
         const device *local = &runtime->devices[i];
+        if (local->loss)
+            continue;
         own.weight += local->hardware.info.float64_only ? 0 : local->hardware.info.weight;
         own.scratch_budget = smaller(own.scratch_budget, d0i_scratch_budget(local));
     }
@@ -160,7 +162,8 @@ d0_status d0i_ranks_compare(d0_runtime *runtime)
     d0_status status = d0i_ranks_gather(runtime, &own, all, sizeof own);
     pthread_mutex_lock(&runtime->plan_lock);
     for (int rank = 0; rank < runtime->transport.rank_count && status == D0_OK; rank++) {
-        runtime->rank_weights[rank] = all[rank].weight;
+        /* The devices that were given weight may be lost, and the rest then count alike. */
+        runtime->rank_weights[rank] = all[rank].weight > 0 ? all[rank].weight : 1;
         own.scratch_budget = smaller(own.scratch_budget, all[rank].scratch_budget);
     }
     runtime->common_scratch_budget = own.scratch_budget;

@@ -1,6 +1,6 @@
 #include "device/raw_call.h"
 
-#include "device/driver_error.h"
+#include "device/health.h"
 
 typedef struct raw_call {
     const device *where;
@@ -47,9 +47,10 @@ static bool may_be_sub_buffer(const raw_call *self, const raw_value *value)
 static d0_status copy(const raw_call *self, cl_mem to, size_t to_offset, cl_mem from,
                       size_t from_offset, size_t bytes)
 {
-    return driver_status(
+    return d0i_device_status(
+        self->where,
         clEnqueueCopyBuffer(self->queue, from, to, from_offset, to_offset, bytes, 0, NULL, NULL),
-        "clEnqueueCopyBuffer", self->where->label);
+        "clEnqueueCopyBuffer");
 }
 
 /* Clears `is_written` if there is nothing to copy back. */
@@ -66,7 +67,7 @@ static d0_status make_stand_in(const raw_call *self, raw_value *value, bool as_s
     }
     value->stand_in =
         clCreateBuffer(self->where->context, CL_MEM_READ_WRITE, value->bytes, NULL, &code);
-    TRY(driver_status(code, "clCreateBuffer", self->where->label));
+    TRY(d0i_device_status(self->where, code, "clCreateBuffer"));
     return value->is_read
                ? copy(self, value->stand_in, 0, value->buffer, value->offset, value->bytes)
                : D0_OK;
@@ -86,7 +87,7 @@ static d0_status set_argument(const raw_call *self, cl_kernel kernel, size_t ind
                               : value->data                  ? value->data
                                                              : &value->bits);
     }
-    const d0_status status = driver_status(code, "clSetKernelArg", self->where->label);
+    const d0_status status = d0i_device_status(self->where, code, "clSetKernelArg");
     return status == D0_OK ? D0_OK : FAIL(status, "parameter %zu: %s", index, d0_error_message());
 }
 
@@ -107,9 +108,10 @@ static d0_status enqueue(const raw_call *self, cl_kernel kernel, const raw_grid 
     }
     for (size_t i = 0; i < self->count; i++)
         TRY(set_argument(self, kernel, i));
-    TRY(driver_status(clEnqueueNDRangeKernel(self->queue, kernel, (cl_uint)grid->rank, NULL,
-                                             grid->items, grid->group, 0, NULL, NULL),
-                      "clEnqueueNDRangeKernel", self->where->label));
+    TRY(d0i_device_status(self->where,
+                          clEnqueueNDRangeKernel(self->queue, kernel, (cl_uint)grid->rank, NULL,
+                                                 grid->items, grid->group, 0, NULL, NULL),
+                          "clEnqueueNDRangeKernel"));
     for (size_t i = 0; i < self->count; i++) {
         const raw_value *value = &self->values[i];
         if (value->stand_in && value->is_written)

@@ -29,8 +29,7 @@ static d0_status create(d0_runtime **created, uint64_t queue_depth, d0_log_fn lo
 
 static d0_status start(d0_runtime *runtime)
 {
-    for (int i = 0; i < runtime->device_count; i++)
-        TRY(d0i_device_start(&runtime->devices[i]));
+    TRY(d0i_devices_start(runtime));
     return d0i_lane_start(&runtime->host_lane, runtime, NULL, "dim0-host");
 }
 
@@ -146,7 +145,7 @@ d0_status d0_runtime_queue(cl_command_queue *queue, d0_runtime *runtime, int ind
     REQUIRE(runtime);
     TRY(d0i_check_device_index(runtime, index));
     *queue = runtime->devices[index].compute.own_queue;
-    return D0_OK;
+    return *queue ? D0_OK : d0i_failure_raise(runtime->devices[index].loss);
 }
 
 d0_status d0_runtime_describe(d0_device_info *info, d0_runtime *runtime, int index)

@@ -1,23 +1,13 @@
-/* A command that fails on a device, and calls that the driver refuses. */
+/* A command that fails on a device. */
 #include "failure.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ASSERT_LOST(call)                                                                          \
-    ASSERT_FAILS(call, D0_ERR_DEVICE_LOST, "Simulated GPU", "CL_OUT_OF_RESOURCES")
-
 static void count_loss(void *count, d0_status status, const char *message)
 {
     *(atomic_int *)count += status == D0_ERR_DEVICE_LOST && strstr(message, "CL_OUT_OF_RESOURCES");
-}
-
-static bool is_lost(d0_runtime *runtime, int device)
-{
-    d0_device_info info = D0_INIT(d0_device_info);
-    ASSERT_OK(d0_runtime_describe(&info, runtime, device));
-    return info.lost;
 }
 
 /* Holds the devices, so that what is launched next is queued before the failure. */
@@ -113,38 +103,10 @@ START_TEST(losing_the_only_device_fails_everything_and_hangs_nothing)
 }
 END_TEST
 
-START_TEST(a_refused_launch_fails_its_result_only)
-{
-    struct job job = open_job("0,1");
-    gpu->fail_call(1, "clEnqueueNDRangeKernel", 1, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    d0_array *y = add(job, job.x, 1, NULL);
-    ASSERT_FAILS(d0_array_wait(y, D0_FOREVER), D0_ERR_MEMORY, "clEnqueueNDRangeKernel",
-                 "ALLOCATION_FAILURE");
-    ck_assert_int_eq(d0_runtime_wait(job.runtime, D0_FOREVER), D0_ERR_MEMORY);
-    ck_assert(!is_lost(job.runtime, 1));
-    assert_ramp(add(job, job.x, 2, NULL), 2);
-    close_runtime(job.runtime);
-}
-END_TEST
-
-START_TEST(a_device_that_cannot_be_queried_is_skipped_with_a_warning)
-{
-    gpu->fail_call(1, "clGetDeviceInfo", 1, CL_OUT_OF_RESOURCES);
-    struct job job = open_job("auto");
-    ck_assert_int_eq(devices_with_rows(job.x), DEVICES - 1);
-    ck_assert_int_eq(COUNTER(1, live_contexts), 0);
-    ck_assert_int_eq(sum_of(job, job.x), RAMP_SUM(ELEMENTS));
-    close_runtime(job.runtime);
-    ck_assert_msg(strstr(warnings(), "CL_OUT_OF_RESOURCES"), "the warnings are: %s", warnings());
-}
-END_TEST
-
 void add_loss_tests(TCase *test_case)
 {
-    tcase_add_test(test_case, a_device_that_cannot_be_queried_is_skipped_with_a_warning);
     tcase_add_loop_test(test_case, a_failed_command_reaches_all_that_depends_on_it, 0, 2);
     tcase_add_loop_test(test_case, overwriting_clears_a_failure_on_the_survivor, 0,
                         WAYS_TO_OVERWRITE);
     tcase_add_test(test_case, losing_the_only_device_fails_everything_and_hangs_nothing);
-    tcase_add_test(test_case, a_refused_launch_fails_its_result_only);
 }

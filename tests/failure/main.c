@@ -1,5 +1,8 @@
-/* Each test ends with no live OpenCL object and no violation. */
+/* Each test ends with no live OpenCL object and no violation. With --long, it runs the long tier.
+ */
 #include "failure.h"
+
+#include <string.h>
 
 static TCase *add_layer_case(Suite *suite, const char *name)
 {
@@ -8,10 +11,13 @@ static TCase *add_layer_case(Suite *suite, const char *name)
     return test_case;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const bool is_long = argc > 1 && strcmp(argv[1], "--long") == 0;
     Suite *suite = suite_create("failure");
-    add_loss_tests(add_layer_case(suite, "losses"));
-    add_sweep_tests(add_layer_case(suite, "sweep"));
+    if (!is_long) {
+        add_loss_tests(add_layer_case(suite, "losses"));
+    }
+    add_sweep_tests(add_layer_case(suite, "sweep"), is_long);
     return run_tests(srunner_create(suite));
 }

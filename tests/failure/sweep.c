@@ -1,114 +1,156 @@
-/* Each call, and each command, of a map and a sum on two devices fails in turn. */
-#include "failure.h"
+/* Each call, and each command, of a workload fails in turn. */
+#include "workloads.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status outcome = (call);                                                                \
-        if (outcome != D0_OK)                                                                      \
-            return outcome;                                                                        \
-    } while (0)
+static const cl_int codes[] = {CL_OUT_OF_RESOURCES, CL_MEM_OBJECT_ALLOCATION_FAILURE, -9999};
 
-/* Names the planned failure in messages. */
-static char plan[64];
+typedef struct sweep {
+    trial trial;
+    bool of_commands;
+    const char *function; /* NULL for any */
+    cl_int code;
+    bool is_fresh; /* each run has its own runtime; otherwise one serves until it loses a device */
+    bool is_cold;  /* and an empty disk cache */
+    bool includes_opening;
+    char plan[128];
+} sweep;
 
-/* Whatever is reported as a success must be right. */
-static d0_status map_and_sum(d0_runtime *runtime)
+static void assert_clean(const sweep *self, d0_status status)
 {
-    static int32_t values[ELEMENTS];
-    for (int i = 0; i < ELEMENTS; i++)
-        values[i] = i;
-    struct job job = {.runtime = runtime};
-    d0_array *y;
-    d0_array *sum;
-    TRY(d0_kernel_expr(&job.add, runtime, "x + k"));
-    TRY(d0_kernel_expr(&job.same, runtime, "x"));
-    TRY(d0_array_from_host(&job.x, runtime, D0_I32, D0_SHAPE(ROWS, COLUMNS), D0_SPLIT, values));
-    TRY(d0_map(&y, job.add, D0_ARGS(d0_in("x", job.x), d0_i32("k", 1))));
-    TRY(d0_reduce(&sum, job.same, D0_SUM, D0_AXIS_ALL, D0_ARGS(d0_in("x", y))));
-    int64_t total = 0;
-    TRY(d0_array_read(sum, &total, sizeof total));
-    ck_assert_msg(total == RAMP_SUM(ELEMENTS) + ELEMENTS, "%s (%s): the sum is %" PRId64, plan,
-                  gpu->failed_function(), total);
-    TRY(d0_array_read(y, values, sizeof values));
-    for (int i = 0; i < ELEMENTS; i++)
-        if (values[i] != i + 1)
-            ck_abort_msg("%s (%s): element %d is %d", plan, gpu->failed_function(), i, values[i]);
+    char code[16];
+    snprintf(code, sizeof code, "(%d)", self->code);
+    const char *message = d0_error_message();
+    const bool names_cause = strstr(message, code) && TOTAL(faults) == 1 &&
+                             (status != D0_ERR_DEVICE_LOST || strstr(message, "device "));
+    ck_assert_msg(status == D0_OK || names_cause, "%s (%s) gave %s: %s", self->plan,
+                  gpu->failed_function(), d0_status_name(status), message);
+}
+
+static d0_status open_trial(sweep *self)
+{
+    trial *run = &self->trial;
+    d0_options options = options_for(run->kind->devices);
+    char *cache = self->is_cold ? make_scratch_folder() : NULL;
+    options.memory_limit = run->kind->memory_limit;
+    options.cache_directory = cache;
+    const d0_status status = d0_runtime_open(&run->runtime, &options);
+    free(cache);
+    if (status != D0_OK)
+        return status;
+    run->add = make_kernel(run->runtime, D0_EXPRESSION, "x + k");
+    run->same = make_kernel(run->runtime, D0_EXPRESSION, "x");
+    run->other = NULL;
     return D0_OK;
 }
 
-static void assert_clean(d0_status status)
+static void close_trial(sweep *self)
 {
-    bool names_cause = strstr(d0_error_message(), "CL_OUT_OF_RESOURCES") && TOTAL(faults) == 1;
-    ck_assert_msg(status == D0_OK || names_cause, "%s (%s) gave %s: %s", plan,
-                  gpu->failed_function(), d0_status_name(status), d0_error_message());
+    assert_clean(self, d0_runtime_close(&self->trial.runtime));
+    const strict_gpu_counters seen = gpu->counters(STRICT_GPU_ALL);
+    ck_assert_msg(strict_gpu_live_objects(seen) + seen.unfinished_commands == 0,
+                  "%s (%s) left %" PRId64 " objects and %" PRId64 " commands", self->plan,
+                  gpu->failed_function(), strict_gpu_live_objects(seen), seen.unfinished_commands);
 }
 
-/* One runtime's life. Returns whether the work had to be repeated, or could not start. */
-static bool run_once(const char *cache)
+/* Returns whether the work gave an error. */
+static bool work_and_repeat(sweep *self)
 {
-    d0_options options = options_for("0,1");
-    options.cache_directory = cache;
-    d0_runtime *runtime = NULL;
-    gpu->reset_counters();
-    d0_status status = d0_runtime_open(&runtime, &options);
-    if (status == D0_OK)
-        status = map_and_sum(runtime);
-    assert_clean(status);
-    if (runtime && status != D0_OK) {
-        assert_clean(d0_runtime_wait(runtime, D0_FOREVER));
-        ck_assert_msg(map_and_sum(runtime) == D0_OK, "%s (%s) left the runtime unusable: %s", plan,
-                      gpu->failed_function(), d0_error_message());
-    }
-    if (runtime)
-        assert_clean(d0_runtime_close(&runtime));
-    strict_gpu_counters seen = gpu->counters(STRICT_GPU_ALL);
-    ck_assert_msg(strict_gpu_live_objects(seen) + seen.unfinished_commands + seen.violations == 0,
-                  "%s (%s) left %" PRId64 " objects, %" PRId64 " commands and %" PRId64
-                  " violations",
-                  plan, gpu->failed_function(), strict_gpu_live_objects(seen),
-                  seen.unfinished_commands, seen.violations);
+    trial *run = &self->trial;
+    const d0_status status = run->kind->work(run);
+    assert_clean(self, status);
+    assert_clean(self, d0_runtime_wait(run->runtime, D0_FOREVER));
+    if (status != D0_OK && count_survivors(run->runtime) > 0)
+        ck_assert_msg(run->kind->work(run) == D0_OK, "%s (%s) left the runtime unusable: %s",
+                      self->plan, gpu->failed_function(), d0_error_message());
     return status != D0_OK;
 }
 
-/* Goes on until the run is over before the planned failure. Returns how many runs gave an error. */
-static int sweep(bool commands, const char *function, bool cold)
+/* With 0, nothing fails. */
+static bool run_once(sweep *self, int nth)
 {
-    int errors = 0;
-    for (int nth = 1;; nth++) {
-        snprintf(plan, sizeof plan, "failing %s %d", commands ? "command" : "call", nth);
-        if (commands)
-            gpu->fail_command(STRICT_GPU_ALL, nth, CL_OUT_OF_RESOURCES);
-        else
-            gpu->fail_call(STRICT_GPU_ALL, function, nth, CL_OUT_OF_RESOURCES);
-        char *cache = cold ? make_scratch_folder() : NULL;
-        errors += run_once(cache);
-        free(cache);
-        if (TOTAL(faults) == 0) {
-            ck_assert_int_gt(nth, 1);
-            return errors;
-        }
+    trial *run = &self->trial;
+    snprintf(self->plan, sizeof self->plan, "%s, failing %s %d with %d", run->kind->name,
+             self->of_commands ? "command" : "call", nth, self->code);
+    if (!run->runtime && !self->includes_opening)
+        ASSERT_OK(open_trial(self));
+    /* Otherwise the numbers of the calls would depend on whether the programs are built. */
+    if (!self->is_fresh && !self->of_commands && COUNTER(0, live_programs) == 0) {
+        ASSERT_OK(run->kind->work(run));
+        clear_trial(run);
     }
+    gpu->reset_counters();
+    if (self->of_commands)
+        gpu->fail_command(STRICT_GPU_ALL, nth, self->code);
+    else
+        gpu->fail_call(STRICT_GPU_ALL, self->function, nth, self->code);
+    const d0_status opened = run->runtime ? D0_OK : open_trial(self);
+    assert_clean(self, opened);
+    const bool has_failed = opened != D0_OK || work_and_repeat(self);
+    if (nth == 0 && run->kind->assert_path)
+        run->kind->assert_path();
+    clear_trial(run);
+    if (run->runtime && (self->is_fresh || TOTAL(faults) == 0 ||
+                         count_survivors(run->runtime) < d0_runtime_device_count(run->runtime)))
+        close_trial(self);
+    gpu->fail_command(STRICT_GPU_ALL, 0, 0);
+    gpu->fail_call(STRICT_GPU_ALL, NULL, 0, 0);
+    ck_assert_msg(TOTAL(violations) == 0, "%s (%s) led to a violation", self->plan,
+                  gpu->failed_function());
+    return has_failed;
 }
 
+/* Goes on until the run is over before the planned failure. */
+static void run_sweep(const workload *kind, sweep self)
+{
+    const int64_t elements = kind->rows * kind->columns;
+    int32_t *ramp = ramp_values(elements, 0);
+    self.trial = (trial){.kind = kind,
+                         .plan = self.plan,
+                         .ramp = ramp,
+                         .found = allocate(elements, sizeof(int32_t))};
+    gpu->set_traits(STRICT_GPU_ALL, (strict_gpu_traits){.cpu = kind->on_cpus});
+    ck_assert(!run_once(&self, 0));
+    const int64_t kernels = TOTAL(kernels);
+    int errors = 0;
+    int nth = 0;
+    do
+        errors += run_once(&self, ++nth);
+    while (TOTAL(faults) > 0);
+    ck_assert_int_gt(nth, 1);
+    /* Half, since the first run may have had more of them, and a refusal may be made good. */
+    if (!self.function)
+        ck_assert_int_ge(errors, kernels / 2);
+    free(ramp);
+    free(self.trial.found);
+}
+
+/* A lane makes its pinned ring once. */
 START_TEST(any_call_may_fail)
 {
-    ck_assert(!run_once(NULL));
-    int64_t commands = TOTAL(commands);
-    ck_assert_int_ge(sweep(false, NULL, false), commands);
+    const workload *kind = &workloads[_i];
+    run_sweep(kind, (sweep){.code = CL_OUT_OF_RESOURCES,
+                            .is_fresh = _i == 0 || kind->rows > ROWS,
+                            .includes_opening = _i == 0});
 }
 END_TEST
 
 START_TEST(any_command_may_fail)
 {
-    ck_assert(!run_once(NULL));
-    ck_assert(!run_once(NULL));
-    int64_t kernels = TOTAL(kernels);
-    ck_assert_int_ge(sweep(true, NULL, false), kernels);
+    run_sweep(&workloads[_i],
+              (sweep){.of_commands = true, .code = CL_OUT_OF_RESOURCES, .is_fresh = true});
+}
+END_TEST
+
+START_TEST(anything_may_fail_with_any_code)
+{
+    run_sweep(&workloads[_i / 2 / COUNT_OF(codes)], (sweep){.of_commands = _i % 2,
+                                                            .code = codes[_i / 2 % COUNT_OF(codes)],
+                                                            .is_fresh = true,
+                                                            .includes_opening = _i < 6});
 }
 END_TEST
 
@@ -118,13 +160,22 @@ static const char *const cold_functions[] = {"clCreateProgramWithSource", "clBui
 
 START_TEST(any_step_of_a_compilation_may_fail)
 {
-    sweep(false, cold_functions[_i], true);
+    run_sweep(&workloads[0], (sweep){.function = cold_functions[_i],
+                                     .code = CL_OUT_OF_RESOURCES,
+                                     .is_fresh = true,
+                                     .is_cold = true,
+                                     .includes_opening = true});
 }
 END_TEST
 
-void add_sweep_tests(TCase *test_case)
+void add_sweep_tests(TCase *test_case, bool is_long)
 {
-    tcase_add_test(test_case, any_call_may_fail);
-    tcase_add_test(test_case, any_command_may_fail);
+    if (is_long) {
+        tcase_add_loop_test(test_case, anything_may_fail_with_any_code, 0,
+                            WORKLOADS * COUNT_OF(codes) * 2);
+        return;
+    }
+    tcase_add_loop_test(test_case, any_call_may_fail, 0, QUICK_WORKLOADS);
+    tcase_add_loop_test(test_case, any_command_may_fail, 0, QUICK_WORKLOADS);
     tcase_add_loop_test(test_case, any_step_of_a_compilation_may_fail, 0, COUNT_OF(cold_functions));
 }

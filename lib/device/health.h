@@ -1,0 +1,18 @@
+/* Telling a device that has died from one that refused a single call. */
+#ifndef D0I_DEVICE_HEALTH_H
+#define D0I_DEVICE_HEALTH_H
+
+#include "device/runtime.h"
+
+bool d0i_has_lost_device(const d0_runtime *runtime);
+
+/* As driver_status, but if the refusal shows the device to be dead, it is lost, and that is the
+ * error. The caller holds no memory_lock. */
+d0_status d0i_device_status(const device *self, cl_int code, const char *call);
+
+/* After a build for the device has failed with `status` and the thread's error. True if the fault
+ * is the device's and another serves such work: it is then lost, and the caller goes on without
+ * it. Otherwise the error stands. */
+bool d0i_device_drops_out(const device *self, d0_status status, bool float64);
+
+#endif
