@@ -19,6 +19,7 @@
 #define SMALL_IN_PARTS "small-in-parts"
 #define COSTLY "costly"             /* on simulated GPUs, only with CHECK_THOROUGHLY=1 */
 #define CPU_ONLY "cpu-only"         /* needs the driver's own CPU device, not a simulated GPU */
+#define OPTIMISED "optimised"       /* needs kernels at their real speed */
 #define POCL_ONLY "pocl-only"       /* sets PoCL's variables; a simulated GPU will do */
 #define LIKE_DEVICES "like-devices" /* expects the same bits of exp or its kin from each device */
 #define LAYER_ONLY "layer-only"     /* needs a simulated GPU */

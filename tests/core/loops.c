@@ -226,7 +226,7 @@ static void add_for_settings(TCase *test_case, int first, int end)
 
 void add_loops_tests(Suite *suite)
 {
-    TCase *fused = add_core_case(suite, "fused loops", CPU_ONLY);
+    TCase *fused = add_core_case(suite, "fused loops", CPU_ONLY " " OPTIMISED);
     add_for_settings(fused, FIRST_FUSED, COUNT_OF(settings));
     tcase_add_test(fused, workers_keep_in_step_for_long);
     TCase *loops = add_core_case(suite, "loops", NULL);
