@@ -14,6 +14,21 @@ static d0_form form_of(int turn)
     return turn % 2 ? D0_TEAM_ROW : D0_SERIAL_ROW;
 }
 
+/* Runs it on those rows so many times, checking after each, and frees it. */
+static void finish_job_on(job *work, int64_t first_row, int64_t rows, int runs)
+{
+    for (int run = 1; run <= runs; run++) {
+        ASSERT_OK(try_job(work, first_row, rows, NO_ARGS));
+        assert_job(work, first_row, rows, run);
+    }
+    free_job(work);
+}
+
+static void finish_job(job *work, int runs)
+{
+    finish_job_on(work, 0, work->x_rows.rows, runs);
+}
+
 START_TEST(a_batch_is_cut_between_its_rows)
 {
     static const int32_t values[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
@@ -38,8 +53,7 @@ START_TEST(any_lengths_give_the_same_bits_on_any_devices)
     d0_runtime *runtime = open_repeated(1 + _i / 2);
     for (spread kind = 0; kind < SPREAD_COUNT; kind++) {
         job work = make_job(runtime, form_of(_i), kind);
-        check_job(&work);
-        free_job(&work);
+        finish_job(&work, 1);
     }
     close_runtime(runtime);
 }
@@ -49,8 +63,7 @@ START_TEST(the_gpu_shape_gives_the_same_bits)
 {
     d0_runtime *runtime = open_devices("0=2,0=1", D0_KERNEL_SHAPE_GPU);
     job work = make_job(runtime, D0_TEAM_ROW, MIXED);
-    check_job(&work);
-    free_job(&work);
+    finish_job(&work, 1);
     close_runtime(runtime);
 }
 END_TEST
@@ -118,10 +131,7 @@ START_TEST(a_row_that_lies_across_devices_is_put_together)
     for (spread kind = 0; kind < SPREAD_COUNT; kind++) {
         job work = make_job(runtime, form_of(_i), kind);
         move_onto_dense_arrays(&work, runtime);
-        check_job(&work);
-        ASSERT_OK(try_job(&work, 0, work.x_rows.rows, NO_ARGS));
-        assert_job(&work, 0, work.x_rows.rows, 2);
-        free_job(&work);
+        finish_job(&work, 2);
     }
     close_runtime(runtime);
 }
@@ -199,10 +209,7 @@ START_TEST(shards_beyond_the_memory_limit_are_streamed)
     ck_assert_uint_gt(d0_array_bytes(work.x), 3 * (uint64_t)MEMORY_LIMIT);
     if (_i >= 3)
         move_onto_dense_arrays(&work, runtime);
-    check_job(&work);
-    ASSERT_OK(try_job(&work, 0, work.x_rows.rows, NO_ARGS));
-    assert_job(&work, 0, work.x_rows.rows, 2);
-    free_job(&work);
+    finish_job(&work, 2);
     close_runtime(runtime);
 }
 END_TEST
@@ -241,9 +248,7 @@ START_TEST(a_row_beyond_the_memory_limit_is_refused)
     job work = make_job(runtime, D0_SERIAL_ROW, ONE_HUGE_ROW);
     ASSERT_FAILS(try_job(&work, 0, 9, NO_ARGS), D0_ERR_MEMORY, "row 4 of 'x'", "never cut");
     assert_job(&work, 0, 0, 0);
-    ASSERT_OK(try_job(&work, 5, 4, NO_ARGS));
-    assert_job(&work, 5, 4, 1);
-    free_job(&work);
+    finish_job_on(&work, 5, 4, 1);
     close_runtime(runtime);
 }
 END_TEST
@@ -254,17 +259,14 @@ static void run_jobs_as_rank(member *self)
         job work = make_job(self->runtime, D0_SERIAL_ROW, (spread)(turn / 2));
         if (turn % 2)
             move_onto_dense_arrays(&work, self->runtime);
-        check_job(&work);
-        free_job(&work);
+        finish_job(&work, 1);
     }
     job work = make_job(self->runtime, D0_SERIAL_ROW, LONG_FIRST);
     int64_t first_row, rows;
     ASSERT_OK(d0_array_local_rows(&first_row, &rows, work.x));
     const int64_t entries = work.x_rows.offsets[first_row + rows] - work.x_rows.offsets[first_row];
     ck_assert_int_le(llabs(entries - work.x_rows.entries / 3), d0_ragged_longest(work.x));
-    ASSERT_OK(try_job(&work, 7, 300, NO_ARGS));
-    assert_job(&work, 7, 300, 1);
-    free_job(&work);
+    finish_job_on(&work, 7, 300, 1);
 }
 
 START_TEST(ranks_share_out_the_rows)
@@ -281,8 +283,7 @@ START_TEST(a_shard_takes_several_buffers)
     job work = make_job(runtime, D0_SERIAL_ROW, LARGE);
     if (_i)
         move_onto_dense_arrays(&work, runtime);
-    check_job(&work);
-    free_job(&work);
+    finish_job(&work, 1);
     close_runtime(runtime);
     gpu->set_traits(STRICT_GPU_ALL, (strict_gpu_traits){0});
 }
@@ -321,8 +322,7 @@ START_TEST(a_small_job_has_no_races)
 {
     d0_runtime *runtime = open_repeated(2);
     job work = make_job(runtime, D0_TEAM_ROW, EMPTY_ENDS);
-    check_job(&work);
-    free_job(&work);
+    finish_job(&work, 1);
     close_runtime(runtime);
 }
 END_TEST
