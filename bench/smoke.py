@@ -11,21 +11,25 @@ BENCH = [os.path.join(BUILD, "bench", "bench")]
 PATTERNS = [os.path.join(BUILD, "bench", "patterns")]
 COMPARE = [sys.executable, os.path.join(os.path.dirname(__file__), "compare"), "--build", BUILD]
 TINY = ["--rows", "4", "--seconds", "0"]
+# For a workload that has no tiny size.
+OPTIMISED = {name: value for name, value in os.environ.items() if name != "POCL_EXTRA_BUILD_FLAGS"}
+OPTIMISED["DIM0_CACHE_DIR"] = os.path.join(BUILD, "tests", "scratch", "dim0-cache")
 
 
 class Smoke(unittest.TestCase):
-    def run_program(self, command, status=0):
-        done = subprocess.run(command, capture_output=True, text=True)
+    def run_program(self, command, status=0, env=None):
+        done = subprocess.run(command, capture_output=True, text=True, env=env)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
 
     def test_bench_prints_one_json_line(self):
-        line = json.loads(self.run_program([*BENCH, "anneal-small", *TINY]).stdout)
+        line = json.loads(self.run_program([*BENCH, "anneal-large", *TINY]).stdout)
         self.assertGreater(line.pop("value"), 0)
-        self.assertEqual(line, {"workload": "anneal-small", "peer": "dim0", "unit": "iterations/s"})
+        self.assertEqual(line, {"workload": "anneal-large", "peer": "dim0", "unit": "iterations/s"})
 
     def test_the_tasks_pass_their_check(self):
-        table = self.run_program([*COMPARE, "tasks-launched", *TINY, "--rounds", "1"]).stdout
+        command = [*COMPARE, "tasks-launched", *TINY, "--rounds", "1"]
+        table = self.run_program(command, env=OPTIMISED).stdout
         self.assertRegex(table, r"tasks-launched, two cores \| [\d.,]+ jobs/s|Absent: tasks-")
 
     def test_bad_input_is_named(self):
@@ -35,8 +39,8 @@ class Smoke(unittest.TestCase):
             ([*BENCH, "compute", "--rows", "-3"], 2, "not a count"),
             ([*BENCH, "compute", "--seconds"], 2, "without its value: --seconds"),
             ([*BENCH, "sum-narrow", "--values", "10", "--rows", "3"], 1, "3 equal rows"),
-            ([*PATTERNS, "sum"], 2, "not KIND:WIDTH: sum"),
-            ([*PATTERNS, "nonsense:4"], 2, "an unknown kind: nonsense:4"),
+            ([*PATTERNS, "sum", "--values", "8"], 2, "not KIND:WIDTH: sum"),
+            ([*PATTERNS, "nonsense:4", "--values", "8"], 2, "an unknown kind: nonsense:4"),
             ([*COMPARE, "--peers", "nonsense"], 2, "unknown peer 'nonsense'"),
         ]:
             with self.subTest(command=command):
