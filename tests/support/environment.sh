@@ -22,13 +22,15 @@ export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0${ASAN_OPTIONS:+:
 export LSAN_OPTIONS="suppressions=$abs_top_srcdir/tests/support/leaks.supp:print_suppressions=0${LSAN_OPTIONS:+:$LSAN_OPTIONS}"
 
 # Most of the tests' time would go on compiling kernels, so "make check" has PoCL compile each once,
-# unoptimised and with fewer built-ins to read. CHECK_THOROUGHLY=1 leaves PoCL as users have it, and
-# so do the other targets.
+# unoptimised and with fewer built-ins to read. CHECK_OPTIMISED=1 optimises them.
+# CHECK_THOROUGHLY=1 leaves PoCL as users have it, and so do the other targets.
 case ${CHECK_THOROUGHLY:-0}:${test_target:-.log} in
 0:*.log | 0:check-threads)
-    export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
-    # dim0 cannot tell these binaries from optimised ones.
-    DIM0_CACHE_DIR=$test_scratch/dim0-cache-unoptimised
+    if [ "${CHECK_OPTIMISED:-}" != 1 ]; then
+        export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
+        # dim0 cannot tell these binaries from optimised ones.
+        DIM0_CACHE_DIR=$test_scratch/dim0-cache-unoptimised
+    fi
     test_script=$abs_top_srcdir/tests/support/lean-pocl.sh
     test_pocl=$POCL_CACHE_DIR/lean-$(cksum <"$test_script" | cut -d ' ' -f 1)
     if [ -z "${OCL_ICD_VENDORS:-}" ] &&
