@@ -9,11 +9,13 @@ PROGRAM_TESTS = \
 	tests/programs/test_progress.py \
 	tests/programs/test_ragged.py \
 	tests/programs/test_raw_kernel.py \
+	tests/programs/test_selftest.py \
 	tests/programs/test_strict.py \
 	tests/programs/test_usage.py
 TESTS += $(PROGRAM_TESTS)
 EXTRA_DIST += $(PROGRAM_TESTS) tests/programs/support.py tests/programs/large_files.py \
-	tests/programs/anneal-1.safetensors tests/programs/annealing.py tests/programs/million_steps.py
+	tests/programs/anneal-1.safetensors tests/programs/annealing.py tests/programs/million_steps.py \
+	tests/programs/selftesting.py tests/programs/whole_selftest.py
 
 if HAVE_IO
 check_PROGRAMS += tests/programs/print_files
@@ -47,4 +49,16 @@ if HAVE_NUMPY
 	    test $$? -eq 77
 else
 	@echo "SKIP: tests/programs/million_steps.py: configure found no Python with NumPy"
+endif
+
+## The whole of `dim0 selftest`, on PoCL and on two simulated GPUs.
+.PHONY: check-selftest
+check-long-programs: check-selftest
+check-selftest: all
+if HAVE_NUMPY
+	$(MAKE) $(AM_MAKEFLAGS) $(check_LTLIBRARIES)
+	$(AM_TESTS_ENVIRONMENT) $(PYTHON) -B $(srcdir)/tests/programs/whole_selftest.py || \
+	    test $$? -eq 77
+else
+	@echo "SKIP: tests/programs/whole_selftest.py: configure found no Python with NumPy"
 endif

@@ -14,6 +14,7 @@ class Help(ProgramTest):
             ([DIM0, "info"], "dim0 info FILE[:KEY] [--json]"),
             ([DIM0, "map"], "dim0 map EXPR NAME=FILE... -o FILE"),
             ([DIM0, "reduce", "sum"], "dim0 reduce OP EXPR NAME=FILE... [--axis all|0|rows]"),
+            ([DIM0, "selftest"], "dim0 selftest [--only NAME,...]"),
             ([ANNEAL], "anneal [--shape N,J,K | A.npy B.npy]"),
         ]:
             with self.subTest(start):
@@ -24,7 +25,7 @@ class Help(ProgramTest):
         self.assertEqual(self.succeed(DIM0, "--version"), f"dim0 {version[1]}\n")
 
     def test_a_full_stdout_is_a_failure(self):
-        for words in [DIM0, "--version"], [DIM0, "devices"], [ANNEAL, "--help"]:
+        for words in [DIM0, "--version"], [DIM0, "devices"], [DIM0, "selftest"], [ANNEAL, "--help"]:
             with self.subTest(words), open("/dev/full", "wb") as full:
                 self.refuse(*words, stdout=full, naming=["standard output", "No space"])
 
@@ -70,6 +71,18 @@ class WrongUsage(ProgramTest):
             ("map a a=x -o y --chunk-rows 9223372036854775808", "positive integer"),
             ("map a a=x -o y --sync=1", "takes no value"),
             ("reduce sum a a=x --format npz", "--format needs -o"),
+            ("selftest form", "no option 'form'"),
+            ("selftest --json=1", "no option '--json=1'"),
+            ("selftest --only", "--only needs a value"),
+            ("selftest --only form,red", "named 'red'"),
+            ("selftest --only=form,", "named ''"),
+            ("selftest --only speed --no-speed", "leaves none"),
+            ("selftest --timeout 0", "seconds above 0"),
+            ("selftest --timeout nan", "seconds above 0"),
+            ("selftest --timeout 5s", "seconds above 0"),
+            ("selftest --jobs 1.5", "integer from 1 to 64"),
+            ("selftest --jobs 65", "integer from 1 to 64"),
+            ("selftest --list --json", "no --json"),
         ]:
             with self.subTest(line):
                 self.refuse(DIM0, *line.split(), status=2, naming=[cause])

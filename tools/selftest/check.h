@@ -63,7 +63,8 @@ LIKE_PRINTF(1, 2) _Noreturn void skip(const char *format, ...);
 void must(d0_status status, const char *call);
 
 /* A speed, beside what plain OpenCL reaches by `way`; that is 0 if it could not be measured. */
-void measured(double figure, const char *unit, double plain_figure, const char *way);
+LIKE_PRINTF(4, 5)
+void measured(double figure, const char *unit, double plain_figure, const char *way, ...);
 
 /* Both fail with the first place that differs. The first compares bits. The second allows the
  * floats of the array `ulps` units in the last place, plus `margin`. */

@@ -1,12 +1,17 @@
 /* Every group of checks, in the order in which they run. */
 #include "check.h"
 
-extern const check form_checks[], reduction_checks[], number_checks[], random_checks[],
-    data_checks[], loop_checks[], speed_checks[];
+#define GROUPS(X)                                                                                  \
+    X("form", form_checks)                                                                         \
+    X("reduce", reduction_checks)                                                                  \
+    X("number", number_checks)                                                                     \
+    X("random", random_checks)                                                                     \
+    X("data", data_checks)                                                                         \
+    X("loop", loop_checks)                                                                         \
+    X("speed", speed_checks)
 
-const check_group check_groups[] = {
-    {"form", form_checks},     {"reduce", reduction_checks},
-    {"number", number_checks}, {"random", random_checks},
-    {"data", data_checks},     {"loop", loop_checks},
-    {"speed", speed_checks},   {NULL, NULL},
-};
+#define DECLARE(name, checks) extern const check checks[];
+GROUPS(DECLARE)
+
+#define LIST(name, checks) {name, checks},
+const check_group check_groups[] = {GROUPS(LIST){NULL, NULL}};

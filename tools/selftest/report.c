@@ -122,6 +122,20 @@ static void print_json_outcome(const outcome *result)
     putchar('}');
 }
 
+static void print_figure(double figure, const char *unit)
+{
+    printf("%7.*f %-4s  ", figure < 1 ? 3 : figure < 10 ? 2 : 1, figure, unit);
+}
+
+static void print_speed(const outcome *result)
+{
+    print_figure(result->figure, result->unit);
+    fputs(result->plain_figure > 0 ? "beside " : "no figure for ", stdout);
+    if (result->plain_figure > 0)
+        print_figure(result->plain_figure, result->unit);
+    puts(result->way);
+}
+
 static void print_text_outcome(const outcome *result)
 {
     if (result->verdict == SKIPPED) {
@@ -129,13 +143,10 @@ static void print_text_outcome(const outcome *result)
         print_lines(result->text);
         return;
     }
-    if (result->verdict == FAILED || !result->unit[0])
-        printf("%-7s%5.1f s\n", result->verdict == PASSED ? "ok" : "FAILED", result->seconds);
-    else if (result->plain_figure > 0)
-        printf("%7.1f %-4s  beside %7.1f %-4s  %s\n", result->figure, result->unit,
-               result->plain_figure, result->unit, result->way);
+    if (result->verdict == PASSED && result->unit[0])
+        print_speed(result);
     else
-        printf("%7.1f %-4s  no figure for %s\n", result->figure, result->unit, result->way);
+        printf("%-7s%5.1f s\n", result->verdict == PASSED ? "ok" : "FAILED", result->seconds);
     if (result->text[0]) {
         fputs("      ", stdout);
         print_lines(result->text);

@@ -148,8 +148,11 @@ static int workers_for(const request *self, const d0_device_info *devices, int c
 
 static stage stage_on(const request *self, const d0_device_info *device, const char *title)
 {
-    stage plan = {
-        .device_count = 1, .has_float64 = device->float64, .workers = workers_for(self, device, 1)};
+    stage plan = {.device_count = 1,
+                  .has_float64 = device->float64,
+                  .is_one_cpu =
+                      device->kind == D0_DEVICE_CPU && device->kernel_shape == D0_KERNEL_SHAPE_CPU,
+                  .workers = workers_for(self, device, 1)};
     snprintf(plan.title, sizeof plan.title, "%s %d: %s", title, device->index, device->name);
     snprintf(plan.devices, sizeof plan.devices, "%d", device->index);
     return plan;
@@ -165,14 +168,10 @@ static bool is_repeat(const survey *machine, int position)
 
 static void check_each_device(const request *self, const survey *machine)
 {
-    for (int i = 0; i < machine->count; i++) {
-        const d0_device_info *device = &machine->selected[i];
-        const bool is_cpu =
-            device->kind == D0_DEVICE_CPU && device->kernel_shape == D0_KERNEL_SHAPE_CPU;
+    for (int i = 0; i < machine->count; i++)
         if (!is_repeat(machine, i))
-            run_some(self, stage_on(self, device, "On device"), 0,
-                     MEASURES | ONLY_SPLITS | (is_cpu ? 0 : ONLY_ONE_CPU));
-    }
+            run_some(self, stage_on(self, &machine->selected[i], "On device"), 0,
+                     MEASURES | ONLY_SPLITS);
 }
 
 /* Under "auto" the devices that have float64 take that work; otherwise all need it. */

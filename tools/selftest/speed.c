@@ -8,7 +8,8 @@
 enum { WIDTH = 4096, ROW_BYTES = WIDTH * sizeof(float) };
 
 /* The first is beyond most caches. */
-enum { COMPUTED_BYTES = 256 << 20, MOVED_BYTES = 64 << 20 };
+enum { COMPUTED_BYTES = 256 << 20, MOVED_BYTES = 64 << 20, GROWTH = 8 };
+static const double longest_pass_seconds = 0.5;
 
 typedef struct workload {
     d0_runtime *runtime;
@@ -68,27 +69,48 @@ static bool repeat_sum(void *context, int times)
     return finish(self);
 }
 
-static void report_beside_copy(const workload *work, size_t bytes, double seconds)
+static workload prepare_map(const trial *self, uint64_t bytes)
 {
-    const double copy = plain_seconds(work->runtime, PLAIN_COPY, work->bytes);
-    measured(gigabytes_a_second(bytes, seconds), "GB/s", gigabytes_a_second(2 * work->bytes, copy),
-             "clEnqueueCopyBuffer");
-}
-
-static void measure_map(const trial *self)
-{
-    workload work = workload_of(self, COMPUTED_BYTES);
+    workload work = workload_of(self, bytes);
     work.kernel = scaling_kernel();
     work.y = array_of_ones(d0_array_shape(work.x));
-    report_beside_copy(&work, 2 * work.bytes, best_seconds(repeat_map, &work));
+    return work;
 }
 
-static void measure_sum(const trial *self)
+static workload prepare_sum(const trial *self, uint64_t bytes)
 {
-    workload work = workload_of(self, COMPUTED_BYTES);
+    workload work = workload_of(self, bytes);
     work.kernel = value_kernel();
     work.y = shared_array(D0_F32, D0_SCALAR, NULL);
-    report_beside_copy(&work, work.bytes, best_seconds(repeat_sum, &work));
+    return work;
+}
+
+typedef struct pass {
+    workload (*prepare)(const trial *self, uint64_t bytes);
+    timed_fn repeat;
+    int arrays; /* that it reads or writes */
+} pass;
+
+/* A slow device keeps to a smaller size, and so to the time. */
+static workload largest_in_time(const trial *self, const pass *what)
+{
+    for (uint64_t bytes = COMPUTED_BYTES / (GROWTH * GROWTH);; bytes *= GROWTH) {
+        workload work = what->prepare(self, bytes);
+        if (bytes >= COMPUTED_BYTES || bytes >= self->largest_array ||
+            GROWTH * seconds_when_warm(what->repeat, &work) > longest_pass_seconds)
+            return work;
+    }
+}
+
+static void measure_pass(const trial *self)
+{
+    const pass *what = self->detail;
+    workload work = largest_in_time(self, what);
+    const double seconds = best_seconds(what->repeat, &work);
+    const double copy = plain_seconds(self->runtime, PLAIN_COPY, work.bytes);
+    measured(gigabytes_a_second((size_t)what->arrays * work.bytes, seconds), "GB/s",
+             gigabytes_a_second(2 * work.bytes, copy), "clEnqueueCopyBuffer of %.3g MiB",
+             work.bytes / 0x1p20);
 }
 
 static bool repeat_upload(void *context, int times)
@@ -116,7 +138,8 @@ static void measure_transfer(const trial *self)
     const double seconds = best_seconds(is_up ? repeat_upload : repeat_download, &work);
     measured(gigabytes_a_second(work.bytes, seconds), "GB/s",
              gigabytes_a_second(work.bytes, plain_seconds(self->runtime, way, work.bytes)),
-             is_up ? "clEnqueueWriteBuffer, pinned" : "clEnqueueReadBuffer, pinned");
+             "clEnqueue%sBuffer of %.3g MiB, pinned", is_up ? "Write" : "Read",
+             work.bytes / 0x1p20);
 }
 
 /* ---- The cost of a launch ---- */
@@ -144,12 +167,14 @@ static void measure_launch(const trial *self)
                      .y = array_of_ones(D0_SHAPE(FEW, FEW))};
     const double seconds = best_seconds(is_queued ? repeat_map : repeat_round_trip, &work);
     measured(1e6 * seconds, "us", 1e6 * plain_seconds(self->runtime, way, sizeof(float)),
-             is_queued ? "an empty kernel" : "an empty kernel and a read");
+             "an empty kernel%s", is_queued ? "" : " and a read");
 }
 
 const check speed_checks[] = {
-    {"map", "Bytes read and written by a map", .run = measure_map, .flags = MEASURES},
-    {"sum", "Bytes read by a sum", .run = measure_sum, .flags = MEASURES},
+    {"map", "Bytes read and written by a map", .run = measure_pass, .flags = MEASURES,
+     .detail = &(const pass){prepare_map, repeat_map, 2}},
+    {"sum", "Bytes read by a sum", .run = measure_pass, .flags = MEASURES,
+     .detail = &(const pass){prepare_sum, repeat_sum, 1}},
     {"upload", "Bytes from ordinary host memory", .run = measure_transfer, .flags = MEASURES,
      .detail = &(const plain_work){PLAIN_UPLOAD}},
     {"download", "Bytes to ordinary host memory", .run = measure_transfer, .flags = MEASURES,

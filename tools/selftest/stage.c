@@ -25,6 +25,8 @@ static const char *reason_to_skip(const progress *self, const check *next)
     if ((next->flags & NEEDS_FLOAT64) && !self->stage->has_float64)
         return self->stage->device_count > 1 ? "a device has no float64"
                                              : "the device has no float64";
+    if ((next->flags & ONLY_ONE_CPU) && !self->stage->is_one_cpu)
+        return "it is for CPUs";
     return self->hangs_in_a_row >= MOST_HANGS_IN_A_ROW ? "the checks before it kept hanging" : NULL;
 }
 

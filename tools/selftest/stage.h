@@ -15,6 +15,7 @@ typedef struct stage {
     int device_count;
     bool has_unequal_weights;
     bool has_float64;
+    bool is_one_cpu; /* in the CPU shape */
     int workers;
     double timeout;
     const named_check **checks;

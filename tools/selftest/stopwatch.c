@@ -25,3 +25,11 @@ double best_seconds(timed_fn work, void *context)
     }
     return best;
 }
+
+double seconds_when_warm(timed_fn work, void *context)
+{
+    if (!work(context, 1))
+        return 0;
+    const double start = seconds_now();
+    return work(context, 1) ? seconds_now() - start : 0;
+}

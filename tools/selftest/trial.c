@@ -95,12 +95,15 @@ void must(d0_status status, const char *call)
              d0_error_message());
 }
 
-void measured(double figure, const char *unit, double plain_figure, const char *way)
+void measured(double figure, const char *unit, double plain_figure, const char *way, ...)
 {
     news.outcome.figure = figure;
     news.outcome.plain_figure = plain_figure;
     snprintf(news.outcome.unit, sizeof news.outcome.unit, "%s", unit);
-    snprintf(news.outcome.way, sizeof news.outcome.way, "%s", way);
+    va_list arguments;
+    va_start(arguments, way);
+    vsnprintf(news.outcome.way, sizeof news.outcome.way, way, arguments);
+    va_end(arguments);
 }
 
 /* ---- Running a check ---- */
