@@ -53,6 +53,8 @@ libdim0_la_SOURCES = \
 	lib/array/ragged.c \
 	lib/array/ragged.h \
 	lib/array/ragged_layout.c \
+	lib/array/relief.c \
+	lib/array/relief.h \
 	lib/array/row_callbacks.c \
 	lib/array/row_index.c \
 	lib/array/row_index.h \
@@ -72,6 +74,12 @@ libdim0_la_SOURCES = \
 	lib/array/view.h \
 	lib/array/writing.c \
 	lib/array/writing.h \
+	lib/balance/balance.c \
+	lib/balance/balance.h \
+	lib/balance/policy.c \
+	lib/balance/policy.h \
+	lib/balance/scales.c \
+	lib/balance/scales.h \
 	lib/base/containers.c \
 	lib/base/containers.h \
 	lib/base/error.c \
@@ -144,6 +152,8 @@ libdim0_la_SOURCES = \
 	lib/device/settings.h \
 	lib/device/spares.c \
 	lib/device/spares.h \
+	lib/device/stopwatch.c \
+	lib/device/stopwatch.h \
 	lib/device/task.c \
 	lib/device/task.h \
 	lib/device/turns.c \
@@ -152,9 +162,13 @@ libdim0_la_SOURCES = \
 	lib/exec/agenda.h \
 	lib/exec/alignment.c \
 	lib/exec/alignment.h \
+	lib/exec/balancing.c \
+	lib/exec/balancing.h \
 	lib/exec/cutting.c \
 	lib/exec/cutting.h \
 	lib/exec/elements.c \
+	lib/exec/exactness.c \
+	lib/exec/exactness.h \
 	lib/exec/function.c \
 	lib/exec/group.c \
 	lib/exec/group.h \
@@ -173,6 +187,8 @@ libdim0_la_SOURCES = \
 	lib/exec/recording.h \
 	lib/exec/reduction.c \
 	lib/exec/reduction.h \
+	lib/exec/relieving.c \
+	lib/exec/relieving.h \
 	lib/exec/rows.c \
 	lib/exec/stream.c \
 	lib/exec/stream.h \

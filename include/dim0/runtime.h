@@ -21,6 +21,14 @@ typedef enum d0_kernel_shape {
     D0_KERNEL_SHAPE_GPU = 2,
 } d0_kernel_shape;
 
+/* When faster devices take over rows from slower ones, in work that is repeated. */
+typedef enum d0_balance {
+    D0_BALANCE_DEFAULT = 0, /* DIM0_BALANCE, else the next */
+    D0_BALANCE_AUTO = 1,    /* if no weights were given, and only where no bit can change */
+    D0_BALANCE_ALWAYS = 2,  /* even where bits then depend on timing; weights are where it starts */
+    D0_BALANCE_NEVER = 3,
+} d0_balance;
+
 /* Start it with D0_INIT(d0_device_info); the library fills in the rest. */
 typedef struct d0_device_info {
     size_t size;
@@ -73,7 +81,9 @@ typedef struct d0_options {
     d0_log_fn log;                /* warnings are dropped without it */
     void *log_context;
     const struct d0_transport *transport; /* makes this one rank of several: see extend.h */
-    const char *trace; /* DIM0_TRACE; a file for Perfetto, whole once the runtime is closed */
+    const char *trace;  /* DIM0_TRACE; a file for Perfetto, whole once the runtime is closed */
+    d0_balance balance; /* DIM0_BALANCE */
+    uint32_t reserved;  /* 0 */
 } d0_options;
 
 /* `options` may be NULL. */
@@ -103,8 +113,13 @@ D0_API d0_status d0_runtime_describe(d0_device_info *info, d0_runtime *runtime, 
 D0_API const char *d0_runtime_fallback(const d0_runtime *runtime);
 
 /* Sets each device's share of the rows of arrays made from now on. `count` is the number of
- * devices. Weights are finite, not negative and not all zero. */
+ * devices. Weights are finite, not negative and not all zero. Under D0_BALANCE_AUTO, rows then stay
+ * where they are. */
 D0_API d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int count);
+
+/* The split in use: each device's share of the rows, after the latest move by balancing, or else by
+ * the weights. The shares add up to 1, and serve as weights. `count` is the number of devices. */
+D0_API d0_status d0_runtime_split(double *shares, d0_runtime *runtime, int count);
 
 #ifdef __cplusplus
 }

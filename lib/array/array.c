@@ -25,6 +25,16 @@ d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_s
     return d0i_storage_create(&created->values, runtime, type, shape, placement == D0_SHARED, cuts);
 }
 
+d0_status d0i_array_create_unhoused(d0_array **array, d0_runtime *runtime, d0_type type,
+                                    d0_shape shape, d0_placement placement)
+{
+    d0_event *call = NULL;
+    view made = {0};
+    TRY(d0i_call_begin_aside(&call, runtime));
+    const d0_status status = d0i_view_create(&made, runtime, type, shape, placement, NULL);
+    return d0i_array_publish(array, &made, d0i_call_end(call, status, NULL));
+}
+
 static void drop_handle(storage *values)
 {
     if (--values->handles == 0 && values->borrowed)

@@ -20,6 +20,10 @@ d0_status d0i_check_new_array(const d0_runtime *runtime, d0_type type, d0_shape 
 d0_status d0i_view_create(view *created, d0_runtime *runtime, d0_type type, d0_shape shape,
                           d0_placement placement, const int64_t *cuts);
 
+/* A call of its own. The array takes no memory yet, so that it can follow a launch's rows. */
+d0_status d0i_array_create_unhoused(d0_array **array, d0_runtime *runtime, d0_type type,
+                                    d0_shape shape, d0_placement placement);
+
 /* Gives the caller a new handle. */
 d0_status d0i_array_show(d0_array **array, const view *shown);
 

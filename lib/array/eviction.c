@@ -1,6 +1,6 @@
 #include "array/eviction.h"
 
-#include "array/housing.h"
+#include "array/relief.h"
 #include "device/capture.h"
 #include "device/event.h"
 
@@ -86,6 +86,8 @@ static d0_status vacate(storage *values, const memory *block)
 
 bool d0i_evict_from(storage *values, device *where)
 {
+    /* Or what is evicted would depend on timing. */
+    (void)d0i_relief_recall(values, NULL);
     memory *block = d0i_memory_retain(last_buffer(values, where));
     const bool is_evicted = block && vacate(values, block) == D0_OK;
     if (block && !is_evicted)
@@ -95,27 +97,23 @@ bool d0i_evict_from(storage *values, device *where)
     return is_evicted;
 }
 
-static bool try_retain(storage *values)
-{
-    int count = values->references;
-    while (count > 0 && !atomic_compare_exchange_weak(&values->references, &count, count + 1)) {
-    }
-    return count > 0;
-}
+typedef enum victim { ONE_WITH_RELIEF, AN_IDLE_ONE, ANY_ONE } victim;
 
-static bool is_candidate(const storage *values, const device *where, bool must_be_idle)
+static bool is_candidate(const storage *values, const device *where, victim wanted)
 {
     const d0_runtime *runtime = where->runtime;
     if (values->last_call == runtime->launches_planned || values->handles == 0)
         return false;
-    if (must_be_idle &&
+    if (wanted == ONE_WITH_RELIEF)
+        return d0i_relief_can_leave(values, where);
+    if (wanted == AN_IDLE_ONE &&
         (values->shared ||
          runtime->streamed_launches - values->last_streamed_launch <= IDLE_LAUNCHES))
         return false;
     return last_buffer(values, where) != NULL;
 }
 
-static bool evict(device *where, bool must_be_idle)
+static bool evict(device *where, victim wanted)
 {
     d0_runtime *runtime = where->runtime;
     storage *oldest = NULL;
@@ -123,16 +121,17 @@ static bool evict(device *where, bool must_be_idle)
     for (list *node = runtime->storages.next; node != &runtime->storages; node = node->next) {
         storage *values = (storage *)node;
         if ((!oldest || values->last_call < oldest->last_call) &&
-            is_candidate(values, where, must_be_idle))
+            is_candidate(values, where, wanted))
             oldest = values;
     }
-    const bool is_held = oldest && try_retain(oldest);
+    const bool is_held = oldest && try_retain(&oldest->references);
     pthread_mutex_unlock(&runtime->handle_lock);
     /* One that another thread is freeing gives its memory back anyway. */
     if (!is_held)
         return oldest != NULL;
     /* One that cannot be saved is passed over for the rest of the call. */
-    if (!d0i_evict_from(oldest, where))
+    if (wanted == ONE_WITH_RELIEF ? d0i_relief_recall(oldest, NULL) != D0_OK
+                                  : !d0i_evict_from(oldest, where))
         oldest->last_call = runtime->launches_planned;
     d0i_storage_release(oldest);
     return true;
@@ -140,10 +139,10 @@ static bool evict(device *where, bool must_be_idle)
 
 bool d0i_evict_oldest(device *where)
 {
-    return evict(where, false);
+    return evict(where, ONE_WITH_RELIEF) || evict(where, ANY_ONE);
 }
 
 bool d0i_evict_idle(device *where)
 {
-    return evict(where, true);
+    return evict(where, AN_IDLE_ONE);
 }

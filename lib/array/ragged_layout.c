@@ -31,7 +31,7 @@ static d0_status set_home(storage *values, range entries, int home)
     return D0_OK;
 }
 
-static d0_status balance(const view *made)
+static d0_status share_out(const view *made)
 {
     storage *values = made->values;
     const d0_runtime *runtime = values->runtime;
@@ -118,7 +118,7 @@ d0_status d0i_ragged_lay_out(view *made, d0_event *call, d0_type type, const vie
     TRY(status);
     made->index = pattern->index;
     made->indexed = pattern->indexed;
-    TRY(balance(made));
+    TRY(share_out(made));
     if (pattern->values)
         TRY(follow(made, pattern));
     d0i_storage_tidy(made->values);

@@ -16,7 +16,7 @@ static d0_status bring(d0_event *call, const storage *values, segment *part, int
     return D0_OK;
 }
 
-static d0_status move_into(d0_event *call, storage *values, range rows, memory *block)
+d0_status d0i_move_into(d0_event *call, storage *values, range rows, memory *block)
 {
     const int slot = block->device->index;
     location next = {block, 0};
@@ -38,7 +38,7 @@ static d0_status put_together(d0_event *call, storage *values, range rows, devic
         rows = values->local;
     memory *block = NULL;
     TRY(d0i_memory_on_device(&block, where, storage_bytes(values, rows)));
-    d0_status status = move_into(call, values, rows, block);
+    d0_status status = d0i_move_into(call, values, rows, block);
     d0i_memory_release(block);
     return status;
 }

@@ -11,7 +11,11 @@
 d0_status d0i_stage(location *at, d0_event *call, storage *values, range rows, device *where,
                     d0_access access, task *work);
 
-/* The same at the rows' homes, whether or not that leaves room for anything else. */
+/* Makes a new buffer the isolated rows' place on its device, with the values that they have there.
+ */
+d0_status d0i_move_into(d0_event *call, storage *values, range rows, memory *block);
+
+/* As d0i_stage, at the rows' homes, whether or not that leaves room for anything else. */
 d0_status d0i_stage_at_home(d0_event *call, storage *values, range rows, d0_access access);
 
 /* Brings the backing's copy up to date, or the host's, which must have a place. `consumer`, if

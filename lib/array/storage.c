@@ -127,6 +127,7 @@ void d0i_storage_release(storage *self)
     free(self->lodgings.items);
     free(self->segments.items);
     d0i_loan_release(self->loan);
+    d0i_balance_release(self->balance);
     free(self);
 }
 
@@ -357,11 +358,17 @@ static bool keeps_block(const storage *self, const segment *part, int slot)
 
 void d0i_storage_written(storage *self, range rows, int slot, location at, task *producer)
 {
+    d0i_storage_written_for(self, rows, slot, slot, at, producer);
+}
+
+void d0i_storage_written_for(storage *self, range rows, int home, int slot, location at,
+                             task *producer)
+{
     if (self->row_bytes == 0)
         return;
     FOR_SEGMENTS (part, self, rows) {
         if (slot < host_slot(self))
-            part->home = slot;
+            part->home = home;
         for (int other = 0; other <= backing_slot(self); other++) {
             d0i_copy_set(&part->copies[other], other == slot, other == slot ? producer : NULL);
             if (other != slot && !keeps_block(self, part, other))

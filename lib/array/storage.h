@@ -6,6 +6,7 @@
 
 #include "array/split.h"
 #include "array/type.h"
+#include "balance/balance.h"
 #include "device/task.h"
 
 typedef struct copy {
@@ -42,6 +43,10 @@ typedef struct storage {
     /* When it was last used, by the runtime's counts. */
     uint64_t last_call, last_streamed_launch;
     int crowding; /* how much more of the devices its launches have needed left free */
+
+    balance *balance;         /* of the launches that it is cut in; may be NULL */
+    uint64_t balance_version; /* that its buffers follow */
+    bool has_relief;          /* some may be a helper's: see relief.h */
 
     loan *loan; /* of borrowed memory, or of the backing's context */
     d0_backing backing;
@@ -143,5 +148,9 @@ void d0i_storage_depend(const storage *self, range rows, int slot, task *work);
 /* The isolated rows now have one valid copy: at `at`, once `producer` has run. Without a block,
  * the slot keeps its place. */
 void d0i_storage_written(storage *self, range rows, int slot, location at, task *producer);
+
+/* The same for rows that a device wrote in relief of `home`, which keeps its place for them. */
+void d0i_storage_written_for(storage *self, range rows, int home, int slot, location at,
+                             task *producer);
 
 #endif

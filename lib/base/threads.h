@@ -5,6 +5,7 @@
 #include <dim0/base.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
 
 /* The new thread takes none of the application's signals. */
@@ -31,5 +32,14 @@ void d0i_condition_init(pthread_cond_t *condition);
 
 /* False if the deadline has passed. */
 bool d0i_condition_wait(pthread_cond_t *condition, pthread_mutex_t *lock, deadline limit);
+
+/* Adds a reference, unless another thread has released the last. */
+static inline bool try_retain(atomic_int *references)
+{
+    int count = *references;
+    while (count > 0 && !atomic_compare_exchange_weak(references, &count, count + 1)) {
+    }
+    return count > 0;
+}
 
 #endif

@@ -149,6 +149,7 @@ static cl_int describe(hardware *subject, bool *usable)
     info->max_work_group = group;
     subject->buffer_alignment = alignment_bits >= 8 ? alignment_bits / 8 : 1;
     info->shares_host_memory = unified;
+    subject->keeps_denormals = (single & CL_FP_DENORM) != 0;
     subject->rounds_division = (single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     *usable = available && compiles;
     return asking.code;

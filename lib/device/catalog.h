@@ -11,6 +11,7 @@ typedef struct hardware {
     d0_device_info info;
     char version[256];    /* of platform and device; part of a binary's identity */
     bool rounds_division; /* float32 division and sqrt can be correctly rounded */
+    bool keeps_denormals; /* of float32 */
     bool vendor_driver;
     bool needs_even_grids; /* see grid_for in command.c */
     size_t max_parameter_bytes;

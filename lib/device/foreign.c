@@ -66,10 +66,7 @@ static memory *look_up(const device *owner, cl_mem buffer)
     const memory_list *known = &owner->root->foreign;
     for (size_t i = 0; i < known->count; i++) {
         memory *one = known->items[i];
-        int count = one->buffer == buffer && one->device == owner ? one->references : 0;
-        while (count > 0 && !atomic_compare_exchange_weak(&one->references, &count, count + 1)) {
-        }
-        if (count > 0)
+        if (one->buffer == buffer && one->device == owner && try_retain(&one->references))
             return one;
     }
     return NULL;

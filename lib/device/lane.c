@@ -53,6 +53,15 @@ static double device_seconds(const task *work)
     return all->count > 0 ? d0i_marker_seconds(all->items, all->items + all->count - 1) : 0;
 }
 
+/* It had the device from its start, or from the end of the task before it. */
+static void time_task(const lane *self, const task *work, bool succeeded)
+{
+    const double free_since = self->under_way.free_since;
+    const lap taken = {work->started_at > free_since ? work->started_at : free_since,
+                       d0i_clock_seconds()};
+    d0i_stopwatch_note(work->stopwatch, self->device->index, taken, succeeded);
+}
+
 /* Each marker in turn, since those behind a failed one may never end. */
 static void finish_oldest(lane *self, bool yields)
 {
@@ -68,6 +77,9 @@ static void finish_oldest(lane *self, bool yields)
     under_way->ended_markers = 0;
     failure *cause = self->device ? self->device->loss : NULL;
     bool timed = work->computes && work->event->timed && !cause;
+    if (work->stopwatch)
+        time_task(self, work, !cause && !work->failure);
+    under_way->free_since = under_way->count > 0 ? d0i_clock_seconds() : 0;
     d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
 }
 
@@ -149,6 +161,8 @@ static d0_status submit(lane *self, task *work)
 static void start(lane *self, task *work)
 {
     flight *under_way = &self->under_way;
+    if (work->stopwatch)
+        work->started_at = d0i_clock_seconds();
     d0_status status = !work->failure || work->runs_after_failure ? submit(self, work) : D0_OK;
     failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
     d0i_scheduler_submitted(work, cause);

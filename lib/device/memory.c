@@ -251,9 +251,10 @@ void d0i_memory_drop_reserves(device *owner)
     d0i_memory_empty_slots(&owner->windows);
 }
 
-static void count_resident(device *owner, int64_t bytes)
+static void count_resident(const memory *self, int64_t bytes)
 {
-    owner->resident_bytes += bytes;
+    device *owner = self->device;
+    *(self->is_relief ? &owner->relief_bytes : &owner->resident_bytes) += bytes;
     if (owner->root != owner)
         owner->root->resident_bytes += bytes;
 }
@@ -261,13 +262,13 @@ static void count_resident(device *owner, int64_t bytes)
 void d0i_memory_hold(memory *self)
 {
     if (d0i_memory_retain(self) && self->holders++ == 0 && takes_device_memory(self))
-        count_resident(self->device, (int64_t)self->bytes);
+        count_resident(self, (int64_t)self->bytes);
 }
 
 void d0i_memory_let_go(memory *self)
 {
     if (self && --self->holders == 0 && takes_device_memory(self))
-        count_resident(self->device, -(int64_t)self->bytes);
+        count_resident(self, -(int64_t)self->bytes);
     d0i_memory_release(self);
 }
 

@@ -14,6 +14,7 @@ struct memory {
     cl_mem whole;       /* that a foreign buffer is a sub-buffer of */
     bool is_written;    /* by some borrow of a foreign buffer; under the root's memory_lock */
     bool is_foreign;    /* the application's buffer */
+    bool is_relief;     /* see array/relief.h; set before any array holds it */
     atomic_int holders; /* the places of arrays that lie in it */
     _Atomic int64_t *spill_total; /* which counts its bytes */
     loan *loan;

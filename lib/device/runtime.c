@@ -85,6 +85,7 @@ d0_status d0i_runtime_destroy(d0_runtime *runtime)
     pthread_mutex_destroy(&runtime->plan_lock);
     pthread_mutex_destroy(&runtime->handle_lock);
     free(runtime->rank_weights);
+    free(runtime->balancing.shares);
     free(runtime->devices);
     free(runtime->fallback);
     free(runtime->cache_directory);

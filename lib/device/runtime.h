@@ -31,6 +31,7 @@ typedef struct device {
     /* Of the buffers that arrays hold, its children's too. Unlike memory_used, it does not depend
      * on timing. */
     _Atomic int64_t resident_bytes;
+    _Atomic int64_t relief_bytes; /* which do, and so are not among them */
 
     /* Itself, or the device of a child runtime's parent. What follows is used in the root alone. */
     struct device *root;
@@ -49,6 +50,16 @@ typedef struct handle {
     list node;
     void (*destroy)(struct handle *self);
 } handle;
+
+typedef struct balance_policy {
+    bool is_on;
+    bool is_exact; /* only where the bits cannot change */
+    bool measures; /* else the balances stay as they are; under plan_lock */
+
+    /* Under handle_lock. */
+    bool has_moved;
+    double *shares; /* by device, after the latest move */
+} balance_policy;
 
 struct d0_runtime {
     device *devices;
@@ -74,6 +85,7 @@ struct d0_runtime {
     struct loop_runner *loop_runner; /* under handle_lock; made by the first run */
     lane host_lane;                  /* sources, sinks and copies within the host */
     notifier *notifier;
+    balance_policy balancing;
 
     /* For arrays that do not fit. All under plan_lock, but the list, which is under handle_lock. */
     bool has_memory_limit;

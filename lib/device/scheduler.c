@@ -226,3 +226,12 @@ d0_status d0i_scheduler_wait_for(task *work, deadline limit)
     pthread_mutex_unlock(&self->lock);
     return done ? d0i_failure_raise(work->failure) : FAIL_TIMEOUT();
 }
+
+d0_status d0i_scheduler_wait_quietly(task *work)
+{
+    scheduler *self = scheduler_of(work);
+    pthread_mutex_lock(&self->lock);
+    wait_locked(work, d0i_deadline_in(D0_FOREVER));
+    pthread_mutex_unlock(&self->lock);
+    return d0i_failure_raise(work->failure);
+}

@@ -45,4 +45,7 @@ void d0i_scheduler_tell(scheduler *self, const failure *cause);
 /* The task's status, or D0_ERR_TIMEOUT. */
 d0_status d0i_scheduler_wait_for(task *work, deadline limit);
 
+/* For dim0's own purposes: the caller is not taken to have been told of a failure. */
+d0_status d0i_scheduler_wait_quietly(task *work);
+
 #endif

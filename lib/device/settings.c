@@ -52,6 +52,16 @@ static d0_status parse_kernel_shape(d0_kernel_shape *shape, const char *value)
     return D0_OK;
 }
 
+static d0_status parse_balance(d0_balance *balance, const char *value)
+{
+    static const char *const names[] = {
+        [D0_BALANCE_AUTO] = "auto", [D0_BALANCE_ALWAYS] = "always", [D0_BALANCE_NEVER] = "never"};
+    for (*balance = D0_BALANCE_AUTO; *balance <= D0_BALANCE_NEVER; ++*balance)
+        if (strcmp(value, names[*balance]) == 0)
+            return D0_OK;
+    return FAIL(D0_ERR_ARGUMENT, "DIM0_BALANCE is '%s': expected auto, always or never", value);
+}
+
 static d0_status parse_stats(uint32_t *flags, const char *value)
 {
     if (strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
@@ -65,6 +75,9 @@ static d0_status apply_environment(d0_options *settings)
     const char *limit = variable("DIM0_MEMORY_LIMIT");
     const char *shape = variable("DIM0_KERNEL_SHAPE");
     const char *stats = variable("DIM0_STATS");
+    const char *balance = variable("DIM0_BALANCE");
+    if (balance && settings->balance == D0_BALANCE_DEFAULT)
+        TRY(parse_balance(&settings->balance, balance));
     if (stats)
         TRY(parse_stats(&settings->flags, stats));
     if (!settings->trace)
@@ -92,6 +105,11 @@ d0_status d0i_settings_resolve(d0_options *settings, const d0_options *given)
     if ((unsigned)settings->kernel_shape > D0_KERNEL_SHAPE_GPU)
         return FAIL(D0_ERR_ARGUMENT, "the options' kernel_shape, %d, is no kernel shape",
                     (int)settings->kernel_shape);
+    if ((unsigned)settings->balance > D0_BALANCE_NEVER)
+        return FAIL(D0_ERR_ARGUMENT, "the options' balance, %d, is no d0_balance",
+                    (int)settings->balance);
+    if (settings->reserved != 0)
+        return FAIL(D0_ERR_ARGUMENT, "the options' reserved field is not 0; use D0_INIT");
     if (!(settings->flags & D0_IGNORE_ENVIRONMENT))
         TRY(apply_environment(settings));
     if (!settings->devices)

@@ -39,6 +39,7 @@ void d0i_task_drop_resources(task *work)
         d0i_memory_release(work->uses.items[i].block);
     for (size_t i = 0; i < work->leaders.count; i++)
         d0i_task_release(work->leaders.items[i].other);
+    d0i_stopwatch_release(work->stopwatch);
     free(work->markers.items);
     free(work->commands.items);
     free(work->values.items);

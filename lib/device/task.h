@@ -6,6 +6,7 @@
 
 #include "device/program.h"
 #include "device/reserves.h"
+#include "device/stopwatch.h"
 
 typedef enum task_state { TASK_PLANNED, TASK_COMMITTED, TASK_SUBMITTED, TASK_DONE } task_state;
 
@@ -100,7 +101,9 @@ struct task {
     VECTOR(kernel_value) values;
     VECTOR(use) uses;
     VECTOR(follower) leaders;
-    marker_list markers; /* of the enqueued commands */
+    marker_list markers;  /* of the enqueued commands */
+    stopwatch *stopwatch; /* may be NULL */
+    double started_at;    /* only with that */
 
     /* Written under the scheduler's lock. `failure` is final once the task is done. */
     _Atomic task_state state;

@@ -21,7 +21,7 @@ static bool lies_on_serving_devices(const view *candidate, range rows, bool floa
     return true;
 }
 
-static const view *choose_leader(const binding *bound_to, range rows)
+const view *d0i_choose_leader(const binding *bound_to, range rows)
 {
     const view *leader = NULL;
     FOR_ARGS (arg, bound_to)
@@ -49,19 +49,17 @@ static piece next_share(const binding *bound_to, const view *leader, range rows,
     return (piece){.rows = {row, rows.end}, .where = d0i_split_primary(runtime, float64)};
 }
 
-/* The next rows for which each argument either lies together or has no place. A ragged row that
+/* To the rows for which each argument either lies together or has no place. A ragged row that
  * does neither becomes a piece of its own. */
-static piece next_stretch(const binding *bound_to, const view *leader, range rows, int64_t row)
+static void shorten_to_places(piece *part, const binding *bound_to)
 {
-    piece next = next_share(bound_to, leader, rows, row);
     FOR_ARGS (arg, bound_to) {
         if (!is_cut(arg))
             continue;
-        const int64_t end =
-            d0i_storage_place_run(arg->view.values, staged_rows(arg, next.rows), next.where->index);
-        next.rows.end = d0i_view_rows_before(&arg->view, next.rows, end);
+        const int64_t end = d0i_storage_place_run(arg->view.values, staged_rows(arg, part->rows),
+                                                  part->where->index);
+        part->rows.end = d0i_view_rows_before(&arg->view, part->rows, end);
     }
-    return next;
 }
 
 /* A grain that straddles a cut becomes a piece of its own, so only its rows move. */
@@ -134,6 +132,25 @@ static int64_t end_of_buffers(const piece *part, const binding *bound_to)
                                             staged_rows(arg, rows).first +
                                                 (int64_t)(most / arg->view.values->row_bytes));
     return rows.end;
+}
+
+void d0i_shorten_to_buffers(piece *part, const binding *bound_to, bool by_places)
+{
+    const int64_t end = part->rows.end;
+    if (by_places)
+        shorten_to_places(part, bound_to);
+    part->rows.end = end_of_buffers(part, bound_to);
+    end_on_grain(part, bound_to->grain, end);
+}
+
+bool d0i_rows_fit(const piece *part, const binding *bound_to)
+{
+    const d0_device_info *info = &part->where->hardware.info;
+    uint64_t bytes = 0;
+    FOR_ARGS (arg, bound_to)
+        if (needs_memory(part, bound_to, arg))
+            bytes += (uint64_t)(longest_row_bytes(part, arg) * larger(1, bound_to->grain));
+    return bytes <= info->max_buffer && bytes <= info->memory / ROOMY_PARTS;
 }
 
 /* What the piece's first rows would take if they stayed. */
@@ -216,6 +233,16 @@ static d0_status list_windows(piece *part, const binding *bound_to, int crowding
     return D0_OK;
 }
 
+d0_status d0i_stream_piece(piece *part, const binding *bound_to, int crowding, bool keeps_rows)
+{
+    const demand needed = measure_demand(part, bound_to);
+    if (needed.bytes == 0 || (keeps_rows && needed.keepable_bytes == needed.bytes))
+        return D0_OK;
+    part->windows = choose_windows(part->where, needed, bound_to->grain, crowding);
+    part->windows.keeps_rows = keeps_rows;
+    return needed.is_ragged ? list_windows(part, bound_to, crowding) : D0_OK;
+}
+
 typedef struct cutter {
     const binding *bound_to;
     int64_t end; /* of the rows */
@@ -264,7 +291,7 @@ static d0_status check_ragged_rows_fit(const piece *part, const binding *bound_t
 static d0_status fit_piece(cutter *self, piece *part)
 {
     const binding *bound_to = self->bound_to;
-    demand needed = measure_demand(part, bound_to);
+    const demand needed = measure_demand(part, bound_to);
     const int64_t grain = bound_to->grain;
     const device *where = part->where;
     if (needed.bytes == 0)
@@ -282,13 +309,8 @@ static d0_status fit_piece(cutter *self, piece *part)
         part->rows.end = smaller(part->rows.first + kept, end_of_buffers(part, bound_to));
         end_on_grain(part, grain, self->end);
         self->promised[where->index] += bytes_to_keep(part, bound_to, range_length(part->rows));
-        needed = measure_demand(part, bound_to);
     }
-    if (needed.bytes == 0 || (keeps_rows && needed.keepable_bytes == needed.bytes))
-        return D0_OK;
-    part->windows = choose_windows(where, needed, grain, self->crowding);
-    part->windows.keeps_rows = keeps_rows;
-    return needed.is_ragged ? list_windows(part, bound_to, self->crowding) : D0_OK;
+    return d0i_stream_piece(part, bound_to, self->crowding, keeps_rows);
 }
 
 static int64_t count_windows(const piece *part)
@@ -302,21 +324,30 @@ static int64_t count_windows(const piece *part)
            (part->rows.first + windows->phase) / windows->rows;
 }
 
+void d0i_number_pieces(piece_list *pieces)
+{
+    int64_t ordinal = 0;
+    FOR_PIECES (part, pieces) {
+        part->ordinal = ordinal;
+        part->all_rows = part->rows;
+        part->all_ordinals = (range){ordinal, ordinal + count_windows(part)};
+        ordinal = part->all_ordinals.end;
+    }
+}
+
 static d0_status cut(cutter *self, piece_list *pieces, range rows)
 {
-    const view *leader = choose_leader(self->bound_to, rows);
-    for (int64_t row = rows.first, ordinal = 0; row < rows.end;) {
-        if (!VECTOR_PUSH(*pieces, next_stretch(self->bound_to, leader, rows, row)))
+    const view *leader = d0i_choose_leader(self->bound_to, rows);
+    for (int64_t row = rows.first; row < rows.end;) {
+        if (!VECTOR_PUSH(*pieces, next_share(self->bound_to, leader, rows, row)))
             return FAIL_HOST_MEMORY();
         piece *next = &pieces->items[pieces->count - 1];
+        shorten_to_places(next, self->bound_to);
         end_on_grain(next, self->bound_to->grain, rows.end);
         TRY(fit_piece(self, next));
-        next->ordinal = ordinal;
-        next->all_rows = next->rows;
-        next->all_ordinals = (range){ordinal, ordinal + count_windows(next)};
         row = next->rows.end;
-        ordinal = next->all_ordinals.end;
     }
+    d0i_number_pieces(pieces);
     return D0_OK;
 }
 
@@ -336,4 +367,5 @@ void d0i_pieces_destroy(piece_list *pieces)
     for (size_t i = 0; i < pieces->count; i++)
         free(pieces->items[i].windows.ends.items);
     free(pieces->items);
+    *pieces = (piece_list){0};
 }

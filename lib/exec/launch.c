@@ -28,6 +28,7 @@ void d0i_launch_destroy(launch *self)
     for (size_t i = 0; i < self->reductions.count; i++)
         d0i_reduction_destroy(&self->reductions.items[i]);
     free(self->reductions.items);
+    d0i_stopwatch_release(self->stopwatch);
 }
 
 d0_status d0i_launch_check_no_result(const binding *bound_to)
@@ -66,11 +67,7 @@ static d0_status choose_kernel(d0_kernel **kernel, d0_args args, bool has_result
 {
     d0_runtime *child = NULL;
     const bool is_raw = (*kernel)->form == D0_RAW;
-    for (size_t i = 0; args.items && i < args.count; i++) {
-        const argument given = d0i_argument_open(&args.items[i]);
-        if (given.role == ROLE_SIGNAL && given.signal)
-            *given.signal = NULL;
-    }
+    d0i_arguments_clear_signal(args);
     for (size_t i = 0; args.items && i < args.count; i++) {
         const argument given = d0i_argument_open(&args.items[i]);
         const bool is_made = given.role > ROLE_NONE && given.role < ROLE_COUNT;

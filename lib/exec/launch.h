@@ -11,6 +11,7 @@ typedef struct launch {
     loan *function_context;
     const char *function_label;   /* for a trace; it lasts as long as the context, or is NULL */
     VECTOR(reduction) reductions; /* in the order of the arguments */
+    stopwatch *stopwatch;         /* once it is planned, if its arrays' balance times it */
 } launch;
 
 /* Compiles, and queues or records. `result` receives the array that d0i_binding_add_result asked

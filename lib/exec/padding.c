@@ -26,12 +26,8 @@ static d0_status run(d0_runtime *runtime, d0_form form, const char *code, d0_arg
 /* It takes no memory yet, so that it can follow the ragged array's rows. */
 static d0_status create_output(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape)
 {
-    d0_event *call = NULL;
-    view made = {0};
     TRY(d0i_check_new_array(runtime, type, shape, D0_SPLIT));
-    TRY(d0i_call_begin_aside(&call, runtime));
-    const d0_status status = d0i_view_create(&made, runtime, type, shape, D0_SPLIT, NULL);
-    return d0i_array_publish(array, &made, d0i_call_end(call, status, NULL));
+    return d0i_array_create_unhoused(array, runtime, type, shape, D0_SPLIT);
 }
 
 static d0_status check_width(const d0_array *array, int64_t width)

@@ -53,9 +53,11 @@ d0_status d0i_stage_argument(piece *part, const binding *bound_to, const bound *
 
 void d0i_record_write(const piece *part, const binding *bound_to, const bound *arg)
 {
+    const device *home = part->relieved ? part->relieved : part->where;
     if (access_of(arg) & D0_WRITE)
-        d0i_storage_written(arg->view.values, staged_rows(arg, part->rows), part->where->index,
-                            part->places[arg - bound_to->args.items], part->work);
+        d0i_storage_written_for(arg->view.values, staged_rows(arg, part->rows), home->index,
+                                part->where->index, part->places[arg - bound_to->args.items],
+                                part->work);
 }
 
 d0_status d0i_take_scratch(memory **block, task *work, size_t slot, int64_t bytes)

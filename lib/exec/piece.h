@@ -16,6 +16,7 @@ typedef struct windowing {
 typedef struct piece {
     range rows; /* global */
     device *where;
+    device *relieved; /* the rows' home, if `where` does them in its stead; else NULL */
     windowing windows;
 
     /* The launch numbers its windows and unstreamed pieces in row order. Those of one streamed

@@ -1,7 +1,7 @@
 /* From a compiled launch to committed tasks. */
 #include "array/eviction.h"
 #include "exec/alignment.h"
-#include "exec/cutting.h"
+#include "exec/balancing.h"
 #include "exec/stream.h"
 
 #include <stdlib.h>
@@ -33,6 +33,7 @@ d0_status d0i_plan_piece(launch *self, piece *part)
                                          d0_type_size(when->type)};
     if (self->bound_to->is_split && !self->bound_to->only_row)
         part->work->rows = range_length(part->rows);
+    part->work->stopwatch = d0i_stopwatch_retain(self->stopwatch);
     part->next_slot = FIRST_FREE_SLOT;
     if (!self->bound_to->kernel)
         return d0i_plan_function(self, part);
@@ -71,7 +72,7 @@ static d0_status write_draft(draft *state, launch *self, const alignment *aligne
 {
     const binding *bound_to = self->bound_to;
     if (has_work(bound_to))
-        TRY(d0i_cut_pieces(&state->pieces, bound_to, aligned->local, crowding));
+        TRY(d0i_cut_balanced(&state->pieces, self, state->plan.call, aligned->local, crowding));
     state->places = calloc(state->pieces.count * bound_to->args.count + 1, sizeof(location));
     if (!state->places)
         return FAIL_HOST_MEMORY();
@@ -140,7 +141,12 @@ static d0_status plan_within_memory(launch *self, d0_event *call, const alignmen
             crowding = arg->view.values->crowding;
     for (bool has_retried = false;; has_retried = true) {
         runtime->is_starved = false;
-        const d0_status status = attempt(self, call, aligned, crowding);
+        d0_status status = attempt(self, call, aligned, crowding);
+        if (status == D0_ERR_MEMORY && d0i_has_relief(bound_to)) {
+            TRY(d0i_end_relief(bound_to));
+            runtime->is_starved = false;
+            status = attempt(self, call, aligned, crowding);
+        }
         FOR_ARGS (arg, bound_to)
             if (status == D0_OK && has_retried && is_cut(arg))
                 arg->view.values->crowding = crowding;

@@ -41,20 +41,14 @@ static d0_status keep_argument(recorded_launch *self, argument given)
     return status;
 }
 
-/* It takes no memory yet, so that it can follow the launch's rows. */
 static d0_status make_result(d0_array **result, const binding *bound_to, const bound *arg)
 {
-    d0_event *call = NULL;
-    view made = {0};
-    if (bound_to->into) {
-        d0i_storage_retain(bound_to->into->values);
-        return d0i_array_publish(result, bound_to->into, D0_OK);
-    }
-    TRY(d0i_call_begin_aside(&call, bound_to->runtime));
-    const d0_status status =
-        d0i_view_create(&made, bound_to->runtime, array_type_of(arg), arg->view.shape,
-                        arg->by_row && bound_to->is_split ? D0_SPLIT : D0_SHARED, NULL);
-    return d0i_array_publish(result, &made, d0i_call_end(call, status, NULL));
+    if (!bound_to->into)
+        return d0i_array_create_unhoused(result, bound_to->runtime, array_type_of(arg),
+                                         arg->view.shape,
+                                         arg->by_row && bound_to->is_split ? D0_SPLIT : D0_SHARED);
+    d0i_storage_retain(bound_to->into->values);
+    return d0i_array_publish(result, bound_to->into, D0_OK);
 }
 
 /* The result of d0_map or d0_reduce becomes an ordinary output. */

@@ -18,6 +18,15 @@ argument d0i_argument_open(const d0_arg *sealed)
     return given;
 }
 
+void d0i_arguments_clear_signal(d0_args args)
+{
+    for (size_t i = 0; args.items && i < args.count; i++) {
+        const argument given = d0i_argument_open(&args.items[i]);
+        if (given.role == ROLE_SIGNAL && given.signal)
+            *given.signal = NULL;
+    }
+}
+
 d0_args d0_args_of(const d0_arg *items, size_t count)
 {
     return (d0_args){items, count};

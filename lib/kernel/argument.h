@@ -83,4 +83,7 @@ typedef struct argument {
 d0_arg d0i_argument_seal(argument given);
 argument d0i_argument_open(const d0_arg *sealed);
 
+/* So that the caller finds no event after a call that fails. */
+void d0i_arguments_clear_signal(d0_args args);
+
 #endif

@@ -221,11 +221,7 @@ d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel
     *self = (binding){.runtime = runtime, .kernel = kernel, .given = args};
     if (!args.items && args.count > 0)
         return FAIL(D0_ERR_ARGUMENT, "the list of arguments is NULL");
-    for (size_t i = 0; i < args.count; i++) {
-        const argument given = d0i_argument_open(&args.items[i]);
-        if (given.role == ROLE_SIGNAL && given.signal)
-            *given.signal = NULL;
-    }
+    d0i_arguments_clear_signal(args);
     TRY(d0i_check_not_on_lane());
     /* Bounds and the result too, since the list must not move. */
     if (!VECTOR_ROOM(self->args, 2 * args.count + 1))

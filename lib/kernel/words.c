@@ -75,9 +75,32 @@ static size_t prose_length(const char *at)
     return length + (at[length] != '\0');
 }
 
+/* The built-ins that need not round correctly, and what tells drivers apart or hides a word. */
+static bool is_vendor_word(const char *word, size_t length)
+{
+    static const char listed[] =
+        " acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt cos cosh cospi "
+        "erf erfc exp exp2 exp10 expm1 hypot lgamma lgamma_r log log2 log10 log1p mad pow pown "
+        "powr rootn rsqrt sin sincos sinh sinpi tan tanh tanpi tgamma degrees radians mix "
+        "smoothstep cross dot distance normalize mad24 mul24 nan ilogb d0_normal d0_normal64 "
+        "include FP_CONTRACT fp asm ";
+    static const char *const prefixes[] = {"__",  "native_", "half_", "fast_",     "cl_",    "CL_",
+                                           "FP_", "get_",    "atom",  "sub_group", "_Pragma"};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (starts_with(word, prefixes[i]))
+            return !is_listed(" __global __local __constant __private __attribute__ __typeof__ ",
+                              word, length);
+    /* This one is a common name too. */
+    if (is_listed(" length ", word, length))
+        return word[length + strspn(word + length, " \t\n")] == '(';
+    return is_listed(listed, word, length);
+}
+
 static void note_word(mentions *found, const char *word, size_t length)
 {
     found->axes |= is_listed(" d0_index d0_extent ", word, length);
+    found->divides |= is_listed(" sqrt ", word, length);
+    found->is_vendor_bound |= is_vendor_word(word, length);
     found->dims |= is_listed(" d0_dim d0_length ", word, length);
     found->row |= is_listed(" d0_row d0_position d0_rng d0_bits d0_bits64 d0_below d0_uniform "
                             "d0_uniform64 d0_normal d0_normal64 ",
@@ -99,6 +122,9 @@ void d0i_scan_code(mentions *found, const char *code)
         } else if (length == 0 && strchr(WORD_CHARS, *at)) {
             length = strspn(at, WORD_CHARS);
             note_word(found, at, length);
+        } else if (length == 0) {
+            found->divides |= *at == '/';
+            found->is_vendor_bound |= starts_with(at, "##");
         }
         at += length > 0 ? length : 1;
     }

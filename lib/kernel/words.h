@@ -13,7 +13,9 @@ typedef struct mentions {
     bool axes; /* d0_index or d0_extent */
     bool row;  /* the row, the position in it, or random numbers */
     bool dims;
-    char float64[80]; /* why this is float64 work, or "" */
+    bool divides;         /* or takes a square root */
+    bool is_vendor_bound; /* it may give other bits under another driver */
+    char float64[80];     /* why this is float64 work, or "" */
 } mentions;
 
 /* Adds to `found`. `code` may be NULL. */

@@ -187,6 +187,9 @@ static d0_status plan(batcher *self, int64_t most, d0_status prepared)
     const d0_status status = prepared == D0_OK ? plan_step(self) : prepared;
     if (status != D0_OK || made->replays == 0 || !add_replay(self))
         made->replays = 0;
+    for (size_t i = 0; i < self->launch_count; i++)
+        if (self->launches[i].launch.stopwatch)
+            self->launches[i].launch.stopwatch->repeats += (double)made->replays;
     self->loop->step.runtime->capture = NULL;
     d0i_capture_spoil(&self->planned);
     if (status != D0_OK)

@@ -2,6 +2,7 @@
 #include "runtime/lifetime.h"
 
 #include "array/eviction.h"
+#include "balance/policy.h"
 #include "device/event.h"
 #include "device/ranks.h"
 #include "device/settings.h"
@@ -11,6 +12,7 @@
 #include "runtime/stats.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Returns `cause`, which it takes over, or else the trace's failure. */
 static d0_status tear_down(d0_runtime *runtime, failure *cause)
@@ -47,7 +49,9 @@ static d0_status open_runtime(d0_runtime **runtime, const d0_options *options,
     d0_options settings;
     d0_runtime *created = NULL;
     TRY(d0i_settings_resolve(&settings, options));
-    const d0_status status = d0i_runtime_create(&created, &settings, queues, count);
+    d0_status status = d0i_runtime_create(&created, &settings, queues, count);
+    if (status == D0_OK)
+        status = d0i_policy_start(created, &settings, !queues && strchr(settings.devices, '='));
     return finish_opening(runtime, created, status, settings.transport);
 }
 
@@ -124,6 +128,7 @@ d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int
         weighted->hardware.info.weight = weights[i];
         pthread_mutex_unlock(&weighted->root->memory_lock);
     }
+    d0i_policy_take_weights(runtime);
     pthread_mutex_unlock(&runtime->plan_lock);
     return d0i_ranks_compare(runtime);
 }

@@ -1,5 +1,6 @@
 #include "runtime/stats.h"
 
+#include "balance/policy.h"
 #include "base/sized.h"
 #include "base/text.h"
 #include "monitor/verdict.h"
@@ -101,6 +102,30 @@ static void write_bytes(text *lines, uint64_t bytes)
     d0i_text_format(lines, " %7.*f %-2s", unit > 0, amount, units[unit]);
 }
 
+/* As DIM0_DEVICES takes it, where that can name each device. */
+static void write_split(text *lines, d0_runtime *runtime)
+{
+    double *shares = calloc((size_t)runtime->device_count, sizeof *shares);
+    bool can_name = true;
+    for (int i = 0; i < runtime->device_count; i++) {
+        const device *one = &runtime->devices[i];
+        can_name &= !one->is_sub_device && !one->compute.has_foreign_queue &&
+                    !one->hardware.info.float64_only;
+    }
+    if (shares && d0i_policy_shares(shares, runtime)) {
+        d0i_text_format(lines, "  rows moved, to the split %s", can_name ? "DIM0_DEVICES=" : "");
+        for (int i = 0; i < runtime->device_count; i++) {
+            d0i_text_add(lines, i == 0 ? "" : can_name ? "," : " : ");
+            if (can_name)
+                d0i_text_format(lines, "%d=", runtime->devices[i].hardware.info.index);
+            /* Whole numbers, since a locale's decimal comma would not read back. */
+            d0i_text_format(lines, "%d", (int)(1000 * shares[i] + 0.5));
+        }
+        d0i_text_add(lines, "\n");
+    }
+    free(shares);
+}
+
 void d0i_stats_print(d0_runtime *runtime)
 {
     figures *read = NULL;
@@ -125,6 +150,7 @@ void d0i_stats_print(d0_runtime *runtime)
     }
     d0i_text_format(&lines, "  overlap: %.2f of %d at once; %.0f%% of transfers beside kernels\n",
                     whole->overlap, runtime->device_count, 100 * whole->hidden_transfers);
+    write_split(&lines, runtime);
     d0i_text_format(&lines, "  %s\n", whole->sentence);
     char *chars = d0i_text_finish(&lines);
     if (chars)

@@ -1,0 +1,53 @@
+#include "exec/exactness.h"
+
+#include <string.h>
+
+static bool are_alike(const hardware *a, const hardware *b)
+{
+    return a->platform == b->platform && strcmp(a->info.name, b->info.name) == 0 &&
+           strcmp(a->info.driver, b->info.driver) == 0;
+}
+
+static void add_mentions(mentions *all, const mentions *more)
+{
+    all->divides |= more->divides;
+    all->is_vendor_bound |= more->is_vendor_bound;
+}
+
+static mentions find_mentions(const binding *bound_to)
+{
+    mentions all = bound_to->kernel->mentions;
+    FOR_ARGS (arg, bound_to) {
+        if (arg->role != ROLE_REDUCED)
+            continue;
+        all.divides |= arg->reducer.op == D0_MEAN;
+        if (arg->reducer.own)
+            add_mentions(&all, &arg->reducer.own->mentions);
+    }
+    return all;
+}
+
+bool d0i_is_same_for_any_split(const binding *bound_to)
+{
+    const d0_runtime *runtime = bound_to->runtime;
+    const hardware *first = NULL;
+    bool all_alike = true;
+    bool all_keep_denormals = true;
+    bool all_round_division = true;
+    for (int i = 0; i < runtime->device_count; i++) {
+        const hardware *one = &runtime->devices[i].hardware;
+        if (!d0i_device_serves(&runtime->devices[i], float64_reason(bound_to) != NULL))
+            continue;
+        first = first ? first : one;
+        all_alike &= are_alike(first, one);
+        all_keep_denormals &= one->keeps_denormals;
+        all_round_division &= one->rounds_division;
+    }
+    /* A host function or a raw kernel sees its piece, and only a grain fixes that. */
+    if (!bound_to->kernel)
+        return all_alike && bound_to->grain > 0;
+    if (all_alike)
+        return true;
+    const mentions code = find_mentions(bound_to);
+    return all_keep_denormals && !code.is_vendor_bound && (all_round_division || !code.divides);
+}

@@ -1,0 +1,9 @@
+/* Whether a launch's bits can depend on which device does which rows. */
+#ifndef D0I_EXEC_EXACTNESS_H
+#define D0I_EXEC_EXACTNESS_H
+
+#include "kernel/binding.h"
+
+bool d0i_is_same_for_any_split(const binding *bound_to);
+
+#endif
