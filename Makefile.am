@@ -41,6 +41,7 @@ include examples/local.mk
 include bench/local.mk
 include tests/local.mk
 include tests/layer/local.mk
+include tests/balance/local.mk
 include tests/failure/local.mk
 include tests/gpu_code/local.mk
 include tests/vendors/local.mk

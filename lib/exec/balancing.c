@@ -294,7 +294,7 @@ static bool runs_into_relief(const home_cut *cut)
 static d0_status cut_and_balance(home_cut *cut, launch *owner, d0_event *call, range rows)
 {
     const binding *bound_to = cut->bound_to;
-    if (bound_to->runtime->balancing.is_exact && !d0i_is_same_for_any_split(bound_to)) {
+    if (bound_to->runtime->balancing.is_exact && !d0i_is_same_for_any_split(owner)) {
         TRY(d0i_end_relief(bound_to));
         return d0i_cut_pieces(&cut->pieces, bound_to, rows, cut->crowding);
     }

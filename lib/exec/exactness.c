@@ -1,5 +1,7 @@
 #include "exec/exactness.h"
 
+#include "exec/raw.h"
+
 #include <string.h>
 
 static bool are_alike(const hardware *a, const hardware *b)
@@ -27,8 +29,9 @@ static mentions find_mentions(const binding *bound_to)
     return all;
 }
 
-bool d0i_is_same_for_any_split(const binding *bound_to)
+bool d0i_is_same_for_any_split(const launch *self)
 {
+    const binding *bound_to = self->bound_to;
     const d0_runtime *runtime = bound_to->runtime;
     const hardware *first = NULL;
     bool all_alike = true;
@@ -43,9 +46,10 @@ bool d0i_is_same_for_any_split(const binding *bound_to)
         all_keep_denormals &= one->keeps_denormals;
         all_round_division &= one->rounds_division;
     }
-    /* A host function or a raw kernel sees its piece, and only a grain fixes that. */
+    /* These see their pieces. With a grain a host function promises not to mind; a raw kernel was
+     * written for no such rule. */
     if (!bound_to->kernel)
-        return all_alike && bound_to->grain > 0;
+        return all_alike && bound_to->grain > 0 && self->function != d0i_raw_run_piece;
     if (all_alike)
         return true;
     const mentions code = find_mentions(bound_to);

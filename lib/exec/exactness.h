@@ -2,8 +2,8 @@
 #ifndef D0I_EXEC_EXACTNESS_H
 #define D0I_EXEC_EXACTNESS_H
 
-#include "kernel/binding.h"
+#include "exec/launch.h"
 
-bool d0i_is_same_for_any_split(const binding *bound_to);
+bool d0i_is_same_for_any_split(const launch *self);
 
 #endif
