@@ -42,7 +42,7 @@ static d0_status list_devices(device_list *list, d0_runtime *runtime)
 static bool is_selected(const inventory *all, int index)
 {
     for (int i = 0; i < all->selected.count; i++)
-        if (all->selected.items[i].index == index)
+        if (all->selected.items[i].index == index && !all->selected.items[i].lost)
             return true;
     return false;
 }
@@ -55,7 +55,10 @@ static const char *selection(void)
 
 static const char *kind_name(d0_device_kind kind)
 {
-    return kind == D0_DEVICE_CPU ? "cpu" : kind == D0_DEVICE_GPU ? "gpu" : "accelerator";
+    return kind == D0_DEVICE_CPU           ? "cpu"
+           : kind == D0_DEVICE_GPU         ? "gpu"
+           : kind == D0_DEVICE_ACCELERATOR ? "accelerator"
+                                           : "unknown";
 }
 
 static const char *shape_name(d0_kernel_shape shape)
@@ -85,6 +88,8 @@ static void print_device(const d0_device_info *info, bool selected)
 {
     printf("%c %d: %s (%s)\n", selected ? '*' : ' ', info->index, info->name,
            kind_name(info->kind));
+    if (info->lost)
+        return;
     printf("     vendor:   %s\n", info->vendor);
     printf("     platform: %s, driver %s\n", info->platform, info->driver);
     printf("     compute:  %d units, work-groups up to %" PRIu64 ", %s\n", info->compute_units,
@@ -107,7 +112,10 @@ static void print_text(const inventory *all)
         const d0_device_info *info = &all->selected.items[i];
         printf("  device %d: weight %g, %d units, %s, %s kernel shape%s\n", info->index,
                info->weight, info->compute_units, readable(info->memory).text,
-               shape_name(info->kernel_shape), info->float64_only ? ", for float64 work only" : "");
+               shape_name(info->kernel_shape),
+               info->lost           ? ", but it cannot start"
+               : info->float64_only ? ", for float64 work only"
+                                    : "");
     }
     if (all->fallback)
         printf("Fallback: %s\n", all->fallback);
@@ -144,9 +152,9 @@ static void print_json_selected(const d0_device_info *info)
     printf("{\"index\": %d, \"weight\": ", info->index);
     print_float(info->weight, D0_F64);
     printf(", \"compute_units\": %d, \"memory\": %" PRIu64
-           ", \"kernel_shape\": \"%s\", \"float64_only\": %s}",
+           ", \"kernel_shape\": \"%s\", \"float64_only\": %s, \"lost\": %s}",
            info->compute_units, info->memory, shape_name(info->kernel_shape),
-           json_bool(info->float64_only));
+           json_bool(info->float64_only), json_bool(info->lost));
 }
 
 static void print_json(const inventory *all)

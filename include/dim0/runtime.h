@@ -48,7 +48,7 @@ typedef struct d0_device_info {
     bool shares_host_memory;
     /* The rest is set for a runtime's devices only. */
     bool float64_only; /* a CPU that stands in for GPUs without float64 */
-    bool lost;
+    bool lost; /* also in the machine's list, where a device gives no answer; its kind is 0 */
     d0_kernel_shape kernel_shape;
     double weight;
     uint64_t memory_used;

@@ -1,5 +1,7 @@
 #include "array/storage.h"
 
+#include "array/succession.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,13 +166,20 @@ static bool is_spoilt(const copy *self)
     return task_has_failed(self->producer) || (holder && holder->loss);
 }
 
+/* Work on an overlapping borrow may have changed the memory since it was copied. */
+static bool can_stand_in(const storage *self, const segment *part, int slot)
+{
+    return part->copies[slot].valid && !is_spoilt(&part->copies[slot]) &&
+           !(slot == host_slot(self) && self->overlaps && self->loan && self->loan->may_change);
+}
+
 /* Spoilt copies go if the rows can be had elsewhere; otherwise they stay, to give the reason. Ended
  * producers stay while a step is captured, since they show what its replay will write. */
 static void tidy_copies(const storage *self, segment *part)
 {
     int sound = -1;
     for (int slot = 0; slot <= backing_slot(self); slot++)
-        if (part->copies[slot].valid && !is_spoilt(&part->copies[slot]))
+        if (can_stand_in(self, part, slot))
             sound = slot;
     for (int slot = 0; slot <= backing_slot(self); slot++) {
         copy *one = &part->copies[slot];
@@ -225,7 +234,7 @@ d0_status d0i_storage_prepare(storage *self, d0_access access)
     TRY(d0i_storage_allows(self, access));
     note_use(self);
     d0i_storage_tidy(self);
-    return D0_OK;
+    return d0i_rehome_orphans(self);
 }
 
 static void drop_idle_spill(storage *self)

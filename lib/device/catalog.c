@@ -155,6 +155,17 @@ static cl_int describe(hardware *subject, bool *usable)
     return asking.code;
 }
 
+/* A device that gives no answer keeps its index, or a list of indices would pick others. */
+static hardware describe_silent(const hardware *subject, cl_int code)
+{
+    hardware silent = {.platform = subject->platform,
+                       .id = subject->id,
+                       .info = {.size = sizeof silent.info, .compute_units = 1, .lost = true}};
+    snprintf(silent.info.name, sizeof silent.info.name, "no answer: %s",
+             d0i_driver_code(code).chars);
+    return silent;
+}
+
 /* A broken driver or device must not hide the others, so its failure is only handed back. */
 static cl_int add_platform(catalog *machine, cl_platform_id platform)
 {
@@ -170,10 +181,12 @@ static cl_int add_platform(catalog *machine, cl_platform_id platform)
         hardware found = {.platform = platform, .id = ids[i]};
         bool usable = false;
         const cl_int device_code = describe(&found, &usable);
-        found.info.index = (int)machine->count;
-        if (device_code != CL_SUCCESS)
+        if (device_code != CL_SUCCESS) {
+            found = describe_silent(&found, device_code);
             code = device_code;
-        else if (usable && !VECTOR_PUSH(*machine, found))
+        }
+        found.info.index = (int)machine->count;
+        if ((usable || found.info.lost) && !VECTOR_PUSH(*machine, found))
             code = CL_OUT_OF_HOST_MEMORY;
     }
     free(ids);

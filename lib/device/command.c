@@ -1,6 +1,7 @@
 /* Hands a task's commands to the driver, or runs them on the host. */
 #include "base/numbers.h"
 #include "device/driver_error.h"
+#include "device/health.h"
 #include "device/pinned.h"
 #include "device/task.h"
 
@@ -26,7 +27,7 @@ static d0_status next_marker(task *work, cl_event **event, activity what, const 
 static d0_status enqueued(task *work, cl_int code, const char *call)
 {
     work->markers.count += code == CL_SUCCESS;
-    return driver_status(code, call, work->lane->device->label);
+    return d0i_device_status(work->lane->device, code, call);
 }
 
 typedef struct grid {

@@ -3,6 +3,7 @@
 #include "device/capture.h"
 #include "device/driver_error.h"
 #include "device/foreign.h"
+#include "device/health.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static d0_status create_buffer_over(memory *self, void *data, loan *lent)
     cl_int code = CL_SUCCESS;
     self->buffer = clCreateBuffer(self->device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
                                   self->bytes, data, &code);
-    TRY(driver_status(code, "clCreateBuffer", self->device->label));
+    TRY(d0i_device_status(self->device, code, "clCreateBuffer"));
     code = clSetMemObjectDestructorCallback(self->buffer, end_loan, d0i_loan_retain(lent));
     if (code != CL_SUCCESS) {
         clReleaseMemObject(self->buffer);
@@ -83,7 +84,7 @@ static d0_status create_buffer(memory *self)
     cl_int code = CL_SUCCESS;
     self->buffer =
         clCreateBuffer(self->device->context, CL_MEM_READ_WRITE, self->bytes, NULL, &code);
-    return driver_status(code, "clCreateBuffer", self->device->label);
+    return d0i_device_status(self->device, code, "clCreateBuffer");
 }
 
 /* Takes a spare buffer or books the bytes for a new one. `free_bytes` is what was left before. */
@@ -142,6 +143,8 @@ static d0_status book_or_wait(memory *self)
 d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
 {
     memory *self = *created = NULL;
+    if (!owner->context)
+        return d0i_failure_raise(owner->loss);
     if (bytes > owner->hardware.info.max_buffer)
         return FAIL(D0_ERR_MEMORY,
                     "%zu bytes must lie in one buffer, but %s allows %" PRIu64

@@ -1,5 +1,6 @@
 #include "kernel/probe.h"
 
+#include "device/health.h"
 #include "kernel/advice.h"
 #include "kernel/embedded.h"
 #include "kernel/generate.h"
@@ -56,12 +57,8 @@ static d0_status decode(d0_type *type, int32_t answer)
                 answer & SIZE_BITS);
 }
 
-static d0_status ask_device(d0_type *type, const binding *self)
+static d0_status ask_device(d0_type *type, const binding *self, device *target)
 {
-    device *target = self->runtime->devices;
-    while (!d0i_device_serves(target, float64_reason(self) != NULL) &&
-           target->index + 1 < self->runtime->device_count)
-        target++;
     text code = {0};
     int32_t answer = 0;
     d0_status status = write_probe(&code, self, target);
@@ -70,6 +67,21 @@ static d0_status ask_device(d0_type *type, const binding *self)
         status = chars ? d0i_program_probe(&answer, target, chars, NULL) : FAIL_HOST_MEMORY();
     free(chars);
     return status == D0_OK ? decode(type, answer) : d0i_add_advice(self, status);
+}
+
+static d0_status ask_first_device(d0_type *type, const binding *self)
+{
+    const bool float64 = float64_reason(self) != NULL;
+    d0_runtime *runtime = self->runtime;
+    for (int i = 0; i < runtime->device_count; i++) {
+        device *target = &runtime->devices[i];
+        if (!d0i_device_serves(target, float64))
+            continue;
+        const d0_status status = ask_device(type, self, target);
+        if (status == D0_OK || !d0i_device_drops_out(target, status, float64))
+            return status;
+    }
+    return d0i_check_devices_serve(runtime, float64_reason(self));
 }
 
 d0_status d0i_probe_type(d0_type *type, binding *self)
@@ -88,7 +100,7 @@ d0_status d0i_probe_type(d0_type *type, binding *self)
     pthread_mutex_lock(&table->compile_lock);
     d0_status status = d0i_programs_variant(&known, table, chars);
     if (status == D0_OK && known->probed == D0_NO_TYPE)
-        status = ask_device(&known->probed, self);
+        status = ask_first_device(&known->probed, self);
     if (status == D0_OK)
         *type = known->probed;
     pthread_mutex_unlock(&table->compile_lock);

@@ -1,5 +1,6 @@
 #include "kernel/programs.h"
 
+#include "device/health.h"
 #include "kernel/geometry.h"
 
 #include <stdlib.h>
@@ -73,6 +74,8 @@ d0_status d0i_programs_get(program *const **by_device, program_table *self, text
         if (d0i_device_serves(target, float64) && !found->by_device[i])
             status = build(&found->by_device[i], target, self->label ? self->label : chars, write,
                            subject);
+        if (status != D0_OK && d0i_device_drops_out(target, status, float64))
+            status = D0_OK;
     }
     pthread_mutex_unlock(&self->compile_lock);
     free(chars);

@@ -16,7 +16,11 @@ int main(int argc, char **argv)
     const bool is_long = argc > 1 && strcmp(argv[1], "--long") == 0;
     Suite *suite = suite_create("failure");
     if (!is_long) {
+        add_start_tests(add_layer_case(suite, "start"));
         add_loss_tests(add_layer_case(suite, "losses"));
+        add_refusal_tests(add_layer_case(suite, "refusals"));
+        add_repeating_tests(add_layer_case(suite, "repeating"));
+        add_borrow_tests(add_layer_case(suite, "borrows"));
     }
     add_sweep_tests(add_layer_case(suite, "sweep"), is_long);
     return run_tests(srunner_create(suite));
