@@ -21,7 +21,7 @@ D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long flat, int count, local d0_parti
     d0_partial lane = D0_IDENTITY;
     for (int done = d0_member(); done < count; done += D0_AHEAD * D0_GROUP) {
         const int turns = d0_turns(count - done);
-        d0_partial values[D0_AHEAD];
+        d0_partial values[D0_AHEAD] = {0};
         d0_evaluate_few(D0_ARGUMENTS, flat + done, D0_GROUP, turns, values);
         D0_EACH_AHEAD (k)
             if (k < turns)

@@ -25,7 +25,7 @@ D0_KERNEL void d0_main(D0_GRID, D0_PARAMETERS, long first, long end, int cap, in
     for (int batch = 0; batch < batches; batch++) {
         if (column < width && share < 1 << (level - own_level)) {
             const long row = node.first + (batch << level) + (share << own_level);
-            d0_partial values[8];
+            d0_partial values[8] = {0};
             d0_evaluate_few(D0_ARGUMENTS, row * d0_row_length + first_column + column,
                             d0_row_length, 1 << own_level, values);
             shares[d0_member()] = D0_JOIN_FEW(d0_partial, values, 1, own_level, d0_combine);

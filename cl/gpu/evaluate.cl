@@ -11,7 +11,7 @@ D0_INLINE d0_value d0_element(D0_PARAMETERS, long d0_flat, d0_indices d0_at,
 /* The elements `step` apart from `flat`: `count` of them, at least 1, but no more than D0_AHEAD. */
 D0_INLINE void d0_evaluate_few(D0_PARAMETERS, long flat, long step, int count, d0_kept *out)
 {
-    d0_inputs inputs[D0_AHEAD];
+    d0_inputs inputs[D0_AHEAD] = {0}; /* PoCL 7 crashes on an array that is only partly set */
     D0_EACH_AHEAD (k) {
         const long here = flat + k * step;
         if (k == 0 || k < count)

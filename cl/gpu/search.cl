@@ -7,7 +7,7 @@ D0_INLINE d0_partial d0_search(D0_PARAMETERS, long flat, long count)
     for (long done = d0_member(); done < count; done += D0_AHEAD * D0_GROUP) {
         const int turns = d0_turns(count - done);
         int found = -1;
-        d0_carried values[D0_AHEAD];
+        d0_carried values[D0_AHEAD] = {0};
         D0_EACH_AHEAD (k)
             values[k] = D0_WORST;
         d0_evaluate_few(D0_ARGUMENTS, flat + done, D0_GROUP, turns, values);
