@@ -27,8 +27,18 @@
 #define D0_LONE_KERNEL kernel __attribute__((vec_type_hint(float4)))
 #endif
 
+/* Never true, and the first thing that a work-group of one asks. PoCL 7 puts barriers of its own in
+ * loops that all work-items take alike, and if a branch leads there, runs a lone work-item twice.
+ * After this test it can prove that of no loop. */
+#if defined POCL_DEVICE_ADDRESS_BITS && !defined D0_FUSED_PART
+#define D0_LONE_STRAY (get_local_id(0) >= get_local_size(0))
+#else
+#define D0_LONE_STRAY 0
+#endif
+
 #if D0_GROUP == 1
 
+#define D0_STRAY D0_LONE_STRAY
 /* Without the attribute, newer compilers keep to half of a 512-bit register. */
 #define D0_KERNEL D0_LONE_KERNEL __attribute__((min_vector_width(512)))
 /* Left alone, PoCL 3 takes eight elements at a time and unrolls nothing. */
@@ -48,6 +58,7 @@ D0_INLINE void d0_sync(void)
 #else
 
 #define D0_KERNEL kernel __attribute__((reqd_work_group_size(D0_GROUP, 1, 1)))
+#define D0_STRAY 0
 #define D0_TEAM local
 #define D0_MEMBER ((int)get_local_id(0))
 #define D0_EACH_CELL(i, rows, j, columns)                                                          \
@@ -97,8 +108,9 @@ D0_INLINE bool d0_is_set(global const uchar *flags, long at)
 #define D0_GRID                                                                                    \
     long d0_groups, global const long *d0_halt, global const uchar *d0_when, long d0_when_at
 #define D0_OWN_GROUP                                                                               \
-    ((d0_halt && *d0_halt) || (d0_when && !d0_is_set(d0_when, d0_when_at)) ? -1                    \
-                                                                           : d0_group(d0_groups))
+    (D0_STRAY || (d0_halt && *d0_halt) || (d0_when && !d0_is_set(d0_when, d0_when_at))             \
+         ? -1                                                                                      \
+         : d0_group(d0_groups))
 
 #define D0_EACH(i, count) for (int i = d0_member(); i < (count); i += D0_GROUP)
 

@@ -3,6 +3,8 @@
 
 D0_LONE_KERNEL void d0_main(D0_GRID, global long *state, global const uchar *flags, long flag_at)
 {
+    if (D0_LONE_STRAY)
+        return;
     if (state[0] || d0_is_set(flags, flag_at))
         state[0] = 1;
     else

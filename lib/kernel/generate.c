@@ -308,7 +308,8 @@ static d0_status write_program(text *code, program_source *source, const device 
         write_choice(code, self);
     if (has_form(self, D0_SINGLE)) {
         source->runs_once = true;
-        d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL D0_LONE_KERNEL\n");
+        d0i_text_add(code, "#undef D0_KERNEL\n#define D0_KERNEL D0_LONE_KERNEL\n"
+                           "#undef D0_STRAY\n#define D0_STRAY D0_LONE_STRAY\n");
     }
     if (is_elementwise(self))
         write_element_program(code, self, target);
