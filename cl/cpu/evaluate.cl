@@ -6,6 +6,22 @@ D0_INLINE d0_value d0_element(D0_PARAMETERS, long d0_flat, d0_indices d0_at);
 #define D0_BATCH_LEVEL 8
 #define D0_BATCH (1 << D0_BATCH_LEVEL)
 
+/* Intel's compiler would unroll a vector's loop rather than vectorise it, and it never tests at run
+ * time whether an output overlaps an input. They overlap only element for element, so the turns of
+ * a loop are independent, unless the code has private memory: one copy serves all the turns. */
+#ifdef __INTEL_LLVM_COMPILER
+#undef D0_VECTOR_LOOP
+#ifdef D0_NO_PRIVATE_MEMORY
+#undef D0_TAIL_LOOP
+#define D0_VECTOR_LOOP                                                                             \
+    _Pragma("clang loop vectorize(assume_safety) vectorize_width(16) unroll(disable)")
+#define D0_TAIL_LOOP                                                                               \
+    _Pragma("clang loop vectorize(assume_safety) vectorize_width(4) interleave_count(1)")
+#else
+#define D0_VECTOR_LOOP _Pragma("clang loop vectorize_width(16) unroll(disable)")
+#endif
+#endif
+
 /* The element `run` after `at`, which is no further than the end of the last axis. */
 D0_INLINE d0_indices d0_advance(D0_PARAMETERS, d0_indices at, long run)
 {
@@ -23,7 +39,7 @@ D0_INLINE d0_indices d0_advance(D0_PARAMETERS, d0_indices at, long run)
  * elements ahead or, for 0, half a page. D0_STREAMS lists the inputs that have the full shape. */
 D0_INLINE void d0_prefetch(D0_PARAMETERS, long flat, long count, long skip)
 {
-#if defined __x86_64__ || defined __aarch64__
+#if defined __x86_64__ || defined __aarch64__ || defined __INTEL_LLVM_COMPILER
     const size_t ahead = skip ? 0 : 2048;
 #define D0_FETCH(index)                                                                            \
     for (long i = 0; i < count; i += 64 / sizeof *d0_data_##index)                                 \
@@ -45,6 +61,16 @@ D0_INLINE void d0_evaluate_one(D0_PARAMETERS, long flat, d0_indices at, long i, 
 #endif
 }
 
+/* D0_VECTOR elements from `first`. A compiler may turn `first + i` into `first | i`, in which it
+ * then sees no stride, so `first` is added beforehand. */
+D0_INLINE void d0_evaluate_vector(D0_PARAMETERS, long flat, d0_indices at, long first, d0_kept *out)
+{
+    at.d0_on[D0_RANK - 1] += first;
+    D0_VECTOR_LOOP
+    for (long i = 0; i < D0_VECTOR; i++)
+        d0_evaluate_one(D0_ARGUMENTS, flat + first, at, i, out + first);
+}
+
 /* Along the last axis every argument is consecutive or constant, so each run vectorises. Prefetches
  * go between the vectors, since some processors drop most of a burst. */
 D0_INLINE void d0_evaluate_runs(D0_PARAMETERS, long flat, long count, long skip, d0_kept *out)
@@ -60,9 +86,7 @@ D0_INLINE void d0_evaluate_runs(D0_PARAMETERS, long flat, long count, long skip,
         long at = 0;
         for (; at + D0_VECTOR <= run; at += D0_VECTOR) {
             d0_prefetch(D0_ARGUMENTS, flat + done + at, D0_VECTOR, skip);
-            D0_VECTOR_LOOP
-            for (long i = 0; i < D0_VECTOR; i++)
-                d0_evaluate_one(D0_ARGUMENTS, flat + done, start, at + i, out + place);
+            d0_evaluate_vector(D0_ARGUMENTS, flat + done, start, at, out + place);
         }
         d0_prefetch(D0_ARGUMENTS, flat + done + at, run - at, skip);
         D0_TAIL_LOOP

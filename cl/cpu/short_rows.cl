@@ -5,6 +5,28 @@
 
 #define D0_TINY_ROW 16
 
+/* Pads each of `packed`'s rows to `width`. `part` picks that many of a vector of 16. Not every
+ * compiler makes vectors of the second form by itself. */
+#ifdef D0_JOINS_NUMBERS
+#define D0_SPREAD(width, part)                                                                     \
+    typedef d0_partial d0_sixteen __attribute__((ext_vector_type(16)));                            \
+    typedef d0_partial d0_whole __attribute__((ext_vector_type(width)));                           \
+    typedef d0_whole d0_unaligned __attribute__((aligned(sizeof(d0_partial))));                    \
+    const d0_sixteen places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};              \
+    for (int i = 0; i < rows; i++) {                                                               \
+        const d0_whole values = *(const d0_unaligned *)(packed + i * length);                      \
+        ((d0_whole *)out)[i] = places.part < (d0_partial)length ? values : (d0_whole)D0_IDENTITY;  \
+    }
+#else
+#define D0_SPREAD(width, part)                                                                     \
+    _Pragma("clang loop vectorize(disable)") for (int i = 0; i < rows; i++)                        \
+        _Pragma("unroll") for (int j = 0; j < (width); j++)                                        \
+    {                                                                                              \
+        const d0_partial value = packed[i * length + j];                                           \
+        out[i * (width) + j] = j < length ? value : D0_IDENTITY;                                   \
+    }
+#endif
+
 /* Rows too short for a vector are evaluated as one run, then spread out. */
 D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_level, d0_partial *out)
 {
@@ -17,19 +39,12 @@ D0_INLINE void d0_evaluate_padded(D0_PARAMETERS, long row, int rows, int row_lev
         return;
     for (int i = 0; i < D0_TINY_ROW; i++)
         packed[rows * length + i] = D0_IDENTITY;
-#define D0_SPREAD(width)                                                                           \
-    _Pragma("clang loop vectorize(disable)") for (int i = 0; i < rows; i++)                        \
-        _Pragma("unroll") for (int j = 0; j < (width); j++)                                        \
-    {                                                                                              \
-        const d0_partial value = packed[i * length + j];                                           \
-        out[i * (width) + j] = j < length ? value : D0_IDENTITY;                                   \
-    }
     if (row_level == 2) {
-        D0_SPREAD(4)
+        D0_SPREAD(4, s0123)
     } else if (row_level == 3) {
-        D0_SPREAD(8)
+        D0_SPREAD(8, lo)
     } else {
-        D0_SPREAD(16)
+        D0_SPREAD(16, s0123456789abcdef)
     }
 }
 
