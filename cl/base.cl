@@ -103,14 +103,34 @@ D0_INLINE bool d0_is_set(global const uchar *flags, long at)
     return bits != 0;
 }
 
-/* What every kernel starts with. Its groups are all idle once a loop has halted, or if the flag of
+/* The group that comes at `place` in an order of d0i_scattered_order, which says what its bits are.
+ * Order 0 leaves each in its place. */
+D0_INLINE long d0_group_at(long place, long order)
+{
+    const uint blocks = order & 0xffff, stride = order >> 16 & 0xffff;
+    const int level = order >> 32;
+    const long block = place >> level;
+    if (block >= blocks)
+        return place;
+    return place + ((uint)block * stride % blocks - block) * (1L << level);
+}
+
+/* What every kernel starts with. The launch has `d0_groups` of the kernel's groups, from
+ * `d0_first_place` of their order on. They are all idle once a loop has halted, or if the flag of
  * d0_when is clear. Either pointer may be null. */
 #define D0_GRID                                                                                    \
-    long d0_groups, global const long *d0_halt, global const uchar *d0_when, long d0_when_at
-#define D0_OWN_GROUP                                                                               \
+    long d0_groups, long d0_first_place, long d0_order, global const long *d0_halt,                \
+        global const uchar *d0_when, long d0_when_at
+#define D0_GROUP_AMONG(groups)                                                                     \
     (D0_STRAY || (d0_halt && *d0_halt) || (d0_when && !d0_is_set(d0_when, d0_when_at))             \
          ? -1                                                                                      \
-         : d0_group(d0_groups))
+         : d0_group(groups))
+#define D0_OWN_GROUP d0_group_of_launch(D0_GROUP_AMONG(d0_groups), d0_first_place, d0_order)
+
+D0_INLINE long d0_group_of_launch(long own, long first_place, long order)
+{
+    return own < 0 ? -1 : d0_group_at(first_place + own, order);
+}
 
 #define D0_EACH(i, count) for (int i = d0_member(); i < (count); i += D0_GROUP)
 

@@ -3,7 +3,7 @@
 #include "device/driver_error.h"
 #include "device/health.h"
 #include "device/pinned.h"
-#include "device/task.h"
+#include "device/slices.h"
 
 #include <string.h>
 
@@ -37,10 +37,11 @@ typedef struct grid {
 /* Older PoCL keeps an entry for each grid width that a kernel has grown to, and aborts the process
  * if two of them are running at once. So there, every grid is equally wide, and d0_group in base.cl
  * leaves the surplus groups idle. */
-static grid grid_for(const device *where, const command *order)
+static grid grid_for(const device *where, const command *order, int64_t count)
 {
     const int64_t side = 64;
-    const int64_t groups = (int64_t)order->kernel.groups;
+    const int64_t widest = (int64_t)order->kernel.widest_grid;
+    const int64_t groups = widest > 0 ? smaller(count, widest) : count;
     const size_t size = order->kernel.group_size;
     if (!where->hardware.needs_even_grids || order->kernel.code->runs_once)
         return (grid){{(size_t)groups * size, 1, 1}, {size, 1, 1}};
@@ -49,16 +50,23 @@ static grid grid_for(const device *where, const command *order)
                   {size, 1, 1}};
 }
 
-static d0_status run_kernel(task *work, const command *order)
+static d0_status run_groups(task *work, const command *order, group_slice some)
 {
     cl_kernel kernel = order->kernel.code->entries[order->kernel.entry];
     const kernel_value *values = &work->values.items[order->kernel.first_value];
-    const grid shape = grid_for(work->lane->device, order);
+    const int64_t count = range_length(some.places);
+    const grid shape = grid_for(work->lane->device, order, count);
     cl_event *event = NULL;
     for (cl_uint i = 0; i < order->kernel.value_count; i++) {
         const uint64_t moment = values[i].bits + (uint64_t)work->steps_ahead;
         const void *value = &values[i].bits;
-        if (values[i].kind == VALUE_STEP)
+        if (i == GROUP_COUNT_VALUE)
+            value = &count;
+        else if (i == FIRST_PLACE_VALUE)
+            value = &some.places.first;
+        else if (i == GROUP_ORDER_VALUE)
+            value = &some.order;
+        else if (values[i].kind == VALUE_STEP)
             value = &moment;
         else if (values[i].kind == VALUE_HALT && work->halt)
             value = &work->halt->buffer;
@@ -66,10 +74,23 @@ static d0_status run_kernel(task *work, const command *order)
                           work->lane->device->label));
     }
     TRY(next_marker(work, &event, ACTIVITY_KERNEL, order->kernel.code->label, 0));
+    if (some.vouching)
+        d0i_marker_watch(&work->markers.items[work->markers.count], some.vouching);
     return enqueued(work,
                     clEnqueueNDRangeKernel(work->lane->queue, kernel, 3, NULL, shape.items,
                                            shape.group, 0, NULL, event),
                     "clEnqueueNDRangeKernel");
+}
+
+/* Some drivers allocate a buffer at its first use. Only the launch that failed is repeated. */
+d0_status d0i_task_enqueue_groups(task *work, const command *order, group_slice some)
+{
+    device *where = work->lane->device->root;
+    const uint64_t released = where->spares.released;
+    const d0_status status = run_groups(work, order, some);
+    if (status == D0_ERR_MEMORY && d0i_spares_give_way(where, released))
+        return run_groups(work, order, some);
+    return status;
 }
 
 static const char *host_address(location at)
@@ -210,7 +231,7 @@ static d0_status run_command(task *work, const command *order)
 {
     switch (order->kind) {
     case COMMAND_KERNEL:
-        return run_kernel(work, order);
+        return d0i_run_in_slices(work, order);
     case COMMAND_COPY:
         return run_copy(work, order->copy.to, order->copy.from, order->copy.bytes);
     case COMMAND_FILL:
@@ -222,7 +243,7 @@ static d0_status run_command(task *work, const command *order)
     return order->step->run(order->step, work);
 }
 
-/* Some drivers allocate a buffer at its first use. */
+/* As d0i_task_enqueue_groups does for kernels. */
 static d0_status run_with_retry(task *work, const command *order)
 {
     device *where = work->lane->device->root;
@@ -237,7 +258,8 @@ d0_status d0i_task_run_commands(task *work)
 {
     for (size_t i = 0; i < work->commands.count; i++) {
         const command *order = &work->commands.items[i];
-        const bool can_repeat = order->kind != COMMAND_STEP && work->lane->queue;
+        const bool can_repeat =
+            (order->kind == COMMAND_COPY || order->kind == COMMAND_FILL) && work->lane->queue;
         TRY(can_repeat ? run_with_retry(work, order) : run_command(work, order));
     }
     return D0_OK;

@@ -42,11 +42,9 @@ static int queue_number(const d0_runtime *runtime, bool is_second)
     return 2 * runtime->child_number + is_second;
 }
 
-void d0i_marker_report(lane *self, marker *ended)
+static void tell_monitor(lane *self, const marker *ended)
 {
     const d0_runtime *runtime = self->runtime;
-    if (!runtime->monitor || ended->is_reported)
-        return;
     span times = {.what = ended->what,
                   .device = self->device->root->index,
                   .queue = queue_number(runtime, self == &self->device->transfer),
@@ -57,9 +55,36 @@ void d0i_marker_report(lane *self, marker *ended)
         times.start = self->reported_until;
     times.end = times.end > times.start ? times.end : times.start;
     self->reported_until = times.end;
-    ended->is_reported = true;
     if (ended->what != ACTIVITY_NONE)
         d0i_monitor_add(runtime->monitor, &times);
+}
+
+void d0i_marker_watch(marker *next, track_record *vouching)
+{
+    next->vouching = vouching;
+    next->queued_at = d0i_clock_seconds();
+}
+
+/* By the host's clock, which all queues have. Seeing the end late only has the kernel timed anew.
+ */
+static void check_record(const lane *self, const marker *ended)
+{
+    const double start =
+        ended->queued_at > self->reported_until ? ended->queued_at : self->reported_until;
+    d0i_check_record(ended->vouching, d0i_clock_seconds() - start);
+}
+
+void d0i_marker_report(lane *self, marker *ended)
+{
+    if (ended->is_reported)
+        return;
+    ended->is_reported = true;
+    if (ended->vouching)
+        check_record(self, ended);
+    if (self->runtime->monitor)
+        tell_monitor(self, ended);
+    else if (self->device->hardware.info.kind != D0_DEVICE_CPU)
+        self->reported_until = d0i_clock_seconds();
 }
 
 void d0i_report_host_work(const lane *self, double start)

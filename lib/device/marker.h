@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "device/slice_size.h"
 #include "monitor/span.h"
 
 struct lane;
@@ -16,10 +17,14 @@ typedef struct marker {
     bool is_reported;
     const char *label;
     uint64_t bytes;
-    double queued_at; /* only under a monitor */
+    double queued_at; /* only under a monitor, or if it is watched */
+    track_record *vouching;
 } marker;
 
 typedef VECTOR(marker) marker_list;
+
+/* Before the enqueue of a kernel that the record calls short. It will learn if that was wrong. */
+void d0i_marker_watch(marker *next, track_record *vouching);
 
 /* On the lane's thread, for each command that has ended well, in their order. */
 void d0i_marker_report(struct lane *self, marker *ended);

@@ -3,6 +3,7 @@
 #define D0I_DEVICE_PROGRAM_H
 
 #include "device/runtime.h"
+#include "device/slice_size.h"
 
 enum { MOST_ENTRIES = 2 };
 
@@ -15,6 +16,7 @@ typedef struct program {
     char label[LONGEST_LABEL + 1];   /* for a trace */
     char *text;                      /* on a CPU, where loops fuse programs */
     const char *entry_names[MOST_ENTRIES];
+    track_record records[MOST_ENTRIES]; /* the compute lane's own */
 } program;
 
 typedef struct program_source {

@@ -150,13 +150,28 @@ void d0i_task_kernel(task *work, program *code, int entry, int64_t groups, int64
 {
     command order = {.kind = COMMAND_KERNEL,
                      .kernel = {code, entry, (size_t)groups, (size_t)group_size,
-                                .first_value = work->values.count}};
+                                .first_value = work->values.count, .each = {.load = group_size},
+                                .when = work->when}};
     if (add_command(work, order))
         d0i_program_retain(code);
     d0i_task_pass_long(work, groups);
+    d0i_task_pass_long(work, 0);
+    d0i_task_pass_long(work, 0);
     d0i_task_pass(work, VALUE_HALT, &(cl_mem){NULL}, sizeof(cl_mem));
     d0i_task_pass_memory(work, work->when.at.block, USE_READ);
     d0i_task_pass_long(work, flag_address(work->when));
+}
+
+void d0i_task_set_effort(task *work, effort each)
+{
+    if (!work->incomplete)
+        work->commands.items[work->commands.count - 1].kernel.each = each;
+}
+
+void d0i_task_set_widest_grid(task *work, int64_t groups)
+{
+    if (!work->incomplete)
+        work->commands.items[work->commands.count - 1].kernel.widest_grid = (size_t)groups;
 }
 
 void d0i_task_pass(task *work, value_kind kind, const void *value, size_t bytes)

@@ -4,6 +4,7 @@
 #ifndef D0I_DEVICE_TASK_H
 #define D0I_DEVICE_TASK_H
 
+#include "base/numbers.h"
 #include "device/program.h"
 #include "device/reserves.h"
 #include "device/stopwatch.h"
@@ -37,6 +38,12 @@ typedef struct step {
     struct step *(*duplicate)(const struct step *self);
 } step;
 
+/* One integer on a device; without a block, there is none. */
+typedef struct device_flag {
+    location at;
+    size_t bytes;
+} device_flag;
+
 typedef struct command {
     enum { COMMAND_KERNEL, COMMAND_COPY, COMMAND_FILL, COMMAND_STEP } kind;
     union {
@@ -45,6 +52,9 @@ typedef struct command {
             int entry;
             size_t groups, group_size;
             size_t first_value, value_count;
+            size_t widest_grid; /* if not 0, so many work-groups take turns at the `groups` */
+            effort each;
+            device_flag when;
         } kernel;
         struct {
             location to, from;
@@ -67,17 +77,14 @@ typedef enum value_kind {
     VALUE_HALT, /* the task's `halt` */
 } value_kind;
 
+/* Among a kernel's values, as in D0_GRID. */
+enum { GROUP_COUNT_VALUE, FIRST_PLACE_VALUE, GROUP_ORDER_VALUE };
+
 typedef struct kernel_value {
     uint64_t bits;
     uint32_t bytes;
     value_kind kind;
 } kernel_value;
-
-/* One integer on a device; without a block, there is none. */
-typedef struct device_flag {
-    location at;
-    size_t bytes;
-} device_flag;
 
 /* As d0_is_set in base.cl takes it. */
 static inline int64_t flag_address(device_flag flag)
@@ -151,8 +158,22 @@ void d0i_task_pass_int(task *work, int64_t value);
 void d0i_task_pass_long(task *work, int64_t value);
 void d0i_task_pass_memory(task *work, memory *block, int mode);
 
+/* Both concern the last kernel. By default a work-item has one element of code without loops. */
+void d0i_task_set_effort(task *work, effort each);
+void d0i_task_set_widest_grid(task *work, int64_t groups);
+
 /* For the lane: enqueues or runs the commands, up to the first failure. */
 d0_status d0i_task_run_commands(task *work);
+
+/* Some of a kernel's groups. */
+typedef struct group_slice {
+    range places;
+    int64_t order;          /* of d0i_scattered_order, or 0 */
+    track_record *vouching; /* that says they will not take long; may be NULL */
+} group_slice;
+
+/* For the lane: one launch, which adds one marker. */
+d0_status d0i_task_enqueue_groups(task *work, const command *order, group_slice some);
 
 /* For the lane: one transfer, which adds one marker. */
 d0_status d0i_task_enqueue_write(task *work, location to, const void *from, size_t bytes);

@@ -1,16 +1,20 @@
 /* The launches for one piece of a row form or the single form. */
 #include "exec/launch.h"
 
+#include "exec/effort.h"
 #include "kernel/driver.h"
 #include "kernel/geometry.h"
 #include "kernel/parameters.h"
 
 #include <stdlib.h>
 
+/* A GPU gains nothing from a slab that stays in its cache, and pays for each one's launches. */
+enum { MOST_ROWS_A_GPU_SLAB = 1 << 22 };
+
 typedef struct crew {
     int64_t groups, group_size;
     int64_t workers; /* each has scratch of its own */
-    int64_t span;
+    int64_t span;    /* the rows of a lot */
 } crew;
 
 static crew choose_crew(const binding *bound_to, const device *where, int64_t rows)
@@ -24,23 +28,29 @@ static crew choose_crew(const binding *bound_to, const device *where, int64_t ro
         if (arg->role == ROLE_SCRATCH)
             most = smaller(most, larger(1, larger(least, d0i_scratch_budget(where) / bytes)));
     }
-    const bool is_lone = has_cpu_shape(where) || has_form(bound_to, D0_SINGLE);
     const int64_t size = d0i_group_size(bound_to, where);
-    const int64_t per_group = has_form(bound_to, D0_TEAM_ROW) ? 1 : size;
-    const int64_t groups = ample_groups(where) * (is_lone ? 1 : LANES / size);
-    const int64_t workers = smaller(smaller(rows, most), groups * per_group);
-    return (crew){divide_up(workers, per_group), size, workers,
-                  is_lone ? divide_up(rows, workers) : workers};
+    if (has_cpu_shape(where) || has_form(bound_to, D0_SINGLE)) {
+        const int64_t workers = smaller(smaller(rows, most), ample_groups(where));
+        return (crew){workers, size, workers, divide_up(rows, workers)};
+    }
+    /* Few rows are spread over all the compute units, rather than fill the groups of some. */
+    const int64_t a_unit = smaller(rows, most) / larger(1, where->hardware.info.compute_units);
+    const int64_t span =
+        has_form(bound_to, D0_TEAM_ROW) ? 1 : smaller(size, (int64_t)1 << log2_down(a_unit));
+    const int64_t groups =
+        smaller(smaller(divide_up(rows, span), most / span), ample_groups(where) * (LANES / size));
+    return (crew){groups, size, groups * span, span};
 }
 
 /* A reduced value goes through scratch, so the rows go in slabs. */
 static int64_t slab_rows(const launch *self, const piece *part)
 {
     int64_t rows = self->bound_to->only_row ? 1 : range_length(part->rows);
+    const int64_t most = has_cpu_shape(part->where) ? MOST_LEAVES_A_PUSH : MOST_ROWS_A_GPU_SLAB;
     for (size_t i = 0; i < self->reductions.count; i++) {
         const int64_t bytes = (int64_t)self->reductions.items[i].arg->reducer.partial_bytes;
         const int64_t fitting = d0i_scratch_budget(part->where) / bytes;
-        rows = smaller(rows, (int64_t)1 << log2_down(smaller(fitting, MOST_LEAVES_A_PUSH)));
+        rows = smaller(rows, (int64_t)1 << log2_down(smaller(fitting, most)));
     }
     return rows;
 }
@@ -51,13 +61,18 @@ static d0_status plan_slab(const launch *self, const piece *part, tree *trees, c
 {
     const binding *bound_to = self->bound_to;
     const range leaves = bound_to->only_row ? (range){part->ordinal, part->ordinal + 1} : slab;
-    d0i_task_kernel(part->work, self->programs[part->where->index], 0, team.groups,
+    const int64_t rows = bound_to->only_row ? 1 : range_length(slab);
+    d0i_task_kernel(part->work, self->programs[part->where->index], 0,
+                    has_cpu_shape(part->where) ? team.groups : divide_up(rows, team.span),
                     team.group_size);
+    d0i_task_set_widest_grid(part->work, team.groups);
+    d0i_declare_effort(part->work, bound_to, team.span);
     d0i_parameters_pass(part->work, bound_to, part->places, part->rows.first,
                         bound_to->only_row ? 0 : slab.first);
     d0i_task_pass_long(part->work, slab.first);
     d0i_task_pass_long(part->work, slab.end);
     d0i_task_pass_long(part->work, team.span);
+    d0i_task_pass_long(part->work, team.groups);
     for (size_t i = 0; i < self->reductions.count; i++) {
         const location at = part->places[self->reductions.items[i].arg - bound_to->args.items];
         TRY(d0i_tree_push(&trees[i], (nodes){at, 1, leaves, 0}));

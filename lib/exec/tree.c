@@ -1,5 +1,6 @@
 #include "exec/tree.h"
 
+#include "exec/effort.h"
 #include "kernel/geometry.h"
 
 enum {
@@ -26,6 +27,8 @@ static void start_kernel(const tree *self, int entry, int64_t items, int64_t gro
     task *work = self->work;
     d0i_task_kernel(work, self->how->programs[work->lane->device->index], entry,
                     divide_up(items, group), group);
+    d0i_task_set_effort(work, (effort){.load = group << CLIMB_LEVELS,
+                                       .may_loop = d0i_op_may_loop(self->how->reducer)});
     d0i_task_pass_memory(work, given.at.block, USE_SCRATCH);
     d0i_task_pass_long(work, (int64_t)(given.at.offset / self->how->reducer->partial_bytes));
     d0i_task_pass_long(work, given.stride);
