@@ -1,4 +1,7 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2034 # for the scripts that source this
+optimised_tags='small small-in-parts optimised'
+
 # run_core_suite EXCLUDED-TAGS [ARGUMENT...], for the scripts beside this one.
 #
 # Nearly all the time goes on compiling. So most tests share a process, in which PoCL loads its

@@ -11,9 +11,11 @@ if setarch -R true 2>/dev/null; then
     fixed='setarch -R'
 fi
 
+# The longest case goes beside the others.
+CK_RUN_CASE=loops $fixed "$tests/layer/core_suite" &
+status=0
 for name in threads events ranks tasks queues stats 'loop threads' 'loop ranks'; do
-    CK_RUN_CASE=$name CK_FORK=no $fixed "$tests/core/suite"
+    CK_RUN_CASE=$name CK_FORK=no $fixed "$tests/core/suite" || status=1
 done
-for name in asynchrony loops; do
-    CK_RUN_CASE=$name $fixed "$tests/layer/core_suite"
-done
+CK_RUN_CASE=asynchrony $fixed "$tests/layer/core_suite" || status=1
+wait $! && exit "$status"

@@ -25,6 +25,7 @@ export LSAN_OPTIONS="suppressions=$abs_top_srcdir/tests/support/leaks.supp:print
 # unoptimised and with fewer built-ins to read. CHECK_OPTIMISED=1 optimises them.
 # CHECK_THOROUGHLY=1 leaves PoCL as users have it, and so do the other targets.
 case ${CHECK_THOROUGHLY:-0}:${test_target:-.log} in
+0:*/test_first.log) ;; # so that one test always meets PoCL as it is
 0:*.log | 0:check-threads)
     if [ "${CHECK_OPTIMISED:-}" != 1 ]; then
         export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
