@@ -77,18 +77,19 @@ bool d0i_scales_are_due(const scales *self)
     return self->rounds >= FEWEST_ROUNDS && self->rounds > self->rounds_weighed;
 }
 
-/* Of an even number, the lower. */
+/* Of the latest odd number of rounds. */
 static double median(const scales *self, const double *by_round)
 {
-    const int count = self->rounds < ROUNDS_KEPT ? (int)self->rounds : ROUNDS_KEPT;
+    const int count = self->rounds < ROUNDS_KEPT ? FEWEST_ROUNDS : ROUNDS_KEPT;
     double sorted[ROUNDS_KEPT] = {0};
     for (int i = 0; i < count; i++) {
+        const double value = by_round[(self->rounds - 1 - i) % ROUNDS_KEPT];
         int at = i;
-        for (; at > 0 && sorted[at - 1] > by_round[i]; at--)
+        for (; at > 0 && sorted[at - 1] > value; at--)
             sorted[at] = sorted[at - 1];
-        sorted[at] = by_round[i];
+        sorted[at] = value;
     }
-    return sorted[(count - 1) / 2];
+    return sorted[count / 2];
 }
 
 /* All end together, but for those that are full. Each pass finds more of those. */

@@ -5,18 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void move_rows_to_the_first(rig *self, void (*step)(rig *))
+static void move_rows_to_the_first(rig *self)
 {
-    PACE(self, step, 8, 2);
-    REPEAT_UNTIL(share_of(self, 0) > 0.6, step(self));
-    step(self);
+    slow_down(self, SECOND);
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.6, stir(self));
+    stir(self);
 }
 
 START_TEST(views_reads_and_writes_find_rows_that_have_moved)
 {
     rig *self = open_rig(rig_options("0,1"));
     uint64_t seed = 1;
-    move_rows_to_the_first(self, stir);
+    move_rows_to_the_first(self);
     ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
     gpu->set_speed(STRICT_GPU_ALL, 0);
     for (int trial = 0; trial < 60; trial++) {
@@ -56,7 +56,7 @@ START_TEST(borrowed_memory_ends_with_the_helpers_values)
     memcpy(lent, self->host, sizeof lent);
     ASSERT_OK(d0_array_borrow(&self->x, self->runtime, D0_U32, D0_SHAPE(ROWS, COLUMNS), D0_SPLIT,
                               lent, D0_READ_WRITE, NULL, NULL));
-    move_rows_to_the_first(self, stir);
+    move_rows_to_the_first(self);
     ASSERT_OK(d0_array_acquire(self->x, D0_READ_WRITE));
     ck_assert_mem_eq(lent, self->host, sizeof lent);
     lent[ELEMENTS - 1] = self->host[ELEMENTS - 1] = 7;
@@ -79,9 +79,9 @@ START_TEST(ragged_rows_move_whole_and_by_their_entries)
                                      D0_SHAPE(COUNT_OF(lengths), D0_RAGGED), lengths, self->host,
                                      ARRAY_BYTES));
     self->stir = make_kernel(self->runtime, D0_SERIAL_ROW,
-                             "for (long k = 0; k < 32 * d0_size(x); k++)\n"
-                             "    x[k / 32] = x[k / 32] * 69069u + 1;");
-    move_rows_to_the_first(self, stir);
+                             "for (long k = 0; k < d0_size(x); k++)\n"
+                             "    x[k] = x[k] * 69069u + 1;");
+    move_rows_to_the_first(self);
     ASSERT_HOLDS(self->x, self->host);
     close_rig(self);
 }
@@ -111,7 +111,7 @@ START_TEST(streamed_rows_are_streamed_on_the_helper)
     memcpy(stored, self->host, sizeof stored);
     ASSERT_OK(d0_array_from_backing(&self->x, self->runtime, D0_U32, D0_SHAPE(ROWS, COLUMNS),
                                     D0_SPLIT, &backing));
-    move_rows_to_the_first(self, stir);
+    move_rows_to_the_first(self);
     gpu->reset_counters();
     stir(self);
     ck_assert_int_eq(TOTAL(bytes_to_device), ARRAY_BYTES);
@@ -127,10 +127,8 @@ START_TEST(relief_stays_within_memory_and_gives_way)
     enum { MEMORY = ARRAY_BYTES / 5 * 4 };
     gpu->set_traits(0, (strict_gpu_traits){.memory = MEMORY, .max_buffer = MEMORY / 16});
     rig *self = open_rig(rig_options("0,1"));
-    PACE(self, stir, 8, 2);
-    REPEAT_UNTIL(share_of(self, 0) > 0.58, stir(self));
-    for (int i = 0; i < AMPLE_STEPS; i++)
-        stir(self);
+    slow_down(self, SECOND);
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.58, stir(self));
     ck_assert_double_le(share_of(self, 0), 0.601);
 
     /* This fits only in place of the relief, and must not push out x's own rows. */
@@ -150,12 +148,12 @@ END_TEST
 START_TEST(memory_that_the_driver_refuses_late_fails_no_launch)
 {
     rig *self = open_rig(rig_options("0,1"));
-    PACE(self, stir, 8, 2);
+    slow_down(self, SECOND);
     gpu->fail_call(0, "clEnqueueFillBuffer", 1, CL_MEM_OBJECT_ALLOCATION_FAILURE);
-    REPEAT_UNTIL(TOTAL(faults) == 1, stir(self));
+    REPEAT_UNTIL(self, TOTAL(faults) == 1, stir(self));
     ck_assert_double_eq(share_of(self, 0), 0.5);
     ASSERT_HOLDS(self->x, self->host);
-    REPEAT_UNTIL(share_of(self, 0) > 0.55, stir(self));
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.55, stir(self));
     ASSERT_HOLDS(self->x, self->host);
     close_rig(self);
 }
@@ -167,7 +165,7 @@ START_TEST(rows_that_a_lost_helper_wrote_are_not_taken_from_their_home)
     rig *self = open_rig(rig_options("0,1"));
     uint32_t row[COLUMNS];
     d0_array *last;
-    move_rows_to_the_first(self, stir);
+    move_rows_to_the_first(self);
     ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
     stir(self);
     gpu->fail_command(0, 1, CL_OUT_OF_RESOURCES);

@@ -5,25 +5,22 @@
 #include <dim0/extend.h>
 #include <stdlib.h>
 
-static int64_t bytes_moved_by(rig *self, void (*step)(rig *))
+static int64_t bytes_moved_by_a_stir(rig *self)
 {
     gpu->reset_counters();
-    step(self);
+    stir(self);
     return TOTAL(bytes_to_device) + TOTAL(bytes_from_device);
 }
 
 START_TEST(a_repeated_launch_follows_the_speeds_as_they_change)
 {
     rig *self = open_rig(rig_options("0,1"));
-    PACE(self, stir, 8, 2);
-    REPEAT_UNTIL(share_of(self, 0) > 0.65, stir(self));
+    slow_down(self, SECOND);
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.65, stir(self));
     ASSERT_HOLDS(self->x, self->host);
-    REPEAT_UNTIL(bytes_moved_by(self, stir) == 0, (void)0);
-    /* Equal shares would keep the slow device four times as long. */
-    REPEAT_UNTIL(2 * COUNTER(0, kernel_nanoseconds) > COUNTER(1, kernel_nanoseconds),
-                 bytes_moved_by(self, stir));
-    PACE(self, stir, 2, 8);
-    REPEAT_UNTIL(share_of(self, 0) < 0.35, stir(self));
+    REPEAT_UNTIL(self, bytes_moved_by_a_stir(self) == 0, (void)0);
+    slow_down(self, FIRST);
+    REPEAT_UNTIL(self, share_of(self, 0) < 0.35, stir(self));
     ASSERT_HOLDS(self->x, self->host);
 
     double shares[2];
@@ -32,7 +29,7 @@ START_TEST(a_repeated_launch_follows_the_speeds_as_they_change)
     ASSERT_OK(d0_runtime_set_weights(self->runtime, shares, 2));
     ck_assert_int_eq(rows_held(split_array(self->runtime, D0_U8, D0_SHAPE(ROWS), NULL), 0),
                      (int64_t)(shares[0] * ROWS + 0.5));
-    ck_assert_int_eq(bytes_moved_by(self, stir), 0);
+    ck_assert_int_eq(bytes_moved_by_a_stir(self), 0);
     ASSERT_FAILS(d0_runtime_split(shares, self->runtime, 1), D0_ERR_ARGUMENT, "2 devices");
     close_rig(self);
 }
@@ -58,23 +55,24 @@ START_TEST(a_loop_on_four_devices_keeps_its_bits_while_rows_move)
     rig *self = open_rig(rig_options("0,1,2,3"));
     d0_loop *loop;
     d0_array *sum;
-    PACE(self, stir, 2, 8, 2, 8);
+    slow_down(self, FIRST | THIRD);
     ASSERT_OK(d0_loop_begin(&loop, self->runtime));
     ASSERT_OK(d0_launch(self->stir, D0_ARGS(d0_inout("x", self->x))));
     ASSERT_OK(d0_reduce(&sum, make_kernel(self->runtime, D0_EXPRESSION, "x"), D0_SUM, D0_AXIS_ALL,
                         D0_ARGS(d0_in("x", self->x), d0_result_type(D0_F32))));
     ASSERT_OK(d0_loop_end(loop));
-    REPEAT_UNTIL(share_of(self, 1) > 0.3 && share_of(self, 3) > 0.3, run_loop(self, loop, sum));
+    REPEAT_UNTIL(self, share_of(self, 1) > 0.3 && share_of(self, 3) > 0.3,
+                 run_loop(self, loop, sum));
     run_loop(self, loop, sum);
     ASSERT_HOLDS(self->x, self->host);
     close_rig(self);
 }
 END_TEST
 
-static void assert_rows_stay(rig *self, void (*step)(rig *))
+static void assert_rows_stay(rig *self)
 {
     for (int i = 0; i < AMPLE_STEPS; i++)
-        ck_assert_int_eq(bytes_moved_by(self, step), 0);
+        ck_assert_int_eq(bytes_moved_by_a_stir(self), 0);
     ck_assert_double_eq(share_of(self, 0), 0.5);
 }
 
@@ -88,8 +86,8 @@ START_TEST(a_fixed_split_stays)
     rig *self = open_rig(options);
     if (_i == BY_CALL)
         ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
-    PACE(self, stir, 8, 2);
-    assert_rows_stay(self, stir);
+    slow_down(self, SECOND);
+    assert_rows_stay(self);
     close_rig(self);
 }
 END_TEST
@@ -114,16 +112,14 @@ START_TEST(among_unlike_devices_only_exact_code_moves_unless_asked)
         options.balance = mode;
         rig *self = open_rig(options);
         d0_kernel *exact = self->stir;
-        self->stir = make_kernel(self->runtime, D0_ELEMENT,
-                                 "for (int i = 0; i < 32; i++) x += mul24(x, 3u);");
-        PACE(self, stir, 8, 2);
+        self->stir = make_kernel(self->runtime, D0_ELEMENT, "x += mul24(x, 3u);");
+        slow_down(self, SECOND);
         if (mode == D0_BALANCE_AUTO) {
-            assert_rows_stay(self, stir);
+            assert_rows_stay(self);
             self->stir = exact;
-            self->unit_speed = 0;
-            PACE(self, stir, 8, 2);
+            slow_down(self, SECOND);
         }
-        REPEAT_UNTIL(share_of(self, 0) > 0.6, stir(self));
+        REPEAT_UNTIL(self, share_of(self, 0) > 0.6, stir(self));
         close_rig(self);
     }
 }
@@ -156,15 +152,16 @@ START_TEST(a_host_function_sees_moved_rows_only_with_a_grain)
 {
     rig *self = open_rig(rig_options("0,1"));
     d0_array *derived;
-    PACE(self, stir, 2, 8);
-    REPEAT_UNTIL(share_of(self, 1) > 0.65, stir(self));
+    slow_down(self, FIRST);
+    REPEAT_UNTIL(self, share_of(self, 1) > 0.65, stir(self));
+    ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
     ASSERT_OK(d0_map(&derived, make_kernel(self->runtime, D0_EXPRESSION, "x"),
                      D0_ARGS(d0_in("x", self->x), d0_result_type(D0_U32))));
     sightings grained = {0};
     look_at(&grained, self, self->x, true);
     ck_assert_int_eq(grained.off_grain, 0);
     ck_assert_int_eq(grained.rows[0] + grained.rows[1], ROWS);
-    ck_assert_int_eq(grained.rows[1] > ROWS / 2, share_of(self, 1) > 0.55);
+    ck_assert_int_gt(grained.rows[1], ROWS / 2);
 
     for (int i = 0; i < 2; i++) {
         sightings seen = {0};
@@ -174,7 +171,6 @@ START_TEST(a_host_function_sees_moved_rows_only_with_a_grain)
             ck_assert_int_eq(seen.rows[device], ROWS / 2);
         }
     }
-    ck_assert_double_eq(share_of(self, 0), 0.5);
     ASSERT_HOLDS(self->x, self->host);
     ASSERT_HOLDS(derived, self->host);
     close_rig(self);

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-/* Of all rows on one device of speed 1. */
-static const double STEP_SECONDS = 0.1;
+/* Of all the devices' kernels together, if all were slow. */
+static const double STEP_SECONDS = 0.04;
 
 void load_paced_layer(void)
 {
@@ -28,8 +28,7 @@ rig *open_bare_rig(d0_options options)
     for (int i = 0; i < ELEMENTS; i++)
         self->host[i] = (uint32_t)next_random(&seed);
     ASSERT_OK(d0_runtime_open(&self->runtime, &options));
-    self->stir =
-        make_kernel(self->runtime, D0_ELEMENT, "for (int i = 0; i < 32; i++) x = x * 69069u + 1;");
+    self->stir = make_kernel(self->runtime, D0_ELEMENT, "x = x * 69069u + 1;");
     return self;
 }
 
@@ -46,29 +45,33 @@ void close_rig(rig *self)
     free(self);
 }
 
-void pace_devices(rig *self, void (*step)(rig *), const double *speeds)
+static void set_speeds(const rig *self)
 {
-    if (self->unit_speed == 0) {
-        gpu->set_speed(STRICT_GPU_ALL, 1);
-        step(self);
-        const int64_t before = TOTAL(kernel_nanoseconds);
-        step(self);
-        self->unit_speed = 1e-9 * (double)(TOTAL(kernel_nanoseconds) - before) / STEP_SECONDS;
-    }
     for (int i = 0; i < DEVICES; i++)
-        gpu->set_speed(i, speeds[i] * self->unit_speed);
+        gpu->set_speed(i, self->slow_devices >> i & 1 ? self->slow_speed : 0);
+}
+
+void slow_down(rig *self, unsigned devices)
+{
+    gpu->set_speed(STRICT_GPU_ALL, 1);
+    stir(self);
+    const int64_t before = TOTAL(kernel_nanoseconds);
+    stir(self);
+    self->slow_devices = devices;
+    self->slow_speed = 1e-9 * (double)(TOTAL(kernel_nanoseconds) - before) / STEP_SECONDS;
+    set_speeds(self);
+}
+
+void slow_down_further(rig *self)
+{
+    self->slow_speed *= 0.95;
+    set_speeds(self);
 }
 
 void stir_on_host(rig *self)
 {
-    uint32_t factor = 1;
-    uint32_t offset = 0;
-    for (int i = 0; i < 32; i++) {
-        factor *= 69069;
-        offset = offset * 69069 + 1;
-    }
     for (int i = 0; i < ELEMENTS; i++)
-        self->host[i] = self->host[i] * factor + offset;
+        self->host[i] = self->host[i] * 69069 + 1;
 }
 
 void stir(rig *self)

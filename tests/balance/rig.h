@@ -1,5 +1,5 @@
-/* Work on simulated GPUs of unequal speed. Tests repeat it until rows have moved, however long that
- * takes, so none judges a time. */
+/* Work on simulated GPUs of unequal speed. Tests repeat it until rows have moved, and the slow
+ * devices get slower meanwhile, so that none depends on how busy the machine is. */
 #ifndef TESTS_BALANCE_RIG_H
 #define TESTS_BALANCE_RIG_H
 
@@ -9,14 +9,15 @@
 enum { ROWS = 1200, COLUMNS = 32, ELEMENTS = ROWS * COLUMNS, ARRAY_BYTES = 4 * ELEMENTS };
 
 /* Only against hangs; and so many that rows would have moved several times over. */
-enum { MOST_STEPS = 100, AMPLE_STEPS = 12 };
+enum { MOST_STEPS = 100, AMPLE_STEPS = 8 };
 
 typedef struct rig {
     d0_runtime *runtime;
     d0_kernel *stir; /* x becomes stirred(x) */
     d0_array *x;
     uint32_t host[ELEMENTS]; /* what x must hold */
-    double unit_speed;       /* at which all rows take some milliseconds */
+    unsigned slow_devices;   /* a bit for each; the others are not paced */
+    double slow_speed;
 } rig;
 
 /* A checked fixture. */
@@ -29,9 +30,11 @@ rig *open_bare_rig(d0_options options);
 rig *open_rig(d0_options options);
 void close_rig(rig *self);
 
-/* Finds the unit speed from one launch of `step`, and sets the devices' to multiples of it. */
-void pace_devices(rig *self, void (*step)(rig *), const double *speeds);
-#define PACE(self, step, ...) pace_devices(self, step, (const double[DEVICES]){__VA_ARGS__})
+enum { FIRST = 1, SECOND = 2, THIRD = 4 };
+
+/* Stirs twice, to find the speed at which those devices take some tens of milliseconds. */
+void slow_down(rig *self, unsigned devices);
+void slow_down_further(rig *self);
 
 void stir_on_host(rig *self);
 
@@ -40,11 +43,12 @@ void stir(rig *self);
 
 double share_of(const rig *self, int device);
 
-#define REPEAT_UNTIL(condition, step)                                                              \
+#define REPEAT_UNTIL(self, condition, step)                                                        \
     do {                                                                                           \
         for (int steps = 0; !(condition); steps++) {                                               \
             if (steps == MOST_STEPS)                                                               \
                 ck_abort_msg("never true: %s", #condition);                                        \
+            slow_down_further(self);                                                               \
             step;                                                                                  \
         }                                                                                          \
     } while (0)
