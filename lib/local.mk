@@ -17,6 +17,7 @@ cl_files = \
 	$(srcdir)/cl/cpu/columns.cl \
 	$(srcdir)/cl/cpu/evaluate.cl \
 	$(srcdir)/cl/cpu/fused.cl \
+	$(srcdir)/cl/cpu/intel.cl \
 	$(srcdir)/cl/cpu/search.cl \
 	$(srcdir)/cl/cpu/short_rows.cl \
 	$(srcdir)/cl/element.cl \

@@ -19,6 +19,7 @@ static void write_prelude(text *code, const device *target, int group)
         "#define D0_TILE %d\n#define D0_COLUMN_BLOCK %d\n#define D0_COLUMN_DEPTH %d\n%s",
         target->hardware.needs_even_grids, group, LANES, LANE_LEVEL, TILE, column_block(target),
         COLUMN_DEPTH, d0i_cl_base);
+    d0i_text_add(code, d0i_cl_cpu_intel);
 }
 
 void d0i_write_prelude(text *code, const device *target)
@@ -33,6 +34,12 @@ void d0i_quote_code(text *code, const char *file_name, const char *lines)
         count += c[0] == '\n' && c[1] != '\0';
     /* Unfinished code shows in what follows it, which therefore counts as its last line. */
     d0i_text_format(code, "#line 1 \"%s\"\n%s\n#line %d\n", file_name, lines, count);
+}
+
+void d0i_keep_order(text *code, const mentions *used)
+{
+    if (used->loops)
+        d0i_text_add(code, "D0_KEEP_ORDER\n");
 }
 
 static bool is_dense(const binding *self, const bound *arg)
@@ -244,6 +251,8 @@ static void write_element_program(text *code, const binding *self, const device 
         d0i_text_add(code, "#define D0_SEARCHES\n");
     if (chosen == DRIVER_LONG_ROWS)
         d0i_text_add(code, "#define D0_FILLS_LANES\n");
+    if (on_cpu && !own && !self->kernel->mentions.addresses)
+        d0i_text_add(code, "#define D0_NO_PRIVATE_MEMORY\n");
     write_element_frame(code, self);
     if (!on_cpu)
         write_loader(code, self);
@@ -251,6 +260,7 @@ static void write_element_program(text *code, const binding *self, const device 
     d0i_text_add(code, d0i_driver_source(chosen, target));
     if (own)
         d0i_reducer_define(code, &reduced->reducer);
+    d0i_keep_order(code, &self->kernel->mentions);
     if (!own || strcmp(own->helpers, self->kernel->helpers) != 0)
         d0i_quote_code(code, "helpers", self->kernel->helpers);
     d0i_text_add(code,
@@ -268,6 +278,7 @@ static void write_row_program(text *code, const binding *self)
     if (is_team)
         d0i_text_format(code, "%s%s%s", d0i_cl_tree, d0i_cl_lanes, d0i_cl_team);
     d0i_text_add(code, d0i_cl_rows);
+    d0i_keep_order(code, &self->kernel->mentions);
     d0i_quote_code(code, "helpers", self->kernel->helpers);
     d0i_text_add(code, "D0_INLINE void d0_one_row(D0_PARAMETERS, const long d0_row, "
                        "const long d0_worker, D0_TEAM ulong *d0_team) {\n");

@@ -19,4 +19,7 @@ void d0i_write_prelude(text *code, const device *target);
 /* The user's own lines, numbered from 1 under `file_name` in the driver's log. */
 void d0i_quote_code(text *code, const char *file_name, const char *lines);
 
+/* Goes before the user's code, outside any function, so that no compiler reorders its sums. */
+void d0i_keep_order(text *code, const mentions *used);
+
 #endif

@@ -73,6 +73,7 @@ void d0i_reducer_define(text *code, const reducer *self)
 {
     if (!self->own)
         return;
+    d0i_keep_order(code, &self->own->mentions);
     d0i_quote_code(code, "op_helpers", self->own->helpers);
     d0i_text_add(code, "D0_INLINE d0_value d0_own_combine(d0_value a, d0_value b) { return (\n");
     d0i_quote_code(code, "combine", self->own->combine);

@@ -105,8 +105,16 @@ static void note_word(mentions *found, const char *word, size_t length)
     found->row |= is_listed(" d0_row d0_position d0_rng d0_bits d0_bits64 d0_below d0_uniform "
                             "d0_uniform64 d0_normal d0_normal64 ",
                             word, length);
+    found->loops |= is_listed(" for while goto include ", word, length);
     if (!found->float64[0] && is_float64_word(word, length))
         snprintf(found->float64, sizeof found->float64, "the code uses '%.*s'", (int)length, word);
+}
+
+/* A directive may include a file; the longer signs are other spellings of [ and #. */
+static bool may_make_an_address(const char *sign)
+{
+    return strchr("[&#", *sign) || starts_with(sign, "<:") || starts_with(sign, "%:") ||
+           starts_with(sign, "?\?");
 }
 
 void d0i_scan_code(mentions *found, const char *code)
@@ -125,8 +133,10 @@ void d0i_scan_code(mentions *found, const char *code)
         } else if (length == 0) {
             found->divides |= *at == '/';
             found->is_vendor_bound |= starts_with(at, "##");
+            length = starts_with(at, "&&") ? 2 : 1;
+            found->addresses |= length == 1 && may_make_an_address(at);
         }
-        at += length > 0 ? length : 1;
+        at += length;
     }
 }
 

@@ -15,6 +15,8 @@ typedef struct mentions {
     bool dims;
     bool divides;         /* or takes a square root */
     bool is_vendor_bound; /* it may give other bits under another driver */
+    bool loops;           /* of its own, or a file that may have some */
+    bool addresses;       /* arrays or pointers, or something that may hide them */
     char float64[80];     /* why this is float64 work, or "" */
 } mentions;
 
