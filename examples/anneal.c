@@ -2,9 +2,11 @@
 #include "../tools/common/console.h"
 #include "../tools/common/interrupt.h"
 #include "../tools/common/operand.h"
+#include "../tools/common/recovery.h"
 #include "annealer.h"
 #include "checkpoint.h"
 #include "progress.h"
+#include "snapshot.h"
 
 #include <dim0/extend.h>
 #include <errno.h>
@@ -33,7 +35,8 @@ static const char help[] =
     "  --checkpoint FILE  saves there every few seconds, at the end, and on Ctrl-C\n"
     "  --resume        goes on from that file, if it exists, to the same result\n"
     "\n"
-    "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n";
+    "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n"
+    "If a device is lost, it goes on with the others, to the same result.\n";
 
 /* ---- The command line ---- */
 
@@ -134,6 +137,10 @@ typedef struct run {
     progress shown;
     checkpoint saved; /* without a path if there is none */
     double saved_at;
+    int working_devices;
+    snapshot safe; /* the last whole step, to go on from if a device is lost */
+    double energy; /* at the end */
+    d0_array *weights;
 } run;
 
 static d0_status open_input(input *result, char *word)
@@ -168,15 +175,20 @@ static d0_status set_up(run *self, const settings *asked)
         status = open_input(&self->b_input, asked->paths[1]);
     if (!status && asked->output)
         status = output_open(&self->writer, &self->output_key, asked->output, NULL);
-    if (!status)
-        status = d0_runtime_open(&self->runtime, &options);
-    if (status)
-        return status;
+    return status ? status : d0_runtime_open(&self->runtime, &options);
+}
 
+/* A lost device takes its share of the data with it, so each attempt makes all anew. */
+static d0_status make_data(run *self, const settings *asked)
+{
+    annealer_free(&self->annealer);
+    d0_array_free(&self->a);
+    d0_array_free(&self->b);
+    d0_array_free(&self->planted);
     if (!asked->paths)
         return annealer_plant(&self->a, &self->b, &self->planted, self->runtime, asked->shape,
                               asked->seed);
-    status = load(&self->a, self->runtime, self->a_input, asked);
+    d0_status status = load(&self->a, self->runtime, self->a_input, asked);
     return status ? status : load(&self->b, self->runtime, self->b_input, asked);
 }
 
@@ -193,7 +205,8 @@ static d0_status show_split(const run *self)
             status = d0_array_rows_held(&rows, self->a, device);
         if (status)
             return status;
-        fprintf(stderr, "%lld rows on device %d: %s\n", (long long)rows, info.index, info.name);
+        if (!info.lost)
+            fprintf(stderr, "%lld rows on device %d: %s\n", (long long)rows, info.index, info.name);
     }
     return D0_OK;
 }
@@ -205,13 +218,27 @@ static d0_status save(run *self)
     return status;
 }
 
-/* The first save shows at once whether the file can be written. */
-static d0_status start_checkpoints(run *self, const settings *asked)
+/* Only a survivor could use it. */
+static d0_status keep_safe(run *self)
 {
-    d0_status status = checkpoint_open(&self->saved, asked->checkpoint, self->annealer, asked->seed,
-                                       asked->resumes);
-    interrupt_defer(asked->checkpoint);
-    return status ? status : save(self);
+    return self->working_devices > 1 ? snapshot_take(&self->safe, self->annealer) : D0_OK;
+}
+
+/* The first save shows at once whether the file can be written. */
+static d0_status find_start(run *self, const settings *asked)
+{
+    d0_status status = D0_OK;
+    if (self->safe.values) {
+        self->saved.state = self->annealer;
+        status = snapshot_restore(&self->safe, self->annealer);
+    } else if (asked->checkpoint) {
+        status = checkpoint_open(&self->saved, asked->checkpoint, self->annealer, asked->seed,
+                                 asked->resumes);
+        interrupt_defer(asked->checkpoint);
+    }
+    if (!status)
+        status = keep_safe(self);
+    return !status && asked->checkpoint ? save(self) : status;
 }
 
 /* The loop's callback: no step is under way. */
@@ -223,6 +250,8 @@ static d0_status between_steps(void *context, int64_t done, bool *stop)
     d0_status status = annealer_energy(self->annealer, &energy);
     if (!status)
         progress_update(&self->shown, done, "energy", energy);
+    if (!status)
+        status = keep_safe(self);
     if (!status && self->saved.path && seconds_now() - self->saved_at >= checkpoint_seconds)
         status = save(self);
     return status;
@@ -280,49 +309,66 @@ static d0_status show_error(d0_array *planted, const double *w, size_t width, do
     return D0_OK;
 }
 
-static d0_status save_weights(run *self, const double *w, int64_t width)
-{
-    d0_array *array = NULL;
-    d0_status status =
-        d0_array_from_host(&array, self->runtime, D0_F64, D0_SHAPE(width), D0_SHARED, w);
-    if (!status)
-        status = d0_writer_add(self->writer, self->output_key, array);
-    return status ? status : d0_writer_commit(&self->writer);
-}
-
-static d0_status report_weights(run *self)
+/* The weights stay on the host, so that writing them needs no device. */
+static d0_status collect_result(run *self)
 {
     int64_t width = annealer_width(self->annealer);
     double *w = calloc(2 * (size_t)width, sizeof *w);
     if (!w)
         return d0_error_set(D0_ERR_MEMORY, "out of memory");
-    d0_status status = annealer_weights(self->annealer, w);
+    d0_status status = annealer_energy(self->annealer, &self->energy);
+    if (!status)
+        status = annealer_weights(self->annealer, w);
     if (!status && self->planted)
         status = show_error(self->planted, w, (size_t)width, w + width);
-    if (!status && self->writer)
-        status = save_weights(self, w, width);
-    free(w);
+    if (!status)
+        status = d0_array_borrow(&self->weights, self->runtime, D0_F64, D0_SHAPE(width), D0_SHARED,
+                                 w, D0_READ, free, w);
+    if (status)
+        free(w);
+    return status;
+}
+
+static d0_status attempt(run *self, const settings *asked)
+{
+    d0_status status = make_data(self, asked);
+    if (!status)
+        status = annealer_create(&self->annealer, self->a, self->b, asked->seed, NULL);
+    if (!status)
+        status = show_split(self);
+    if (!status)
+        status = find_start(self, asked);
+    if (!status)
+        status = iterate(self, (int64_t)asked->iterations);
+    return status ? status : collect_result(self);
+}
+
+static d0_status attempt_while_devices_last(run *self, const settings *asked)
+{
+    self->working_devices = count_working_devices(self->runtime);
+    d0_status status = attempt(self, asked);
+    while (can_try_again(self->runtime, status, &self->working_devices)) {
+        if (self->safe.values)
+            fprintf(stderr, "anneal: going on from step %lld on the remaining devices\n",
+                    (long long)self->safe.steps);
+        else
+            fputs("anneal: starting again on the remaining devices\n", stderr);
+        status = attempt(self, asked);
+    }
     return status;
 }
 
 static d0_status anneal(run *self, const settings *asked)
 {
-    double energy = 0;
     d0_status status = set_up(self, asked);
     if (!status)
-        status = annealer_create(&self->annealer, self->a, self->b, asked->seed, NULL);
+        status = attempt_while_devices_last(self, asked);
+    if (!status && self->writer)
+        status = d0_writer_add(self->writer, self->output_key, self->weights);
+    if (!status && self->writer)
+        status = d0_writer_commit(&self->writer);
     if (!status)
-        status = show_split(self);
-    if (!status && asked->checkpoint)
-        status = start_checkpoints(self, asked);
-    if (!status)
-        status = iterate(self, (int64_t)asked->iterations);
-    if (!status)
-        status = report_weights(self);
-    if (!status)
-        status = annealer_energy(self->annealer, &energy);
-    if (!status)
-        printf("energy: %.17g\n", energy);
+        printf("energy: %.17g\n", self->energy);
     return status;
 }
 
@@ -341,6 +387,7 @@ static int run_and_clean_up(const settings *asked)
     interrupt_allow();
     bool failed = has_failed(status);
     annealer_free(&self.annealer);
+    snapshot_free(&self.safe);
     status = self.runtime ? d0_runtime_close(&self.runtime) : D0_OK;
     d0_file_close(&self.a_input.file);
     d0_file_close(&self.b_input.file);

@@ -16,6 +16,6 @@ examples_raw_kernel_LDADD = libdim0.la
 if HAVE_IO
 noinst_PROGRAMS += examples/anneal
 examples_anneal_SOURCES = examples/anneal.c examples/checkpoint.c examples/checkpoint.h \
-	examples/progress.c examples/progress.h
+	examples/progress.c examples/progress.h examples/snapshot.c examples/snapshot.h
 examples_anneal_LDADD = examples/libannealer.la $(PROGRAM_LIBS)
 endif

@@ -3,10 +3,12 @@
 #include "common/console.h"
 #include "common/interrupt.h"
 #include "common/operand.h"
+#include "common/recovery.h"
 #include "inputs.h"
 #include "print.h"
 
 #include <dim0/extend.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Devices finish their rows in any order, and text must come in order, so a larger result waits on
@@ -25,6 +27,7 @@ typedef struct job {
     d0_kernel *kernel;
     d0_array *target; /* the member that the launch writes, or NULL if dim0 keeps the result */
     d0_array *result;
+    int working_devices; /* when the present attempt began */
 } job;
 
 static d0_status prepare(job *self)
@@ -43,8 +46,6 @@ static d0_status prepare(job *self)
         status = inputs_pass_on_names(&self->inputs, asked, self->writer, &self->key);
     if (!status)
         status = open_runtime(&self->runtime);
-    if (!status)
-        status = inputs_load(&self->inputs, self->runtime, &self->progress);
     return status ? status : d0_kernel_expr(&self->kernel, self->runtime, asked->expression);
 }
 
@@ -65,7 +66,7 @@ static double bytes_of(d0_type type, d0_shape shape)
 static d0_status choose_target(job *self)
 {
     const request *asked = self->request;
-    if (!self->inputs.any_split || (asked->reduces && asked->axis != D0_AXIS_ROWS))
+    if (self->target || !self->inputs.any_split || (asked->reduces && asked->axis != D0_AXIS_ROWS))
         return D0_OK;
     d0_type type = D0_NO_TYPE;
     d0_shape shape;
@@ -75,8 +76,6 @@ static d0_status choose_target(job *self)
         status = d0_writer_open(&self->writer, scratch_path, NULL);
     if (status || !self->writer)
         return status;
-    if (asked->output)
-        meter_expect(&self->progress, shape);
     status = d0_writer_create(&self->target, self->writer, self->key, self->runtime, type, shape);
     self->inputs.args[self->inputs.count] = d0_into(self->target);
     return status;
@@ -85,9 +84,63 @@ static d0_status choose_target(job *self)
 static d0_status launch(job *self)
 {
     const request *asked = self->request;
+    if (self->target && asked->output)
+        meter_expect(&self->progress, d0_array_shape(self->target));
     return asked->reduces
                ? d0_reduce(&self->result, self->kernel, asked->op, asked->axis, arguments(self))
                : d0_map(&self->result, self->kernel, arguments(self));
+}
+
+/* Output cannot be taken back, so it starts only once no device's loss can break it off. */
+static d0_status bring_to_host(job *self)
+{
+    d0_array *computed = self->result;
+    const size_t bytes = d0_array_bytes(computed);
+    void *values = malloc(bytes + 1);
+    if (!values)
+        return d0_error_set(D0_ERR_MEMORY, "out of memory for the result");
+    const d0_type type = d0_array_type(computed);
+    const d0_shape shape = d0_array_shape(computed);
+    const d0_placement placement = d0_array_placement(computed);
+    d0_status status = d0_array_read(computed, values, bytes);
+    if (!status) {
+        d0_array_free(&self->result);
+        status = d0_array_borrow(&self->result, self->runtime, type, shape, placement, values,
+                                 D0_READ, free, values);
+    }
+    if (status)
+        free(values);
+    return status;
+}
+
+/* It overwrites all that an earlier attempt wrote to the target. */
+static d0_status attempt(job *self)
+{
+    d0_array_free(&self->result);
+    self->progress.expected_rows = 0;
+    self->progress.rows = 0;
+    d0_status status = inputs_load(&self->inputs, self->runtime, &self->progress);
+    if (!status)
+        status = choose_target(self);
+    if (!status)
+        status = interrupt_check();
+    if (!status)
+        status = launch(self);
+    if (!status)
+        status =
+            self->target ? d0_array_flush(self->target) : d0_array_wait(self->result, D0_FOREVER);
+    return !status && !self->target && self->working_devices > 1 ? bring_to_host(self) : status;
+}
+
+static d0_status attempt_while_devices_last(job *self)
+{
+    self->working_devices = count_working_devices(self->runtime);
+    d0_status status = attempt(self);
+    while (can_try_again(self->runtime, status, &self->working_devices)) {
+        console_warning("dim0", "starting again on the remaining devices");
+        status = attempt(self);
+    }
+    return status;
 }
 
 static d0_status save(job *self)
@@ -114,13 +167,7 @@ static d0_status run(job *self)
     bar_start();
     d0_status status = prepare(self);
     if (!status)
-        status = choose_target(self);
-    if (!status)
-        status = interrupt_check();
-    if (!status)
-        status = launch(self);
-    if (!status)
-        status = d0_array_wait(self->result, D0_FOREVER);
+        status = attempt_while_devices_last(self);
     if (!status && self->request->output)
         status = save(self);
     bar_end();

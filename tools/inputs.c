@@ -13,6 +13,7 @@ typedef struct input {
     d0_file *file; /* NULL for a scalar */
     bool owns_file;
     d0_shape shape;
+    d0_array *array; /* once it is loaded */
 } input;
 
 /* ---- Opening ---- */
@@ -168,8 +169,7 @@ static bool is_shared(const input *item, survey all)
 
 /* ---- Loading ---- */
 
-static d0_status load(d0_arg *arg, const input *item, bool shared, d0_runtime *runtime,
-                      meter *progress)
+static d0_status load(d0_arg *arg, input *item, bool shared, d0_runtime *runtime, meter *progress)
 {
     d0_load_options options = D0_INIT(d0_load_options);
     if (!shared) {
@@ -178,10 +178,10 @@ static d0_status load(d0_arg *arg, const input *item, bool shared, d0_runtime *r
         options.progress_context = progress;
         meter_expect(progress, item->shape);
     }
-    d0_array *array = NULL;
-    d0_status status = d0_file_load(&array, runtime, item->file, item->named.key,
+    d0_array_free(&item->array);
+    d0_status status = d0_file_load(&item->array, runtime, item->file, item->named.key,
                                     shared ? D0_SHARED : D0_SPLIT, &options);
-    *arg = shared ? d0_shared(item->bound->name, array) : d0_in(item->bound->name, array);
+    *arg = (shared ? d0_shared : d0_in)(item->bound->name, item->array);
     return status;
 }
 
@@ -190,7 +190,7 @@ d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress)
     survey all = survey_shapes(self);
     d0_status status = D0_OK;
     for (int i = 0; i < self->count && !status; i++) {
-        const input *item = &self->items[i];
+        input *item = &self->items[i];
         const binding *bound = item->bound;
         if (!item->file) {
             self->args[i] = d0_scalar(bound->name, bound->scalar.type, &bound->scalar.value);

@@ -17,7 +17,8 @@ typedef struct inputs {
  * whatever the outcome. */
 d0_status inputs_open(inputs *self, const request *asked);
 
-/* Sets `args` and `any_split`. The arrays, which use `progress`, last until the runtime closes. */
+/* Sets `args` and `any_split`. The arrays, which use `progress`, last until the runtime closes, or
+ * the next call replaces them. */
 d0_status inputs_load(inputs *self, d0_runtime *runtime, meter *progress);
 
 /* Refuses an output over an input file that has a member which no input reads. */
