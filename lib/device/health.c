@@ -58,6 +58,19 @@ d0_status d0i_device_status(const device *self, cl_int code, const char *call)
     return self->loss ? d0i_failure_raise(self->loss) : status;
 }
 
+d0_status d0i_device_await(const device *self, cl_event command)
+{
+    const cl_int code = clWaitForEvents(1, &command);
+    const cl_int state = d0i_marker_state(command);
+    clReleaseEvent(command);
+    if (code == CL_SUCCESS && state == CL_COMPLETE)
+        return D0_OK;
+    d0_error_set(D0_ERR_DEVICE_LOST, "a command ended with %s",
+                 d0i_driver_code(state < 0 ? state : code).chars);
+    d0i_device_lose(self->root);
+    return d0i_failure_raise(self->loss);
+}
+
 bool d0i_has_lost_device(const d0_runtime *runtime)
 {
     for (int i = 0; i < runtime->device_count; i++)

@@ -10,6 +10,10 @@ bool d0i_has_lost_device(const d0_runtime *runtime);
  * error. The caller holds no memory_lock. */
 d0_status d0i_device_status(const device *self, cl_int code, const char *call);
 
+/* Waits for a command outside the lanes, and releases its event. If it failed, the device is lost.
+ */
+d0_status d0i_device_await(const device *self, cl_event command);
+
 /* After a build for the device has failed with `status` and the thread's error. True if the fault
  * is the device's and another serves such work: it is then lost, and the caller goes on without
  * it. Otherwise the error stands. */

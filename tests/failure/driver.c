@@ -48,6 +48,16 @@ void refuse_builds(int device, cl_int code)
     refuse(&builds, device, code);
 }
 
+void mend_driver(void)
+{
+    refusal *kinds[] = {&contexts, &enqueues, &buffers, &builds};
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        kinds[i]->is_in_use = false;
+        for (int device = 0; device < DEVICES; device++)
+            kinds[i]->codes[device] = CL_SUCCESS;
+    }
+}
+
 void keep_next_host_buffer(void)
 {
     keeps_next = true;

@@ -11,6 +11,9 @@ void refuse_enqueues(int device, cl_int code);
 void refuse_buffers(int device, cl_int code);
 void refuse_builds(int device, cl_int code);
 
+/* Ends them all. A checked fixture. */
+void mend_driver(void);
+
 /* The driver holds on to the next buffer that is made over host memory, until the second call. */
 void keep_next_host_buffer(void);
 void drop_kept_buffer(void);

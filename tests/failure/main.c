@@ -1,6 +1,6 @@
 /* Each test ends with no live OpenCL object and no violation. With --long, it runs the long tier.
  */
-#include "failure.h"
+#include "driver.h"
 
 #include <string.h>
 
@@ -8,6 +8,7 @@ static TCase *add_layer_case(Suite *suite, const char *name)
 {
     TCase *test_case = add_case(suite, name, NULL);
     tcase_add_checked_fixture(test_case, load_layer, assert_nothing_left);
+    tcase_add_checked_fixture(test_case, mend_driver, NULL);
     return test_case;
 }
 
