@@ -21,7 +21,10 @@ void add_refusal_tests(TCase *test_case);
 void add_repeating_tests(TCase *test_case);
 void add_borrow_tests(TCase *test_case);
 
-/* The long tier has more workloads and codes, and a new runtime for each failure. */
-void add_sweep_tests(TCase *test_case, bool is_long);
+/* The long tier has more workloads and codes, and skips no call. */
+void add_sweep_cases(Suite *suite, bool is_long);
+
+/* Its tests start on a sound driver, and must end with no live object and no violation. */
+TCase *add_failure_case(Suite *suite, const char *name);
 
 #endif

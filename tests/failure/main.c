@@ -1,10 +1,9 @@
-/* Each test ends with no live OpenCL object and no violation. With --long, it runs the long tier.
- */
+/* With --long, it runs the long tier. */
 #include "driver.h"
 
 #include <string.h>
 
-static TCase *add_layer_case(Suite *suite, const char *name)
+TCase *add_failure_case(Suite *suite, const char *name)
 {
     TCase *test_case = add_case(suite, name, NULL);
     tcase_add_checked_fixture(test_case, load_layer, assert_nothing_left);
@@ -17,12 +16,12 @@ int main(int argc, char **argv)
     const bool is_long = argc > 1 && strcmp(argv[1], "--long") == 0;
     Suite *suite = suite_create("failure");
     if (!is_long) {
-        add_start_tests(add_layer_case(suite, "start"));
-        add_loss_tests(add_layer_case(suite, "losses"));
-        add_refusal_tests(add_layer_case(suite, "refusals"));
-        add_repeating_tests(add_layer_case(suite, "repeating"));
-        add_borrow_tests(add_layer_case(suite, "borrows"));
+        add_start_tests(add_failure_case(suite, "start"));
+        add_loss_tests(add_failure_case(suite, "losses"));
+        add_refusal_tests(add_failure_case(suite, "refusals"));
+        add_repeating_tests(add_failure_case(suite, "repeating"));
+        add_borrow_tests(add_failure_case(suite, "borrows"));
     }
-    add_sweep_tests(add_layer_case(suite, "sweep"), is_long);
+    add_sweep_cases(suite, is_long);
     return run_tests(srunner_create(suite));
 }

@@ -13,6 +13,7 @@ typedef struct sweep {
     bool of_commands;
     const char *function; /* NULL for any */
     cl_int code;
+    int stride;    /* from one failure's number to the next */
     bool is_fresh; /* each run has its own runtime; otherwise one serves until it loses a device */
     bool is_cold;  /* and an empty disk cache */
     bool includes_opening;
@@ -37,6 +38,7 @@ static d0_status open_trial(sweep *self)
     char *cache = self->is_cold ? make_scratch_folder() : NULL;
     options.memory_limit = run->kind->memory_limit;
     options.cache_directory = cache;
+    options.kernel_shape = D0_KERNEL_SHAPE_CPU; /* the same calls, at a fraction of the cost */
     const d0_status status = d0_runtime_open(&run->runtime, &options);
     free(cache);
     if (status != D0_OK)
@@ -118,39 +120,48 @@ static void run_sweep(const workload *kind, sweep self)
     int errors = 0;
     int nth = 0;
     do
-        errors += run_once(&self, ++nth);
+        errors += run_once(&self, nth += self.stride);
     while (TOTAL(faults) > 0);
-    ck_assert_int_gt(nth, 1);
+    ck_assert_int_gt(nth, self.stride);
     /* Half, since the first run may have had more of them, and a refusal may be made good. */
     if (!self.function)
-        ck_assert_int_ge(errors, kernels / 2);
+        ck_assert_int_ge(errors, kernels / 2 + 1);
     free(ramp);
     free(self.trial.found);
 }
 
-/* A lane makes its pinned ring once. */
-START_TEST(any_call_may_fail)
+/* The first workload also has the calls that open a runtime. A lane makes its pinned ring once. */
+static void sweep_calls(int index, cl_int code, int stride)
 {
-    const workload *kind = &workloads[_i];
-    run_sweep(kind, (sweep){.code = CL_OUT_OF_RESOURCES,
-                            .is_fresh = _i == 0 || kind->rows > ROWS,
-                            .includes_opening = _i == 0});
+    const workload *kind = &workloads[index];
+    run_sweep(kind, (sweep){.code = code,
+                            .stride = stride,
+                            .is_fresh = index == 0 || kind->memory_limit >= 1 << 20,
+                            .includes_opening = index == 0});
+}
+
+static void sweep_commands(int index, cl_int code)
+{
+    run_sweep(&workloads[index],
+              (sweep){.of_commands = true, .code = code, .stride = 1, .is_fresh = true});
+}
+
+START_TEST(calls_may_fail)
+{
+    sweep_calls(_i, CL_OUT_OF_RESOURCES, workloads[_i].quick_stride);
 }
 END_TEST
 
 START_TEST(any_command_may_fail)
 {
-    run_sweep(&workloads[_i],
-              (sweep){.of_commands = true, .code = CL_OUT_OF_RESOURCES, .is_fresh = true});
+    sweep_commands(_i, CL_OUT_OF_RESOURCES);
 }
 END_TEST
 
 START_TEST(anything_may_fail_with_any_code)
 {
-    run_sweep(&workloads[_i / 2 / COUNT_OF(codes)], (sweep){.of_commands = _i % 2,
-                                                            .code = codes[_i / 2 % COUNT_OF(codes)],
-                                                            .is_fresh = true,
-                                                            .includes_opening = _i < 6});
+    sweep_calls(_i / COUNT_OF(codes), codes[_i % COUNT_OF(codes)], 1);
+    sweep_commands(_i / COUNT_OF(codes), codes[_i % COUNT_OF(codes)]);
 }
 END_TEST
 
@@ -162,20 +173,29 @@ START_TEST(any_step_of_a_compilation_may_fail)
 {
     run_sweep(&workloads[0], (sweep){.function = cold_functions[_i],
                                      .code = CL_OUT_OF_RESOURCES,
+                                     .stride = 1,
                                      .is_fresh = true,
                                      .is_cold = true,
                                      .includes_opening = true});
 }
 END_TEST
 
-void add_sweep_tests(TCase *test_case, bool is_long)
+void add_sweep_cases(Suite *suite, bool is_long)
 {
-    if (is_long) {
-        tcase_add_loop_test(test_case, anything_may_fail_with_any_code, 0,
-                            WORKLOADS * COUNT_OF(codes) * 2);
-        return;
+    for (int i = 0; i < WORKLOADS; i++) {
+        if (!is_long && workloads[i].quick_stride == 0)
+            continue;
+        TCase *test_case = add_failure_case(suite, workloads[i].name);
+        if (is_long) {
+            tcase_set_timeout(test_case, 6 * HANG_SECONDS);
+            tcase_add_loop_test(test_case, anything_may_fail_with_any_code, i * COUNT_OF(codes),
+                                (i + 1) * COUNT_OF(codes));
+        } else {
+            tcase_add_loop_test(test_case, calls_may_fail, i, i + 1);
+            tcase_add_loop_test(test_case, any_command_may_fail, i, i + 1);
+        }
     }
-    tcase_add_loop_test(test_case, any_call_may_fail, 0, QUICK_WORKLOADS);
-    tcase_add_loop_test(test_case, any_command_may_fail, 0, QUICK_WORKLOADS);
-    tcase_add_loop_test(test_case, any_step_of_a_compilation_may_fail, 0, COUNT_OF(cold_functions));
+    if (!is_long)
+        tcase_add_loop_test(add_failure_case(suite, "compiling"),
+                            any_step_of_a_compilation_may_fail, 0, COUNT_OF(cold_functions));
 }

@@ -306,20 +306,23 @@ static d0_status take(trial *self)
 }
 
 /* A window takes a 32nd of the memory limit, and is pinned from 512 KiB on. */
+#define SMALL .rows = ROWS, .columns = COLUMNS
+#define LOOP SMALL, .quick_stride = 7, .assert_path = assert_replayed
 const workload workloads[WORKLOADS] = {
-    {"a map and a sum", map_reduce, "0,1", 0, ROWS, COLUMNS, false, false, NULL},
-    {"a streamed map", streamed_map, "0,1", 16 << 10, ROWS, COLUMNS, false, false, assert_windows},
-    {"a pinned stream", streamed_map, "0", 16 << 20, 256, 1024, false, false, assert_pinned},
-    {"a loop on one device", loop, "0", 0, ROWS, COLUMNS, false, false, assert_replayed},
-    {"a loop with a flag on one", loop, "0", 0, ROWS, COLUMNS, true, false, assert_replayed},
-    {"a loop on two devices", loop, "0,1", 0, ROWS, COLUMNS, false, false, assert_replayed},
-    {"a loop with a flag on two", loop, "0,1", 0, ROWS, COLUMNS, true, false, assert_replayed},
-
-    {"a stream in chunks", streamed_map, "0,1", 64 << 20, 2048, 1024, false, false, assert_pinned},
-    {"a borrow on three", map_reduce_borrowed, "0,1,2", 0, ROWS, COLUMNS, false, false, NULL},
-    {"a borrow on CPUs", map_reduce_borrowed, "0,1", 0, ROWS, COLUMNS, false, true, NULL},
-    {"tasks", tasks, "0,1", 0, ROWS, COLUMNS, false, false, NULL},
-    {"a raw kernel", raw_kernel, "0,1", 0, ROWS, COLUMNS, false, false, NULL},
-    {"ragged rows", ragged, "0,1", 0, ELEMENTS, 1, false, false, NULL},
-    {"taking rows", take, "0,1", 0, ROWS, COLUMNS, false, false, NULL},
+    {"map and sum", map_reduce, "0,1", SMALL, .quick_stride = 1},
+    {"stream", streamed_map, "0,1", 16 << 10, SMALL, .quick_stride = 1,
+     .assert_path = assert_windows},
+    {"pinned stream", streamed_map, "0", 16 << 20, 256, 1024, .quick_stride = 1,
+     .assert_path = assert_pinned},
+    {"loop on one", loop, "0", LOOP},
+    {"flag on one", loop, "0", LOOP, .has_flag = true},
+    {"loop on two", loop, "0,1", LOOP},
+    {"flag on two", loop, "0,1", LOOP, .has_flag = true},
+    {"pinned chunks", streamed_map, "0,1", 64 << 20, 2048, 1024, .assert_path = assert_pinned},
+    {"borrow on three", map_reduce_borrowed, "0,1,2", SMALL},
+    {"borrow on CPUs", map_reduce_borrowed, "0,1", SMALL, .on_cpus = true},
+    {"tasks", tasks, "0,1", SMALL},
+    {"raw kernel", raw_kernel, "0,1", SMALL},
+    {"ragged", ragged, "0,1", .rows = ELEMENTS, .columns = 1},
+    {"take", take, "0,1", SMALL},
 };

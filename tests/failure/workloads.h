@@ -14,6 +14,7 @@ typedef struct workload {
     const char *devices;
     uint64_t memory_limit;
     int64_t rows, columns;
+    int quick_stride; /* the quick tier fails one call in so many; with 0, it leaves this out */
     bool has_flag;
     bool on_cpus;
     /* Fails the test unless an undisturbed run has just taken the path that this is for. */
@@ -32,8 +33,7 @@ struct trial {
     d0_tasks *tasks;
 };
 
-/* The first few are the quick tier's. */
-enum { QUICK_WORKLOADS = 7, WORKLOADS = 14 };
+enum { WORKLOADS = 14 };
 extern const workload workloads[WORKLOADS];
 
 /* Frees all that the work made but its kernels. */
