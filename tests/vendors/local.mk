@@ -7,6 +7,7 @@ if HAVE_CHECK
 check_PROGRAMS += tests/vendors/core_suite tests/vendors/same_bits
 
 tests_vendors_same_bits_SOURCES = \
+	tests/vendors/compilers.c \
 	tests/vendors/drivers.c tests/vendors/drivers.h \
 	tests/vendors/same_bits.c tests/vendors/same_bits.h \
 	tests/vendors/shared_state.c \

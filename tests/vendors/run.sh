@@ -98,12 +98,18 @@ run_core() {
 run_configuration() {
     export CHECK_DRIVERS="$configuration"
     [ "$configuration" != mixed ] || CHECK_DRIVERS='pocl intel'
-    export OCL_ICD_VENDORS="$abs_top_builddir/tests/scratch/drivers-$configuration"
-    rm -rf "$OCL_ICD_VENDORS"
-    mkdir -p "$OCL_ICD_VENDORS"
-    for driver in $CHECK_DRIVERS; do
-        "use_$driver"
-    done
+    mkdir -p "$abs_top_builddir/tests/scratch"
+    OCL_ICD_VENDORS=$(mktemp -d "$abs_top_builddir/tests/scratch/drivers-XXXXXX") || exit 1
+    export OCL_ICD_VENDORS
+    case $configuration in
+    pocl) use_pocl ;;
+    pocl7) use_pocl7 ;;
+    intel) use_intel ;;
+    mixed)
+        use_pocl
+        use_intel
+        ;;
+    esac
     # The drivers are left as users have them, since faults hide in their optimisers.
     export CHECK_THOROUGHLY=1
     # shellcheck source=../support/environment.sh
