@@ -79,7 +79,7 @@ static void finish_oldest(lane *self, bool yields)
     bool timed = work->computes && work->event->timed && !cause;
     if (work->stopwatch)
         time_task(self, work, !cause && !work->failure);
-    under_way->free_since = under_way->count > 0 ? d0i_clock_seconds() : 0;
+    under_way->free_since = d0i_clock_seconds();
     d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
 }
 

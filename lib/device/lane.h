@@ -12,7 +12,7 @@ typedef struct flight {
     int count;
     size_t ended_markers; /* of the oldest */
     double waiting_since; /* for its next marker */
-    double free_since;    /* when the task before the oldest ended, if the oldest had started */
+    double free_since;    /* when the latest task ended */
     deadline patience;    /* starts when the device is first seen lost */
 } flight;
 
