@@ -4,6 +4,7 @@
 #include "device/compiler.h"
 #include "device/disk_cache.h"
 #include "device/driver_error.h"
+#include "device/health.h"
 #include "device/raw_signature.h"
 
 #include <stdio.h>
@@ -156,31 +157,37 @@ void d0i_program_release(program *self)
     free(self);
 }
 
-static cl_int run_probe(int32_t *answer, const device *target, cl_kernel kernel)
+static d0_status ask_probe(int32_t *answer, const device *target, cl_kernel kernel,
+                           cl_command_queue queue, cl_mem buffer)
 {
     const size_t one = 1;
+    cl_event done = NULL;
+    TRY(d0i_device_status(target, clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer),
+                          "clSetKernelArg"));
+    TRY(d0i_device_status(
+        target, clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, &done),
+        "clEnqueueNDRangeKernel"));
+    TRY(d0i_device_await(target, done));
+    TRY(d0i_device_status(
+        target,
+        clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof *answer, answer, 0, NULL, &done),
+        "clEnqueueReadBuffer"));
+    return d0i_device_await(target, done);
+}
+
+static d0_status run_probe(int32_t *answer, const device *target, cl_kernel kernel)
+{
     cl_int code = CL_SUCCESS;
-    cl_mem buffer = NULL;
     cl_command_queue queue = clCreateCommandQueue(target->context, target->hardware.id, 0, &code);
-    cl_event ran = NULL;
-    if (code == CL_SUCCESS)
-        buffer = clCreateBuffer(target->context, CL_MEM_WRITE_ONLY, sizeof *answer, NULL, &code);
-    if (code == CL_SUCCESS)
-        code = clSetKernelArg(kernel, 0, sizeof(cl_mem), &buffer);
-    if (code == CL_SUCCESS)
-        code = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, &ran);
-    if (code == CL_SUCCESS)
-        code = clWaitForEvents(1, &ran);
-    if (code == CL_SUCCESS)
-        code =
-            clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof *answer, answer, 0, NULL, NULL);
-    if (ran)
-        clReleaseEvent(ran);
-    if (buffer)
+    TRY(d0i_device_status(target, code, "clCreateCommandQueue"));
+    cl_mem buffer = clCreateBuffer(target->context, CL_MEM_WRITE_ONLY, sizeof *answer, NULL, &code);
+    d0_status status = d0i_device_status(target, code, "clCreateBuffer");
+    if (status == D0_OK) {
+        status = ask_probe(answer, target, kernel, queue, buffer);
         clReleaseMemObject(buffer);
-    if (queue)
-        clReleaseCommandQueue(queue);
-    return code;
+    }
+    clReleaseCommandQueue(queue);
+    return status;
 }
 
 d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_text,
@@ -202,8 +209,7 @@ d0_status d0i_program_probe(int32_t *answer, device *target, const char *source_
         program *probe = NULL;
         status = compile(&probe, target, &source);
         if (status == D0_OK)
-            status = driver_status(run_probe(answer, target, probe->entries[0]),
-                                   "finding the expression's type", target->label);
+            status = run_probe(answer, target, probe->entries[0]);
         if (status == D0_OK && key)
             d0i_disk_cache_store(target->runtime, key, answer, sizeof *answer);
         d0i_program_release(probe);

@@ -103,8 +103,27 @@ START_TEST(losing_the_only_device_fails_everything_and_hangs_nothing)
 }
 END_TEST
 
+/* The probe has a kernel and a read. */
+START_TEST(a_device_that_fails_while_finding_a_type_is_lost_and_another_is_asked)
+{
+    d0_options options = options_for("0,1");
+    options.flags = D0_NO_DISK_CACHE;
+    struct job job = open_job_with(options);
+    d0_type type;
+    d0_shape shape;
+    gpu->fail_command(0, 1 + _i, CL_OUT_OF_RESOURCES);
+    ASSERT_OK(d0_describe_result(&type, &shape, job.add, 0, D0_AXIS_ALL,
+                                 D0_ARGS(d0_in("x", job.x), d0_i32("k", 1))));
+    ck_assert_int_eq(type, D0_I32);
+    ASSERT_LOST(d0_array_wait(job.x, D0_FOREVER));
+    close_runtime(job.runtime);
+}
+END_TEST
+
 void add_loss_tests(TCase *test_case)
 {
+    tcase_add_loop_test(
+        test_case, a_device_that_fails_while_finding_a_type_is_lost_and_another_is_asked, 0, 2);
     tcase_add_loop_test(test_case, a_failed_command_reaches_all_that_depends_on_it, 0, 2);
     tcase_add_loop_test(test_case, overwriting_clears_a_failure_on_the_survivor, 0,
                         WAYS_TO_OVERWRITE);
