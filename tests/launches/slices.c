@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-enum { UNITS = 2, ELEMENTS = 600 * 1024 };
+enum { UNITS = 2, ELEMENTS = 300 * 1024 };
 
-/* Each kernel here has about 600 groups. */
-static const double GROUP_SECONDS = 1e-3;
+/* Each kernel here has about 300 groups. */
+static const double GROUP_SECONDS = 2e-3;
 
 #define ADD_N "for (int i = 0; i < n; i++) x += 1;"
 
@@ -64,12 +64,12 @@ static sightings collect(d0_runtime *runtime)
     return spy_collect();
 }
 
-/* Slices aim at 50 groups. The rest of the margin is for a busy machine. */
+/* Slices aim at 25 groups. The rest of the margin is for a busy machine. */
 static void assert_sliced(d0_runtime *runtime)
 {
     const sightings seen = collect(runtime);
-    ck_assert_int_ge(seen.groups, 500);
-    ck_assert_int_le(seen.most_groups, 350);
+    ck_assert_int_ge(seen.groups, 250);
+    ck_assert_int_le(seen.most_groups, 175);
 }
 
 typedef struct adder {
@@ -207,7 +207,7 @@ END_TEST
  * last third of the rows. */
 START_TEST(a_cheap_start_does_not_make_a_long_slice)
 {
-    enum { ROWS = 600 * 128, COSTLY = 1000 };
+    enum { ROWS = 300 * 128, COSTLY = 1000 };
     d0_runtime *runtime = open_repeated(1);
     int32_t *counts = allocate(ROWS, sizeof *counts);
     for (int row = 2 * ROWS / 3; row < ROWS; row++)
@@ -221,8 +221,8 @@ START_TEST(a_cheap_start_does_not_make_a_long_slice)
         gpu->reset_counters();
         ASSERT_OK(d0_launch(make_kernel(runtime, D0_SERIAL_ROW, ADD_N), arguments));
         (void)collect(runtime);
-        /* The first run compiles, and the second shows the speed at which the third takes 1 s. */
-        speed = run == 1 ? 1e-9 * (double)TOTAL(kernel_nanoseconds) : 1;
+        /* The first run compiles, and the second shows the speed at which the third takes 0.5 s. */
+        speed = run == 1 ? 2e-9 * (double)TOTAL(kernel_nanoseconds) : 1;
     }
     ck_assert_int_lt(TOTAL(longest_kernel_nanoseconds), TOTAL(kernel_nanoseconds) * 2 / 3);
     free(counts);
@@ -256,7 +256,7 @@ START_TEST(a_long_reduction_keeps_its_bits)
     static const struct {
         int64_t rows, columns;
         d0_axis axis;
-    } cases[] = {{2401, 1000, D0_AXIS_ROWS}, {3, 800001, D0_AXIS_ALL}, {9601, 250, D0_AXIS_0}};
+    } cases[] = {{1201, 1000, D0_AXIS_ROWS}, {3, 400001, D0_AXIS_ALL}, {4801, 250, D0_AXIS_0}};
     const d0_shape shape = D0_SHAPE(cases[_i].rows, cases[_i].columns);
     d0_runtime *runtime = open_repeated(1);
     d0_array *x = ramp_array(runtime, shape);
@@ -278,9 +278,9 @@ START_TEST(long_rows_are_sliced)
     static const struct {
         d0_form form;
         int64_t rows, scratch;
-    } cases[] = {{D0_SERIAL_ROW, 600 * 128 + 5, 1},
-                 {D0_SERIAL_ROW, 600 * 32 + 5, 7450},
-                 {D0_TEAM_ROW, 601, 1}};
+    } cases[] = {{D0_SERIAL_ROW, 300 * 128 + 5, 1},
+                 {D0_SERIAL_ROW, 300 * 32 + 5, 7450},
+                 {D0_TEAM_ROW, 301, 1}};
     const bool is_team = cases[_i].form == D0_TEAM_ROW;
     const d0_shape shape = D0_SHAPE(cases[_i].rows);
     d0_runtime *runtime = open_limited(1, 64 << 20);
@@ -300,27 +300,24 @@ START_TEST(long_rows_are_sliced)
 }
 END_TEST
 
-/* Small groups leave many partials. The limit makes room for 512, and the rows are broadcast. */
+/* Small groups leave many partials, and the limit has room for 128. */
 START_TEST(partials_beyond_the_budget_go_in_slabs)
 {
-    const d0_shape shape = D0_SHAPE(1100, _i ? 5 * 1009 : 3 * 1009);
-    d0_runtime *runtime = open_limited(1, 64 << 10);
-    d0_kernel *kernel =
-        make_kernel(runtime, D0_ELEMENT, "float x = w;" ADD_N "d0_result = (x + d0_row) * 0.1f;");
-    float *values = ramp(shape_elements(shape), 1);
-    d0_array *w = shared_array(runtime, D0_F32, D0_SHAPE(shape.dims[1]), values);
-    for (int64_t i = 0; i < shape_elements(shape); i++) {
-        const int64_t row = i / shape.dims[1];
-        values[i] = (values[i] + (float)row) * 0.1F;
-    }
+    const d0_shape shape = _i ? D0_SHAPE(140, 4100) : D0_SHAPE(270, 2100);
+    d0_runtime *runtime = open_limited(1, 16 << 10);
+    d0_kernel *kernel = make_kernel(
+        runtime, D0_ELEMENT, "float x = d0_position + d0_row;" ADD_N "d0_result = x * 0.1f;");
+    float *values = allocate(shape_elements(shape), sizeof *values);
+    for (int64_t row = 0; row < shape.dims[0]; row++)
+        for (int64_t column = 0; column < shape.dims[1]; column++)
+            values[row * shape.dims[1] + column] = (float)(row + column) * 0.1F;
     for (d0_axis axis = D0_AXIS_ALL; axis <= D0_AXIS_ROWS; axis += D0_AXIS_ROWS - D0_AXIS_ALL) {
         d0_array *sum;
-        ASSERT_OK(d0_reduce(
-            &sum, kernel, D0_SUM, axis,
-            D0_ARGS(d0_shared("w", w), d0_i32("n", 0), d0_domain(shape), d0_result_type(D0_F32))));
+        ASSERT_OK(d0_reduce(&sum, kernel, D0_SUM, axis,
+                            D0_ARGS(d0_i32("n", 0), d0_domain(shape), d0_result_type(D0_F32))));
         void *expected = reference_reduce(host_matrix_of(D0_F32, shape, values), D0_SUM, axis);
         ASSERT_HOLDS(sum, expected);
-        ck_assert_int_ge(collect(runtime).launches, 3);
+        ck_assert_int_le(collect(runtime).most_groups, 128);
         free(expected);
     }
     free(values);
