@@ -230,7 +230,7 @@ START_TEST(a_cheap_start_does_not_make_a_long_slice)
 }
 END_TEST
 
-/* The first batch is a planned step and a replayed one. */
+/* Steps 0 and 1 are planned, since the first brings the arrays. Step 2 is replayed. */
 START_TEST(a_loop_is_sliced_until_it_stops)
 {
     const int last = _i;
@@ -370,7 +370,7 @@ void add_slice_tests(Suite *suite)
     tcase_add_test(slices, one_long_launch_has_it_timed_again);
     tcase_add_test(slices, a_launch_that_does_nothing_proves_nothing);
     tcase_add_test(slices, a_cheap_start_does_not_make_a_long_slice);
-    tcase_add_loop_test(slices, a_loop_is_sliced_until_it_stops, 0, 2);
+    tcase_add_loop_test(slices, a_loop_is_sliced_until_it_stops, 1, 3);
     tcase_add_loop_test(slices, a_long_reduction_keeps_its_bits, 0, 3);
     tcase_add_loop_test(slices, long_rows_are_sliced, 0, 3);
     tcase_add_loop_test(slices, partials_beyond_the_budget_go_in_slabs, 0, 2);
