@@ -16,6 +16,7 @@ enum {
     FIRST_GROWTH = 8,
     /* Slices that overlap are timed from the end of the one before, which may be seen late. */
     STEADY_GROWTH = 2,
+    FIELD = 1 << 16, /* of a scattered order */
 };
 
 static double lesser(double a, double b)
@@ -95,12 +96,12 @@ static int64_t common_divisor(int64_t a, int64_t b)
 /* The golden ratio spreads the multiples of the stride most evenly. */
 int64_t d0i_scattered_order(int64_t groups)
 {
-    const int64_t level = larger(0, log2_down(groups) - 15);
+    const int64_t level = larger(0, log2_down(groups) + 1 - log2_down(FIELD));
     const int64_t blocks = groups >> level;
     int64_t stride = larger(1, (int64_t)(0.6180339887 * (double)blocks));
     while (common_divisor(blocks, stride) > 1)
         stride++;
-    return level << 32 | stride << 16 | blocks;
+    return (level * FIELD + stride) * FIELD + blocks;
 }
 
 slicer d0i_slicer_start(const effort *each, int compute_units)
