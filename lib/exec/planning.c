@@ -41,10 +41,19 @@ d0_status d0i_plan_piece(launch *self, piece *part)
                                           : d0i_plan_rows(self, part);
 }
 
+/* A device may be lost between the builds of one launch. */
+static bool has_programs(const launch *self, const device *where)
+{
+    bool has_all = !self->programs || self->programs[where->index];
+    for (size_t i = 0; i < self->reductions.count; i++)
+        has_all &= self->reductions.items[i].how.programs[where->index] != NULL;
+    return has_all;
+}
+
 static d0_status draft_piece(draft *state, launch *self, piece *part)
 {
     const binding *bound_to = self->bound_to;
-    if (self->programs && !self->programs[part->where->index]) {
+    if (!has_programs(self, part->where)) {
         TRY(d0i_check_devices_serve(bound_to->runtime, float64_reason(bound_to)));
         return d0i_failure_raise(part->where->loss);
     }
