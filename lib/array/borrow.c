@@ -67,8 +67,7 @@ typedef struct ending {
 static bool is_held_by_lost_device(void *context)
 {
     const ending *self = context;
-    return d0i_has_lost_device(self->runtime) &&
-           d0i_calls_have_ended(self->runtime, self->last_call);
+    return d0i_any_loss(self->runtime) && d0i_calls_have_ended(self->runtime, self->last_call);
 }
 
 static void end_loan(loan *lent, d0_runtime *runtime)

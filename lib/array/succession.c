@@ -19,7 +19,7 @@ static d0_status share_out(storage *values, range orphans)
 
 d0_status d0i_rehome_orphans(storage *values)
 {
-    if (values->shared || !d0i_has_lost_device(values->runtime))
+    if (values->shared || !d0i_any_loss(values->runtime))
         return D0_OK;
     for (range run = {.end = values->local.first}; run.end < values->local.end;) {
         int home = 0;

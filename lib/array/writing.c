@@ -1,5 +1,7 @@
 #include "array/writing.h"
 
+#include "device/health.h"
+
 #include <string.h>
 
 /* Housed rows that lie together. */
@@ -21,9 +23,9 @@ static d0_status next_destination(destination *next, storage *values, range rows
     TRY(d0i_storage_isolate(values, next->rows));
     next->at = segment_at(values, rows.first)->copies[next->slot].at;
     /* Its home was lost after the rows were housed. */
-    return next->at.block || next->slot == backing_slot(values)
-               ? D0_OK
-               : FAIL(D0_ERR_DEVICE_LOST, "a device was lost while its rows were being written");
+    if (next->at.block || next->slot == backing_slot(values))
+        return D0_OK;
+    return d0i_blame_loss(values->runtime, "rows lost their place while they were being written");
 }
 
 static d0_status overwrite(d0_event *call, storage *values, destination to, origin from,

@@ -71,12 +71,19 @@ d0_status d0i_device_await(const device *self, cl_event command)
     return d0i_failure_raise(self->loss);
 }
 
-bool d0i_has_lost_device(const d0_runtime *runtime)
+const failure *d0i_any_loss(const d0_runtime *runtime)
 {
     for (int i = 0; i < runtime->device_count; i++)
         if (runtime->devices[i].loss)
-            return true;
-    return false;
+            return runtime->devices[i].loss;
+    return NULL;
+}
+
+d0_status d0i_blame_loss(const d0_runtime *runtime, const char *trouble)
+{
+    const failure *cause = d0i_any_loss(runtime);
+    return FAIL(D0_ERR_DEVICE_LOST, "%s%s%s", trouble, cause ? ": " : "",
+                cause ? cause->message : "");
 }
 
 static bool has_stand_in(const device *self, bool float64)

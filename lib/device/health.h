@@ -4,7 +4,11 @@
 
 #include "device/runtime.h"
 
-bool d0i_has_lost_device(const d0_runtime *runtime);
+/* NULL if no device is lost. */
+const failure *d0i_any_loss(const d0_runtime *runtime);
+
+/* Fails with D0_ERR_DEVICE_LOST, and adds a lost device and its cause to the message. */
+d0_status d0i_blame_loss(const d0_runtime *runtime, const char *trouble);
 
 /* As driver_status, but if the refusal shows the device to be dead, it is lost, and that is the
  * error. The caller holds no memory_lock. */

@@ -1,4 +1,5 @@
 /* Taking rows by index. Only the rows that are asked for leave their device. */
+#include "device/health.h"
 #include "exec/piece.h"
 
 #include "array/ragged.h"
@@ -220,8 +221,7 @@ static d0_status gather_piece(const taking *self, storage *target, range *rows, 
     side to = {.first_row = rows->first};
     *rows = d0i_storage_next_piece(target, *rows, &where);
     if (!self->programs[where->index])
-        return FAIL(D0_ERR_DEVICE_LOST, "no device is left for %s rows",
-                    d0_type_name(target->type));
+        return d0i_blame_loss(target->runtime, "no device is left for the rows");
     const bool stays = lies_together(target, *rows, where->index);
     if (!stays)
         rows->end = rows->first + clamp(d0i_scratch_budget(where) / (int64_t)target->row_bytes, 1,

@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/sized.h"
+#include "device/health.h"
 #include "runtime/family.h"
 #include "runtime/lifetime.h"
 #include "runtime/sharing.h"
@@ -116,7 +117,7 @@ static d0_status find_speeds(double *speeds, d0_runtime *runtime, bool float64)
     pthread_mutex_unlock(&runtime->plan_lock);
     for (int i = 0; i < runtime->device_count && !some_have_weight; i++)
         speeds[i] += 1;
-    return some_serve ? D0_OK : FAIL(D0_ERR_DEVICE_LOST, "no device is left for the jobs");
+    return some_serve ? D0_OK : d0i_blame_loss(runtime, "no device is left for the jobs");
 }
 
 /* Room to work out the shares in. */

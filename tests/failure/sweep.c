@@ -52,6 +52,9 @@ static d0_status open_trial(sweep *self)
 static void close_trial(sweep *self)
 {
     assert_clean(self, d0_runtime_close(&self->trial.runtime));
+    /* Nothing else can wait for the unmapping of a pinned ring. */
+    if (strcmp(gpu->failed_function(), "clFinish") == 0)
+        EVENTUALLY(TOTAL(unfinished_commands) == 0 && TOTAL(live_pinned_bytes) == 0);
     const strict_gpu_counters seen = gpu->counters(STRICT_GPU_ALL);
     ck_assert_msg(strict_gpu_live_objects(seen) + seen.unfinished_commands == 0,
                   "%s (%s) left %" PRId64 " objects and %" PRId64 " commands", self->plan,
