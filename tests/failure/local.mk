@@ -37,3 +37,4 @@ check-long-failure:
 endif
 
 .PHONY: check-long-failure
+check-long: check-long-failure

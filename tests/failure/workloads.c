@@ -307,12 +307,12 @@ static d0_status take(trial *self)
 
 /* A window takes a 32nd of the memory limit, and is pinned from 512 KiB on. */
 #define SMALL .rows = ROWS, .columns = COLUMNS
-#define LOOP SMALL, .quick_stride = 7, .assert_path = assert_replayed
+#define LOOP SMALL, .quick_stride = 13, .assert_path = assert_replayed
 const workload workloads[WORKLOADS] = {
     {"map and sum", map_reduce, "0,1", SMALL, .quick_stride = 1},
     {"stream", streamed_map, "0,1", 16 << 10, SMALL, .quick_stride = 1,
      .assert_path = assert_windows},
-    {"pinned stream", streamed_map, "0", 16 << 20, 256, 1024, .quick_stride = 1,
+    {"pinned stream", streamed_map, "0", 16 << 20, 256, 1024, .quick_stride = 5,
      .assert_path = assert_pinned},
     {"loop on one", loop, "0", LOOP},
     {"flag on one", loop, "0", LOOP, .has_flag = true},
