@@ -256,7 +256,7 @@ END_TEST
 
 void add_order_tests(Suite *suite)
 {
-    TCase *small = add_core_case(suite, "order", SMALL);
+    TCase *small = add_core_case(suite, "order", SMALL " " COSTLY);
     tcase_add_loop_test(small, sums_have_their_golden_bits, 0, COUNT_OF(golden_sums));
     tcase_add_loop_test(small, argmin_takes_the_first_of_equals_and_the_first_nan, 0,
                         SMALL_EXTENTS);

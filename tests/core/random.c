@@ -257,7 +257,7 @@ END_TEST
 
 void add_random_tests(Suite *suite)
 {
-    TCase *small = add_core_case(suite, "random", SMALL);
+    TCase *small = add_core_case(suite, "random", SMALL " " COSTLY);
     tcase_add_test(small, philox_gives_the_published_answers);
     tcase_add_test(small, every_call_draws_its_block);
     tcase_add_test(small, a_serial_row_draws_in_turn);

@@ -22,6 +22,12 @@ LAYER = BUILD / "tests/layer/.libs/strict_gpu.so"
 
 HANG_SECONDS = 600
 
+# For few kernels on much data: "make check" otherwise leaves kernels unoptimised.
+OPTIMISED = {
+    "POCL_EXTRA_BUILD_FLAGS": "",
+    "DIM0_CACHE_DIR": str(BUILD / "tests/scratch/dim0-cache"),
+}
+
 
 def npy_bytes(array):
     stream = io.BytesIO()

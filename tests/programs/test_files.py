@@ -9,7 +9,7 @@ import struct
 import subprocess
 
 import numpy as np
-from support import DIM0, ProgramTest, main, npy_bytes, safetensors_bytes
+from support import DIM0, OPTIMISED, ProgramTest, main, npy_bytes, safetensors_bytes
 
 
 class Files(ProgramTest):
@@ -204,6 +204,8 @@ class Outputs(Files):
 
 
 class Memory(Files):
+    environment = {**Files.environment, **OPTIMISED}
+
     def test_does_not_grow_with_the_file(self):
         env = {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":quarantine_size_mb=0"}
         for words in ["reduce", "sum", "a"], ["map", "-a", "-o", "out.npy"]:

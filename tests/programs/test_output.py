@@ -8,7 +8,7 @@ import tempfile
 import time
 
 import numpy as np
-from support import ANNEAL, DIM0, ProgramTest, main, npy_bytes
+from support import ANNEAL, DIM0, OPTIMISED, ProgramTest, main, npy_bytes
 
 OLD = b"the old output"
 
@@ -103,6 +103,8 @@ class Output(ProgramTest):
 
 
 class Signals(ProgramTest):
+    environment = OPTIMISED
+
     def setUp(self):
         super().setUp()
         self.save_zeros("zeros.npy", (10**6, 1000))
