@@ -5,13 +5,15 @@ import math
 import re
 from collections import defaultdict
 
-from support import BUILD, ProgramTest, main
+from support import BUILD, OPTIMISED, ProgramTest, main
 
 RAW_KERNEL = BUILD / "examples/raw_kernel"
 ROWS, COLUMNS = 10000, 300
 
 
 class RawKernel(ProgramTest):
+    environment = OPTIMISED
+
     def test_finds_the_mean_of_the_chi_distribution_on_any_devices(self):
         output = self.succeed(RAW_KERNEL)
         mean = float(re.match(r"mean length: (\S+)", output)[1])
