@@ -10,6 +10,14 @@ D0_INLINE long d0_item(long group)
     return group * (long)get_local_size(0) + (long)get_local_id(0);
 }
 
+/* One level. In a loop over the levels, compilers would keep `values` in memory. */
+#define D0_JOIN_PAIRS(values, count, apart)                                                        \
+    _Pragma("unroll") for (int i = 0; i < D0_CLIMB_NODES; i += 2 * (apart))                        \
+    {                                                                                              \
+        if ((apart) < (count))                                                                     \
+            (values)[i] = d0_combine((values)[i], (values)[i + (apart)]);                          \
+    }
+
 /* `count` is a power of two, at most D0_CLIMB_NODES. */
 D0_INLINE d0_partial d0_join_nodes(global const d0_partial *nodes, long stride, int count)
 {
@@ -17,14 +25,10 @@ D0_INLINE d0_partial d0_join_nodes(global const d0_partial *nodes, long stride, 
 #pragma unroll
     for (int i = 0; i < D0_CLIMB_NODES; i++)
         values[i] = nodes[(i & (count - 1)) * stride];
-#pragma unroll
-    for (int level = 0; level < D0_CLIMB_LEVELS; level++) {
-        if (1 << level >= count)
-            break;
-#pragma unroll
-        for (int i = 0; i < D0_CLIMB_NODES >> (level + 1); i++)
-            values[i] = d0_combine(values[2 * i], values[2 * i + 1]);
-    }
+    D0_JOIN_PAIRS(values, count, 1);
+    D0_JOIN_PAIRS(values, count, 2);
+    D0_JOIN_PAIRS(values, count, 4);
+    D0_JOIN_PAIRS(values, count, 8);
     return values[0];
 }
 
@@ -47,14 +51,15 @@ D0_ENTRY void d0_climb(D0_GRID, global const d0_partial *nodes, long offset, lon
 enum { D0_GO_ON, D0_GIVE_NODES, D0_GIVE_PARTIAL, D0_GIVE_RESULT };
 
 /* `stack` lists the leaves from `stack_first` to `first` without a cap. This adds those up to
- * `end`, joining each node with its sibling once both are there. A work-item has `span` columns. */
+ * `end`, joining each node with its sibling once both are there. A work-item has `span` columns,
+ * which is 1 in the GPU shape. */
 D0_ENTRY __attribute__((min_vector_width(512))) void
 d0_merge(D0_GRID, global const d0_partial *nodes, long offset, long stride, long first, long end,
          int cap, long width, global d0_partial *stack, long stack_first, int span, int ending,
          global d0_partial *out, long out_offset, long divisor, long modulus)
 {
     const long column = d0_item(D0_OWN_GROUP) * span;
-    const int columns = d0_least(span, width - column);
+    const int columns = d0_least(D0_GROUP > 1 ? 1 : span, width - column);
     if (column < 0 || columns <= 0)
         return;
     long depth = d0_count_nodes(stack_first, first, D0_NO_CAP);

@@ -106,6 +106,11 @@ D0_INLINE d0_final d0_finish_row(d0_partial total, long divisor, long start)
 
 #endif
 
+/* Every order of combining gives the same result. */
+#if defined D0_OP_ARGMIN || defined D0_OP_ARGMAX || !(D0_CARRIES_FLOATS || defined D0_OP_OWN)
+#define D0_ANY_ORDER
+#endif
+
 #if defined D0_OP_ARGMIN || defined D0_OP_ARGMAX || defined D0_OP_OWN
 #define D0_HALVE_PARTIALS D0_HALVE
 #define D0_JOIN_PARTIALS D0_JOIN_LANES

@@ -37,6 +37,7 @@ typedef d0_generator d0_no_team_loop_or_return_inside_a_team_loop;
 
 #define d0_once d0_for (d0_only, 1)
 
+#if D0_GROUP == 1
 #define D0_ADD_TO_LANE(lane, combine, j, at, expression)                                           \
     {                                                                                              \
         const long j = (at);                                                                       \
@@ -45,7 +46,6 @@ typedef d0_generator d0_no_team_loop_or_return_inside_a_team_loop;
         (lane) = combine((lane), d0_term);                                                         \
     }
 
-#if D0_GROUP == 1
 #define D0_TEAM_MEMORY d0_type d0_work[D0_TEAM_SLOTS] __attribute__((aligned(128)))
 #define D0_FILL_LANES(combine, identity, j, expression)                                            \
     D0_EACH (d0_lane, D0_LANES)                                                                    \
@@ -55,13 +55,27 @@ typedef d0_generator d0_no_team_loop_or_return_inside_a_team_loop;
     D0_ADD_TO_LANE(d0_work[d0_lane], combine, j, d0_from + d0_lane, expression)
 #else
 #define D0_TEAM_MEMORY local d0_type *const d0_work = (local d0_type *)d0_team
+/* A member takes four terms before it uses any, so that their loads are on their way together. They
+ * are of one lane or, in a small team, of four. */
+#define D0_OWN_LANES (D0_LANES / D0_GROUP)
+#define D0_EACH_OF(k, count) _Pragma("unroll") for (int k = 0; k < (count); k++)
 #define D0_FILL_LANES(combine, identity, j, expression)                                            \
-    D0_EACH (d0_lane, D0_LANES) {                                                                  \
-        d0_type d0_so_far = (identity);                                                            \
-        for (long d0_from = d0_start + d0_lane; d0_from < d0_stop; d0_from += D0_LANES)            \
-            D0_ADD_TO_LANE(d0_so_far, combine, j, d0_from, expression)                             \
-        d0_work[d0_lane] = d0_so_far;                                                              \
-    }
+    d0_type d0_so_far[D0_OWN_LANES];                                                               \
+    D0_EACH_OF (d0_k, D0_OWN_LANES)                                                                \
+        d0_so_far[d0_k] = (identity);                                                              \
+    for (long d0_from = d0_start + d0_member(); d0_from < d0_stop; d0_from += 4 * D0_GROUP) {      \
+        d0_type d0_terms[4];                                                                       \
+        D0_EACH_OF (d0_k, 4) {                                                                     \
+            const long j = d0_from + d0_k * D0_GROUP;                                              \
+            D0_TURN_GENERATOR(j);                                                                  \
+            d0_terms[d0_k] = j < d0_stop ? (d0_type)(expression) : (identity);                     \
+        }                                                                                          \
+        D0_EACH_OF (d0_k, 4)                                                                       \
+            d0_so_far[d0_k % D0_OWN_LANES] =                                                       \
+                combine(d0_so_far[d0_k % D0_OWN_LANES], d0_terms[d0_k]);                           \
+    }                                                                                              \
+    D0_EACH_OF (d0_k, D0_OWN_LANES)                                                                \
+        d0_work[d0_member() + d0_k * D0_GROUP] = d0_so_far[d0_k];
 #endif
 
 /* In the order of long_rows.cl. For a short row that is the order of short_rows.cl too, since these

@@ -8,12 +8,17 @@
 D0_INLINE d0_value d0_element(D0_PARAMETERS, long d0_flat, d0_indices d0_at,
                               const d0_inputs *d0_in);
 
+/* An input that is not loaded gets some value that the compiler does not know. Otherwise it moves
+ * the input's first use, as in `a * 2`, into the branch that loads it, and waits for each load. */
+#define D0_STAND_IN(index) inputs[k].d0_input_##index = d0_stream;
+
 /* The elements `step` apart from `flat`: `count` of them, at least 1, but no more than D0_AHEAD. */
 D0_INLINE void d0_evaluate_few(D0_PARAMETERS, long flat, long step, int count, d0_kept *out)
 {
     d0_inputs inputs[D0_AHEAD] = {0}; /* PoCL 7 crashes on an array that is only partly set */
     D0_EACH_AHEAD (k) {
         const long here = flat + k * step;
+        D0_INPUTS(D0_STAND_IN)
         if (k == 0 || k < count)
             d0_load(D0_ARGUMENTS, here, d0_locate(D0_ARGUMENTS, here), &inputs[k]);
     }

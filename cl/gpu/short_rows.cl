@@ -4,8 +4,10 @@
  *
  * It writes the node's partial or, with `per_row`, the result of each row. */
 
-#define D0_BATCH_LEVEL (D0_LANE_LEVEL + 3)
+/* Half as many of the largest partials, so that several work-groups fit a compute unit. */
+#define D0_BATCH_LEVEL (D0_LANE_LEVEL + (sizeof(d0_partial) > 8 ? 2 : 3))
 #define D0_BATCH (1 << D0_BATCH_LEVEL)
+typedef char d0_a_batch_holds_what_is_loaded_ahead[D0_BATCH >= D0_AHEAD * D0_GROUP ? 1 : -1];
 
 /* A gap after every 128 bytes lets members read eight neighbours each from different banks. */
 #define D0_SPACED(i) ((uint)(i) + (uint)(i) / (uint)(128 / sizeof(d0_partial)))

@@ -10,7 +10,9 @@ enum {
     LONGEST_SHORT_GPU_ROW = 8 * LANES,
     SMALL_TEAM = 32,
     LONGEST_ROW_OF_A_SMALL_TEAM = 256,
-    MOST_AHEAD_LEVEL = 3,
+    MOST_AHEAD = 8,
+    MOST_DRAWING_AHEAD = 2,
+    LOADS_AHEAD = 16,
     BYTES_AHEAD = 96,
     CHARS_AHEAD = 2048,
 };
@@ -76,16 +78,26 @@ int d0i_group_size(const binding *self, const device *target)
     return d0i_choose_driver(self, target) == DRIVER_SMALL_TEAMS ? SMALL_TEAM : group_size(target);
 }
 
-/* Inputs take registers, and the code is compiled once for each element ahead. Long code hides the
- * wait for memory by itself. */
+/* Each element ahead takes registers for its inputs, their addresses and its indices, and the code
+ * is compiled once for each. Long code hides the wait for memory by itself, and so do draws. */
 int d0i_ahead_level(const binding *self)
 {
-    int64_t bytes = 0;
     const size_t chars = strlen(self->kernel->code) + strlen(self->kernel->helpers);
-    FOR_ARGS (arg, self)
-        if (is_loaded(arg))
+    int64_t bytes = larger(0, self->rank - 2) * (int64_t)sizeof(int64_t);
+    int64_t loads = 0;
+    FOR_ARGS (arg, self) {
+        if (is_loaded(arg)) {
             bytes += larger(4, (int64_t)d0_type_size(arg->type));
-    const int64_t ahead =
-        smaller(BYTES_AHEAD / larger(1, bytes), CHARS_AHEAD / larger(1, (int64_t)chars));
-    return (int)smaller(MOST_AHEAD_LEVEL, log2_down(larger(1, ahead)));
+            loads++;
+        }
+    }
+    int64_t ahead = self->kernel->mentions.draws ? MOST_DRAWING_AHEAD : MOST_AHEAD;
+    ahead = smaller(ahead, BYTES_AHEAD / larger(1, bytes));
+    ahead = smaller(ahead, LOADS_AHEAD / larger(1, loads));
+    ahead = smaller(ahead, CHARS_AHEAD / larger(1, (int64_t)chars));
+    /* gpu/short_rows.cl has room for half as many partials with an index. */
+    if (self->reduced && self->reduced->reducer.gives_index && self->reduced->by_row &&
+        d0i_shape_row_length(self->domain) <= LONGEST_SHORT_GPU_ROW)
+        ahead = smaller(ahead, MOST_AHEAD / 2);
+    return (int)log2_down(larger(1, ahead));
 }

@@ -108,7 +108,11 @@ static void write_loader(text *code, const binding *self)
         if (is_loaded(arg))
             d0i_text_format(code, "%s d0_input_%d;\n", d0i_type(arg->type)->stored,
                             (int)(arg - self->args.items));
-    d0i_text_add(code, "} d0_inputs;\nD0_INLINE void d0_load(D0_PARAMETERS, long d0_flat, "
+    d0i_text_add(code, "} d0_inputs;\n#define D0_INPUTS(visit)");
+    FOR_ARGS (arg, self)
+        if (is_loaded(arg))
+            d0i_text_format(code, " visit(%d)", (int)(arg - self->args.items));
+    d0i_text_add(code, "\nD0_INLINE void d0_load(D0_PARAMETERS, long d0_flat, "
                        "d0_indices d0_at, d0_inputs *d0_in) {\n");
     FOR_ARGS (arg, self) {
         if (!is_loaded(arg))

@@ -102,9 +102,10 @@ static void note_word(mentions *found, const char *word, size_t length)
     found->divides |= is_listed(" sqrt ", word, length);
     found->is_vendor_bound |= is_vendor_word(word, length);
     found->dims |= is_listed(" d0_dim d0_length ", word, length);
-    found->row |= is_listed(" d0_row d0_position d0_rng d0_bits d0_bits64 d0_below d0_uniform "
-                            "d0_uniform64 d0_normal d0_normal64 ",
-                            word, length);
+    found->draws |= is_listed(" d0_rng d0_bits d0_bits64 d0_below d0_uniform d0_uniform64 "
+                              "d0_normal d0_normal64 ",
+                              word, length);
+    found->row |= found->draws || is_listed(" d0_row d0_position ", word, length);
     found->loops |= is_listed(" for while goto include ", word, length);
     if (!found->float64[0] && is_float64_word(word, length))
         snprintf(found->float64, sizeof found->float64, "the code uses '%.*s'", (int)length, word);

@@ -10,8 +10,9 @@ enum { LONGEST_NAME = 63 };
 
 /* What code mentions. What it does not is left out of its program, which lets loops be joined. */
 typedef struct mentions {
-    bool axes; /* d0_index or d0_extent */
-    bool row;  /* the row, the position in it, or random numbers */
+    bool axes;  /* d0_index or d0_extent */
+    bool row;   /* the row, the position in it, or random numbers */
+    bool draws; /* random numbers */
     bool dims;
     bool divides;         /* or takes a square root */
     bool is_vendor_bound; /* it may give other bits under another driver */
