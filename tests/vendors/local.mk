@@ -1,6 +1,9 @@
 EXTRA_DIST += tests/vendors/run.sh
 
-.PHONY: vendor-tests check-vendors
+.PHONY: vendor-tests check-vendors clean-vendor-drivers
+distclean-local: clean-vendor-drivers
+clean-vendor-drivers:
+	rm -rf tests/vendors/installed
 
 if HAVE_CHECK
 ## `make check` builds these, so that they keep compiling, but does not run them.
