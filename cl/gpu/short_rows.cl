@@ -12,7 +12,7 @@ typedef char d0_a_batch_holds_what_is_loaded_ahead[D0_BATCH >= D0_AHEAD * D0_GRO
 /* A gap after every 128 bytes lets members read eight neighbours each from different banks. */
 #define D0_SPACED(i) ((uint)(i) + (uint)(i) / (uint)(128 / sizeof(d0_partial)))
 
-/* A member has the same lane of up to eight rows. */
+/* A member has the same lane of each of its rows. */
 D0_INLINE void d0_fill_lanes(D0_PARAMETERS, long row, int rows, int row_level,
                              local d0_partial *out)
 {
