@@ -5,35 +5,14 @@
 /* Two of them multiplied are still a float. */
 static const float LARGEST_DIAL = 1e18F;
 
-static bool is_word_char(char c)
-{
-    return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
-}
-
-static bool has_word(const char *code, const char *word)
-{
-    for (const char *at = strstr(code, word); at; at = strstr(at + 1, word))
-        if ((at == code || !is_word_char(at[-1])) && !is_word_char(at[strlen(word)]))
-            return true;
-    return false;
-}
-
-/* OpenCL C has no recursion. A word in a comment only errs on the safe side. */
-static bool has_loop(const char *code)
-{
-    return has_word(code, "for") || has_word(code, "while") || has_word(code, "goto") ||
-           has_word(code, "include");
-}
-
 bool d0i_op_may_loop(const reducer *self)
 {
-    return self->own && (has_loop(self->own->combine) || has_loop(self->own->helpers));
+    return self->own && self->own->mentions.loops;
 }
 
 bool d0i_code_may_loop(const binding *self)
 {
-    return has_form(self, D0_TEAM_ROW) || has_loop(self->kernel->code) ||
-           has_loop(self->kernel->helpers) ||
+    return has_form(self, D0_TEAM_ROW) || self->kernel->mentions.loops ||
            (self->reduced && d0i_op_may_loop(&self->reduced->reducer));
 }
 
