@@ -37,9 +37,9 @@ static void *input_for(const reduction *what, int64_t count, seasoning extra)
     for (int64_t i = 0; i < count; i++) {
         /* Products stay far from overflow and from denormals, which a device may flush. */
         if (what->op == D0_PROD)
-            x[i] = 1 + x[i] * 0x1p-6f;
+            x[i] = 1 + x[i] * 0x1p-10f;
         else if (what->op == OWN_OP)
-            x[i] *= 0x1p-10f;
+            x[i] *= 0x1p-12f;
         else if (extra == WITH_TIES)
             x[i] = floorf(x[i]) + 0.5f;
     }
@@ -70,11 +70,13 @@ static void reduce_once(const trial *self, d0_op op, extents shape, seasoning ex
           seasoning_names[extra]);
     d0_array *x = split_array(what->type, D0_SHAPE(shape.rows, shape.columns), input.values);
     d0_array *result = reduce_values(value_kernel(), op, what->axis, x);
+    const void *expected = reduce_on_host(what->op, what->axis, input);
+    if (what->op == D0_PROD && extra == PLAIN && !isnormal(*(const float *)expected))
+        fail("the host's product is out of range, so a match would prove nothing");
     if (what->op == D0_MEAN && !self->divides_exactly)
         expect_means(result, input);
     else
-        expect_array("result", result, reduced_type(what->op, what->type),
-                     reduce_on_host(what->op, what->axis, input));
+        expect_array("result", result, reduced_type(what->op, what->type), expected);
 }
 
 static void check_reduction(const trial *self)
