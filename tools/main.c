@@ -73,7 +73,7 @@ static const subcommand subcommands[] = {
      "  --timeout SECONDS  after which a check counts as hung; 120\n"
      "  --jobs N           checks at a time; by default 1, or on a CPU up to 4\n"
      "\n"
-     "The first run takes about a minute, mostly to compile. The exit status is 1 if a check\n"
+     "The first run takes a minute or two, mostly to compile. The exit status is 1 if a check\n"
      "fails; a low speed never does.\n",
      environment_help, selftest_command},
 };
