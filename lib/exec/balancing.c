@@ -17,9 +17,13 @@ enum { MOST_MISSES = 64 };
 
 bool d0i_has_relief(const binding *bound_to)
 {
-    FOR_ARGS (arg, bound_to)
-        if (is_cut(arg) && arg->view.values->has_relief)
+    FOR_ARGS (arg, bound_to) {
+        const storage *values = is_cut(arg) ? arg->view.values : NULL;
+        /* Streamed relief has no buffers of the array's, but takes windows and scratch. */
+        if (values &&
+            (values->has_relief || (values->balance && values->balance->reliefs.count > 0)))
             return true;
+    }
     return false;
 }
 

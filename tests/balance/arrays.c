@@ -117,6 +117,14 @@ START_TEST(streamed_rows_are_streamed_on_the_helper)
     ck_assert_int_eq(TOTAL(bytes_to_device), ARRAY_BYTES);
     ck_assert_int_eq(COUNTER(0, bytes_to_device), (int64_t)(share_of(self, 0) * ARRAY_BYTES + 0.5));
     ck_assert_mem_eq(stored, self->host, sizeof stored);
+
+    /* A launch whose scratch the helper cannot get runs without relief. */
+    d0_array *sum;
+    gpu->fail_call(0, "clCreateBuffer", 1, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+    ASSERT_OK(sum_x(&sum, self));
+    ck_assert_int_eq(TOTAL(faults), 1);
+    ck_assert_double_eq(share_of(self, 0), 0.5);
+    assert_sum(self, sum);
     close_rig(self);
 }
 END_TEST

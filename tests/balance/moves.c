@@ -1,5 +1,4 @@
 /* When rows move, where to, and what must never notice. */
-#include "reference.h"
 #include "rig.h"
 
 #include <dim0/extend.h>
@@ -38,16 +37,10 @@ END_TEST
 static void run_loop(rig *self, d0_loop *loop, d0_array *sum)
 {
     enum { STEPS = 5 };
-    static float values[ELEMENTS];
     ASSERT_OK(d0_loop_run(loop, STEPS, NULL, NULL));
     for (int i = 0; i < STEPS; i++)
         stir_on_host(self);
-    for (int i = 0; i < ELEMENTS; i++)
-        values[i] = (float)self->host[i];
-    void *expected =
-        reference_reduce((host_matrix){D0_F32, ROWS, COLUMNS, values}, D0_SUM, D0_AXIS_ALL);
-    ASSERT_HOLDS(sum, expected);
-    free(expected);
+    assert_sum(self, sum);
 }
 
 START_TEST(a_loop_on_four_devices_keeps_its_bits_while_rows_move)
@@ -58,8 +51,7 @@ START_TEST(a_loop_on_four_devices_keeps_its_bits_while_rows_move)
     slow_down(self, FIRST | THIRD);
     ASSERT_OK(d0_loop_begin(&loop, self->runtime));
     ASSERT_OK(d0_launch(self->stir, D0_ARGS(d0_inout("x", self->x))));
-    ASSERT_OK(d0_reduce(&sum, make_kernel(self->runtime, D0_EXPRESSION, "x"), D0_SUM, D0_AXIS_ALL,
-                        D0_ARGS(d0_in("x", self->x), d0_result_type(D0_F32))));
+    ASSERT_OK(sum_x(&sum, self));
     ASSERT_OK(d0_loop_end(loop));
     REPEAT_UNTIL(self, share_of(self, 1) > 0.3 && share_of(self, 3) > 0.3,
                  run_loop(self, loop, sum));

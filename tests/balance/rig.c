@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include "reference.h"
+
 #include <stdlib.h>
 
 /* Of all the devices' kernels together, if all were slow. */
@@ -79,6 +81,23 @@ void stir(rig *self)
     ASSERT_OK(d0_launch(self->stir, D0_ARGS(d0_inout("x", self->x))));
     ASSERT_OK(d0_runtime_wait(self->runtime, D0_FOREVER));
     stir_on_host(self);
+}
+
+d0_status sum_x(d0_array **sum, rig *self)
+{
+    return d0_reduce(sum, make_kernel(self->runtime, D0_EXPRESSION, "x"), D0_SUM, D0_AXIS_ALL,
+                     D0_ARGS(d0_in("x", self->x), d0_result_type(D0_F32)));
+}
+
+void assert_sum(const rig *self, d0_array *sum)
+{
+    static float values[ELEMENTS];
+    for (int i = 0; i < ELEMENTS; i++)
+        values[i] = (float)self->host[i];
+    void *expected =
+        reference_reduce((host_matrix){D0_F32, ROWS, COLUMNS, values}, D0_SUM, D0_AXIS_ALL);
+    ASSERT_HOLDS(sum, expected);
+    free(expected);
 }
 
 double share_of(const rig *self, int device)

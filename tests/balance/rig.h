@@ -41,6 +41,10 @@ void stir_on_host(rig *self);
 /* Launches once, and waits. */
 void stir(rig *self);
 
+/* Launches a float32 sum of x; the second checks its bits. */
+d0_status sum_x(d0_array **sum, rig *self);
+void assert_sum(const rig *self, d0_array *sum);
+
 double share_of(const rig *self, int device);
 
 #define REPEAT_UNTIL(self, condition, step)                                                        \
