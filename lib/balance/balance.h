@@ -18,7 +18,7 @@ typedef VECTOR(relief) relief_list;
 
 typedef struct stake {
     int64_t own_rows;
-    double most_relief; /* as a share; lowered when the device's memory proves too small */
+    double most_relief; /* as a share; lowered for a while if its memory proves too small */
 } stake;
 
 typedef struct balance {

@@ -12,6 +12,9 @@
 static const double MOVED_BYTES_A_SECOND = 2e9;
 static const double SECONDS_A_MOVE = 5e-3;
 
+/* Memory that could not be had may have come free since. */
+static const double RELIEF_REGAINED_A_WEIGHING = 0.005;
+
 /* After so many launches in a row on other rows of the arrays, their relief ends. */
 enum { MOST_MISSES = 64 };
 
@@ -116,15 +119,15 @@ static double share_on(const home_cut *cut, const piece_list *pieces, int index)
     return share;
 }
 
-/* New buffers must fit beside those that they replace. Streamed rows need none. */
-static double most_relief(const home_cut *cut, const device *helper, double present)
+/* Streamed rows need no room. */
+static double room_for_more(const home_cut *cut, const device *helper)
 {
     const double bytes = (double)d0i_bytes_of_rows(cut, rows_of_pieces(&cut->pieces));
     double share = (double)larger(0, d0i_relief_room(helper, cut->crowding)) / bytes;
     FOR_PIECES (part, &cut->pieces)
         if (part->where != helper && part->windows.rows > 0)
             share += d0i_share_of_work(cut, part->rows);
-    return share > present ? share : present;
+    return share;
 }
 
 static d0_status fill_pans(balance *self, const home_cut *cut)
@@ -136,8 +139,8 @@ static d0_status fill_pans(balance *self, const home_cut *cut)
         one->own = share_on(cut, &cut->pieces, i);
         one->held = share_on(cut, &pieces, i);
         const double present = one->held > one->own ? one->held - one->own : 0;
-        const double room = most_relief(cut, &cut->bound_to->runtime->devices[i], present);
-        const double proven = self->stakes[i].most_relief;
+        const double room = present + room_for_more(cut, &cut->bound_to->runtime->devices[i]);
+        const double proven = self->stakes[i].most_relief += RELIEF_REGAINED_A_WEIGHING;
         one->most = one->own + (room < proven ? room : proven);
     }
     d0i_pieces_destroy(&pieces);
@@ -234,12 +237,23 @@ static d0_status join(const binding *bound_to, balance *self, const memory_list 
     return D0_OK;
 }
 
+/* After a move a relief gets one new buffer, if that fits beside those that it replaces. */
+static d0_status cut_for_relief(piece_list *pieces, const balance *self, const home_cut *cut,
+                                bool has_moved)
+{
+    TRY(d0i_relieve(pieces, cut, &self->reliefs, has_moved));
+    if (!has_moved || !d0i_relief_find_crowded(cut, pieces))
+        return D0_OK;
+    d0i_pieces_destroy(pieces);
+    return d0i_relieve(pieces, cut, &self->reliefs, false);
+}
+
 /* False if the relief has to end: it costs more than it saves, or the memory cannot be had. */
 static bool relieve(piece_list *pieces, memory_list *buffers, d0_event *call, balance *self,
                     const home_cut *cut)
 {
     const bool has_moved = some_are_behind(cut->bound_to, self);
-    if (d0i_relieve(pieces, cut, &self->reliefs, has_moved) != D0_OK ||
+    if (cut_for_relief(pieces, self, cut, has_moved) != D0_OK ||
         (cut->bound_to->runtime->balancing.measures &&
          !d0i_scales_charge(self->scales, recurring_seconds(cut->bound_to, self, pieces))))
         return false;
