@@ -44,8 +44,8 @@ include tests/layer/local.mk
 include tests/balance/local.mk
 include tests/failure/local.mk
 include tests/gpu_code/local.mk
+include tests/launches/local.mk
 include tests/vendors/local.mk
-include watchdog.mk
 if HAVE_IO
 include tests/io/local.mk
 include tests/zarr/local.mk
@@ -55,7 +55,7 @@ include tests/install/local.mk
 
 .PHONY: check-long check-long-io lint format fuzz
 
-check-long: check-long-core $(long_io_check) check-long-programs $(long_zarr_tests)
+check-long: check-long-core check-long-seams $(long_io_check) check-long-programs $(long_zarr_tests)
 
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)

@@ -61,10 +61,6 @@ D0_INLINE void d0_sync(void)
 #define D0_STRAY 0
 #define D0_TEAM local
 #define D0_MEMBER ((int)get_local_id(0))
-#define D0_EACH_CELL(i, rows, j, columns)                                                          \
-    for (int d0_cell = d0_member(), i, j;                                                          \
-         i = (uint)d0_cell / (uint)(columns), j = d0_cell - i * (columns), i < (rows);             \
-         d0_cell += D0_GROUP)
 
 D0_INLINE void d0_sync(void)
 {

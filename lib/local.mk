@@ -151,6 +151,10 @@ libdim0_la_SOURCES = \
 	lib/device/selection.h \
 	lib/device/settings.c \
 	lib/device/settings.h \
+	lib/device/slice_size.c \
+	lib/device/slice_size.h \
+	lib/device/slices.c \
+	lib/device/slices.h \
 	lib/device/spares.c \
 	lib/device/spares.h \
 	lib/device/stopwatch.c \
@@ -167,6 +171,8 @@ libdim0_la_SOURCES = \
 	lib/exec/balancing.h \
 	lib/exec/cutting.c \
 	lib/exec/cutting.h \
+	lib/exec/effort.c \
+	lib/exec/effort.h \
 	lib/exec/elements.c \
 	lib/exec/exactness.c \
 	lib/exec/exactness.h \
@@ -267,7 +273,7 @@ libdim0_la_LIBADD = $(OPENCL_LIBS)
 # current:revision:age, by Libtool's rules; it has nothing to do with the release number.
 libdim0_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
 
-cl/embedded.c: $(cl_files) $(srcdir)/cl/embed.awk
+cl/embedded.c: $(cl_files) $(srcdir)/cl/embed.awk $(srcdir)/lib/local.mk
 	$(AM_V_GEN)$(MKDIR_P) cl && $(AWK) -f $(srcdir)/cl/embed.awk $(cl_files) >$@.part && mv $@.part $@
 
 EXTRA_DIST += $(cl_files) cl/embed.awk

@@ -1,7 +1,3 @@
-libdim0_la_SOURCES += \
-	lib/device/slice_size.c lib/device/slice_size.h lib/device/slices.c lib/device/slices.h \
-	lib/exec/effort.c lib/exec/effort.h
-
 ## The arithmetic of slices is hidden in the library, so this has its own copy.
 if HAVE_CHECK
 check_PROGRAMS += tests/launches/suite
