@@ -72,7 +72,7 @@ static void identify(hardware *subject, const char *extensions)
     cl_uint slot = 0;
     if (strstr(extensions, "cl_khr_pci_bus_info") &&
         try_query(subject, QUERY_PCI_KHR, address, sizeof subject->address)) {
-        subject->has_address = true;
+        subject->has_address = subject->has_domain = true;
     } else if (strstr(extensions, "cl_amd_device_attribute_query") &&
                try_query(subject, QUERY_TOPOLOGY_AMD, topology, sizeof topology)) {
         for (int i = 1; i < 4; i++)
@@ -81,7 +81,7 @@ static void identify(hardware *subject, const char *extensions)
     } else if (strstr(extensions, "cl_nv_device_attribute_query") &&
                try_query(subject, QUERY_BUS_NV, &address[1], sizeof *address) &&
                try_query(subject, QUERY_SLOT_NV, &slot, sizeof slot)) {
-        (void)try_query(subject, QUERY_DOMAIN_NV, &address[0], sizeof *address);
+        subject->has_domain = try_query(subject, QUERY_DOMAIN_NV, &address[0], sizeof *address);
         address[2] = slot >> 3;
         address[3] = slot & 7;
         subject->has_address = true;
@@ -193,15 +193,67 @@ static cl_int add_platform(catalog *machine, cl_platform_id platform)
     return code;
 }
 
-/* Two devices of one platform are never the same: some drivers give all cards one address. */
+static bool same_uuid(const hardware *a, const hardware *b)
+{
+    return a->has_uuid && b->has_uuid && memcmp(a->uuid, b->uuid, sizeof a->uuid) == 0;
+}
+
+static bool same_slot(const hardware *a, const hardware *b)
+{
+    return a->has_address && b->has_address &&
+           memcmp(&a->address[1], &b->address[1], 3 * sizeof *a->address) == 0;
+}
+
+static bool same_address(const hardware *a, const hardware *b)
+{
+    return same_slot(a, b) && a->has_domain && b->has_domain && a->address[0] == b->address[0];
+}
+
+static bool same_slot_in_unknown_domain(const hardware *a, const hardware *b)
+{
+    return same_slot(a, b) && !(a->has_domain && b->has_domain);
+}
+
+static bool share_a_platform(const catalog *machine, size_t card, size_t other_card)
+{
+    const hardware *all = machine->items;
+    for (size_t i = 0; i < machine->count; i++)
+        for (size_t j = 0; j < machine->count && all[i].card == card; j++)
+            if (all[j].card == other_card && all[i].platform == all[j].platform)
+                return true;
+    return false;
+}
+
+/* Two devices of one platform are never one card: some drivers give all cards one address. */
+static void join_cards(catalog *machine, bool (*same)(const hardware *, const hardware *))
+{
+    hardware *all = machine->items;
+    for (size_t i = 0; i < machine->count; i++)
+        for (size_t j = i + 1; j < machine->count; j++) {
+            const size_t joining = all[j].card;
+            if (all[i].info.kind != all[j].info.kind || !same(&all[i], &all[j]) ||
+                share_a_platform(machine, all[i].card, joining))
+                continue;
+            for (size_t k = 0; k < machine->count; k++)
+                if (all[k].card == joining)
+                    all[k].card = all[i].card;
+        }
+}
+
+/* The surest evidence goes first, since a card takes one device of each platform. */
+static void find_cards(catalog *machine)
+{
+    for (size_t i = 0; i < machine->count; i++)
+        machine->items[i].card = i;
+    join_cards(machine, same_uuid);
+    join_cards(machine, same_address);
+    join_cards(machine, same_slot_in_unknown_domain);
+}
+
 static bool same_hardware(const hardware *a, const hardware *b)
 {
-    if (a->platform == b->platform || a->info.kind != b->info.kind)
-        return false;
-    return a->info.kind == D0_DEVICE_CPU ||
-           (a->has_address && b->has_address &&
-            memcmp(a->address, b->address, sizeof a->address) == 0) ||
-           (a->has_uuid && b->has_uuid && memcmp(a->uuid, b->uuid, sizeof a->uuid) == 0);
+    return a->platform != b->platform && a->info.kind == b->info.kind &&
+           (a->info.kind == D0_DEVICE_CPU || a->card == b->card);
 }
 
 /* A GPU goes to its vendor's driver. The CPU goes to whichever comes first, unless that one lacks
@@ -217,6 +269,7 @@ static bool preferred(const hardware *a, const hardware *b)
 
 static void mark_duplicates(catalog *machine)
 {
+    find_cards(machine);
     for (size_t i = 0; i < machine->count; i++) {
         hardware *subject = &machine->items[i];
         const hardware *best = subject;

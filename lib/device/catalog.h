@@ -16,9 +16,10 @@ typedef struct hardware {
     bool needs_even_grids; /* see grid_for in command.c */
     size_t max_parameter_bytes;
     size_t buffer_alignment; /* of a sub-buffer, in bytes */
-    bool has_address, has_uuid;
+    bool has_address, has_domain, has_uuid;
     uint32_t address[4]; /* PCI domain, bus, device, function */
     unsigned char uuid[16];
+    size_t card; /* equal for the devices that are the same hardware */
 } hardware;
 
 typedef struct catalog {
