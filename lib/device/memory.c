@@ -26,12 +26,6 @@ static d0_status create(memory **created, device *owner, size_t bytes)
     return D0_OK;
 }
 
-static void CL_CALLBACK end_loan(cl_mem buffer, void *lent)
-{
-    (void)buffer;
-    d0i_loan_release(lent);
-}
-
 /* The driver may use the host memory until it really destroys the buffer. */
 static d0_status create_buffer_over(memory *self, void *data, loan *lent)
 {
@@ -39,11 +33,10 @@ static d0_status create_buffer_over(memory *self, void *data, loan *lent)
     self->buffer = clCreateBuffer(self->device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR,
                                   self->bytes, data, &code);
     TRY(d0i_device_status(self->device, code, "clCreateBuffer"));
-    code = clSetMemObjectDestructorCallback(self->buffer, end_loan, d0i_loan_retain(lent));
+    code = d0i_lease_begin(&self->lease, self->buffer, lent);
     if (code != CL_SUCCESS) {
         clReleaseMemObject(self->buffer);
         self->buffer = NULL;
-        d0i_loan_release(lent);
     }
     return driver_status(code, "clSetMemObjectDestructorCallback", self->device->label);
 }
@@ -111,6 +104,7 @@ static void give_back(memory *self)
     if (!self->buffer || !d0i_spares_keep(owner, self->buffer, self->bytes)) {
         if (self->buffer)
             clReleaseMemObject(self->buffer);
+        owner->spares.released += self->buffer != NULL;
         owner->memory_used -= self->bytes;
     }
     pthread_mutex_unlock(&owner->memory_lock);
@@ -140,6 +134,22 @@ static d0_status book_or_wait(memory *self)
                 owner->label, self->bytes, free_bytes, info->memory);
 }
 
+/* The driver may have less than it reports, as when another process uses the card. */
+static d0_status create_or_wait(memory *self)
+{
+    device *owner = self->device;
+    const uint64_t released = owner->root->spares.released;
+    d0_status status = create_buffer(self);
+    if (status == D0_ERR_MEMORY && d0i_spares_give_way(owner->root, released))
+        status = create_buffer(self);
+    if (status != D0_ERR_MEMORY || owner->runtime->spares_arrays)
+        return status;
+    d0i_capture_spoil(owner->runtime->capture);
+    d0i_scheduler_drain(&owner->runtime->scheduler);
+    d0i_memory_drop_reserves(owner);
+    return d0i_spares_give_way(owner->root, released) ? create_buffer(self) : status;
+}
+
 d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
 {
     memory *self = *created = NULL;
@@ -151,12 +161,12 @@ d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
                     " bytes of memory a buffer",
                     bytes, owner->label, owner->hardware.info.max_buffer);
     TRY(create(&self, owner, bytes));
+    /* A lane that met a refusal could not free these itself. */
+    if (!owner->runtime->spares_arrays && atomic_exchange(&owner->root->spares.was_refused, false))
+        d0i_memory_drop_reserves(owner);
     d0_status status = book_or_wait(self);
     if (status == D0_OK && !self->buffer) {
-        const uint64_t released = owner->root->spares.released;
-        status = create_buffer(self);
-        if (status == D0_ERR_MEMORY && d0i_spares_give_way(owner->root, released))
-            status = create_buffer(self);
+        status = create_or_wait(self);
         if (status != D0_OK)
             give_back(self);
     }
@@ -292,6 +302,8 @@ void d0i_memory_release(memory *self)
             give_back(self);
         else if (self->buffer)
             clReleaseMemObject(self->buffer);
+        if (self->lease)
+            d0i_lease_give_notice(self->lease, !self->device->loss);
         if (self->owns_host)
             free(self->host);
         if (self->spill_total)

@@ -18,6 +18,7 @@ struct memory {
     atomic_int holders; /* the places of arrays that lie in it */
     _Atomic int64_t *spill_total; /* which counts its bytes */
     loan *loan;
+    lease *lease;    /* of a buffer that lies in host memory */
     memory *wrapped; /* the host block that this buffer is; the two are ordered as one */
 
     /* Under the scheduler's lock. */

@@ -45,6 +45,7 @@ d0_status d0i_notifier_start(notifier **started, d0_log_fn log, void *log_contex
     d0i_condition_init(&self->settled);
     list_init(&self->notices);
     list_init(&self->loans);
+    d0i_lease_watch_init(&self->leases);
     self->log = log;
     self->log_context = log_context;
     TRY(d0i_thread_start(&self->thread, deliver_notices, self, "dim0-callbacks"));
@@ -81,6 +82,7 @@ void d0i_notifier_stop(notifier *self)
     pthread_mutex_unlock(&self->lock);
     if (self->started)
         pthread_join(self->thread, NULL);
+    d0i_lease_watch_stop(&self->leases);
     /* The driver may yet end a loan, and needs the lock then. */
     pthread_mutex_lock(&self->lock);
     self->is_stopped = true;

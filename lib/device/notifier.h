@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/threads.h"
+#include "device/leases.h"
 
 /* The first field of a block from malloc, which is freed after delivery. */
 typedef struct notice {
@@ -21,6 +22,7 @@ typedef struct notifier {
     list notices;
     uint64_t posted_count, delivered_count;
     list loans;
+    lease_watch leases;
     d0_log_fn log;
     void *log_context;
     bool is_stopped; /* the last loan to end frees it */

@@ -86,8 +86,22 @@ void d0i_spares_stop(device *owner)
     release_all(owner);
 }
 
+/* NULL on any other thread than one of the device's own lanes. */
+static lane *calling_lane(device *owner)
+{
+    if (pthread_equal(owner->compute.thread, pthread_self()))
+        return &owner->compute;
+    return pthread_equal(owner->transfer.thread, pthread_self()) ? &owner->transfer : NULL;
+}
+
 bool d0i_spares_give_way(device *owner, uint64_t released_before)
 {
+    lane *refused = calling_lane(owner);
+    if (d0i_on_lane())
+        owner->spares.was_refused = true;
+    /* Nothing may be enqueued behind a failed command. */
+    if (refused && d0i_lane_catch_up(refused) != D0_OK)
+        return false;
     release_all(owner);
     return owner->spares.released != released_before;
 }

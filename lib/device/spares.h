@@ -21,7 +21,9 @@ typedef struct spare_pool {
     spare items[MOST_SPARES]; /* oldest first */
     int count;
     uint64_t bytes;
-    _Atomic uint64_t released; /* how many went back to the driver; read without the lock */
+    _Atomic uint64_t
+        released; /* buffers, spare or not, that went back to the driver; read without the lock */
+    atomic_bool was_refused; /* on a lane, since the planner last looked */
 
     /* The thread that gives unused ones back, on a device with memory of its own. */
     pthread_t sweeper;
@@ -34,8 +36,9 @@ d0_status d0i_spares_start(struct device *owner);
 /* Gives all back. Accepts a pool that was never started. */
 void d0i_spares_stop(struct device *owner);
 
-/* Gives all back, for a driver that is out of memory. True if any has gone, on whichever thread,
- * since `released` was `released_before`: a refusal from that time is then worth another try. */
+/* Gives all back, for a driver that is out of memory. A lane first finishes its earlier tasks,
+ * which may free more. True if any buffer has gone, on whichever thread, since `released` was
+ * `released_before`: a refusal from that time is then worth another try. */
 bool d0i_spares_give_way(struct device *owner, uint64_t released_before);
 
 /* The rest are under memory_lock. */

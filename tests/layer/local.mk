@@ -1,3 +1,5 @@
+libdim0_la_SOURCES += lib/device/leases.c lib/device/leases.h
+
 ## -rpath makes Libtool build a shared module although it is never installed.
 check_LTLIBRARIES += tests/layer/strict_gpu.la
 tests_layer_strict_gpu_la_SOURCES = \
@@ -53,13 +55,17 @@ TESTS += tests/layer/core_suite
 tests_layer_core_suite_SOURCES = \
 	tests/layer/core/asynchrony.c \
 	tests/layer/core/builds.c \
+	tests/layer/core/callbacks.c \
 	tests/layer/core/capacity.c \
+	tests/layer/core/crowding.c \
 	tests/layer/core/float64.c \
+	tests/layer/core/identity.c \
 	tests/layer/core/job.c \
 	tests/layer/core/job.h \
 	tests/layer/core/logs.c \
 	tests/layer/core/loops.c \
 	tests/layer/core/main.c \
+	tests/layer/core/overlap.c \
 	tests/layer/core/pinned.c \
 	tests/layer/core/spares.c \
 	tests/layer/core/streaming.c \

@@ -22,7 +22,7 @@ static void count_success(void *count, d0_status status, const char *message)
 START_TEST(launches_return_and_waits_time_out)
 {
     struct job job = open_job(_i ? "0,1" : "0");
-    static atomic_int successes;
+    atomic_int successes = 0;
     d0_event *event;
     gpu->hold(STRICT_GPU_ALL);
     d0_array *y = add(job, add(job, job.x, 1, NULL), 2, &event);
@@ -49,7 +49,7 @@ END_TEST
 START_TEST(work_ends_though_nobody_waits)
 {
     struct job job = open_job("0,1");
-    static atomic_int successes;
+    atomic_int successes = 0;
     d0_event *event;
     d0_array *sum;
     ASSERT_OK(d0_reduce(&sum, job.same, D0_SUM, D0_AXIS_ALL,
@@ -169,7 +169,7 @@ static void *close_job(void *argument)
 START_TEST(closing_waits_for_running_work)
 {
     struct caller caller = {.job = open_job("0,1")};
-    static atomic_int successes;
+    atomic_int successes = 0;
     d0_event *event;
     pthread_t thread;
     gpu->hold(1);

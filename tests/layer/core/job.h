@@ -53,5 +53,9 @@ void add_spare_tests(TCase *test_case);
 void add_waiting_tests(TCase *test_case);
 void add_pinned_tests(TCase *test_case);
 void add_float64_tests(TCase *test_case);
+void add_crowding_tests(TCase *test_case);
+void add_overlap_tests(TCase *test_case);
+void add_callback_tests(TCase *test_case);
+void add_identity_tests(TCase *test_case);
 
 #endif

@@ -146,7 +146,7 @@ START_TEST(devices_run_their_steps_at_once)
     const int slow = _i;
     const int fast = 1 - slow;
     struct job job = open_job("0,1");
-    static atomic_int held;
+    atomic_int held = 0;
     d0_loop *loop;
     ASSERT_OK(d0_loop_begin(&loop, job.runtime));
     ASSERT_OK(

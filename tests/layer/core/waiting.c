@@ -1,6 +1,9 @@
 /* How a lane waits for its device. */
 #include "job.h"
 
+#include <stdlib.h>
+#include <sys/resource.h>
+
 /* Leaves a launch in the queue of the held device. */
 static d0_array *add_held(struct job job)
 {
@@ -80,9 +83,65 @@ START_TEST(a_failure_that_only_the_wait_reports_loses_the_device)
 }
 END_TEST
 
+static int64_t sleeps(void)
+{
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_nvcsw;
+}
+
+/* A lane that spins would poll hundreds of times for each sleep in the process, this thread's naps
+ * included. One that dozes asks for a state and flushes once. */
+static void assert_lanes_doze(void)
+{
+    EVENTUALLY(TOTAL(empty_flushes) >= 20);
+    const int64_t sleeps_before = sleeps();
+    const int64_t polls_before = TOTAL(polls);
+    EVENTUALLY(TOTAL(polls) >= polls_before + 40);
+    const int64_t polls = TOTAL(polls) - polls_before;
+    ck_assert_int_le(polls, 4 * (sleeps() - sleeps_before));
+    ck_assert_int_eq(TOTAL(blocked_waits), 0);
+}
+
+enum { LAUNCH, PINNED_COPY, LOOP, KINDS_OF_WORK };
+
+START_TEST(long_work_is_awaited_asleep)
+{
+    enum { TALL = 150000, STEPS = 50 };
+    const int kind = _i / 2;
+    struct job job = open_job(_i % 2 ? "0,1" : "0");
+    const d0_arg in_place[] = {d0_in("x", job.x), d0_i32("k", 1), d0_out("d0_result", job.x)};
+    int32_t *host = ramp_values(TALL * COLUMNS, 0);
+    d0_array *borrowed;
+    ASSERT_OK(d0_array_borrow(&borrowed, job.runtime, D0_I32, D0_SHAPE(TALL, COLUMNS), D0_SPLIT,
+                              host, D0_READ, NULL, NULL));
+    d0_array *result = kind == PINNED_COPY ? make_ramp(job.runtime, TALL, COLUMNS) : job.x;
+    d0_loop *loop;
+    ASSERT_OK(d0_loop_begin(&loop, job.runtime));
+    ASSERT_OK(d0_launch(job.add, d0_args_of(in_place, COUNT_OF(in_place))));
+    ASSERT_OK(d0_loop_end(loop));
+    ASSERT_OK(d0_loop_run(loop, STEPS, NULL, NULL));
+    start_counting(job);
+    gpu->hold(0);
+    if (kind == LAUNCH)
+        ASSERT_OK(d0_launch(job.add, d0_args_of(in_place, COUNT_OF(in_place))));
+    else if (kind == PINNED_COPY)
+        result = add(job, borrowed, 0, NULL);
+    else
+        ASSERT_OK(d0_loop_run(loop, STEPS, NULL, NULL));
+    EVENTUALLY(COUNTER(0, empty_flushes) > 0 && COUNTER(1, unfinished_commands) == 0);
+    assert_lanes_doze();
+    gpu->resume(0);
+    assert_ramp(result, kind == LAUNCH ? STEPS + 1 : kind == LOOP ? 2 * STEPS : 0);
+    close_runtime(job.runtime);
+    free(host);
+}
+END_TEST
+
 void add_waiting_tests(TCase *test_case)
 {
     tcase_add_test(test_case, a_waiting_lane_starts_new_tasks_and_does_not_block);
+    tcase_add_loop_test(test_case, long_work_is_awaited_asleep, 0, 2 * KINDS_OF_WORK);
     tcase_add_test(test_case, a_cpu_is_left_to_its_driver);
     tcase_add_test(test_case, a_refused_flush_is_made_up_for);
     tcase_add_test(test_case, a_queue_that_seems_dead_is_asked_for_the_outcome);

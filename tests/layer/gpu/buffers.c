@@ -42,6 +42,12 @@ static uint64_t memory_left_by_others(uint64_t memory, uint64_t taken)
     return memory > taken ? memory - taken : 0;
 }
 
+static void count_bytes(int device, strict_gpu_traits traits, int64_t bytes)
+{
+    COUNT(device, live_bytes, bytes);
+    COUNT(device, unallocated_bytes, traits.allocates_late ? bytes : 0);
+}
+
 static bool reserve(int device, strict_gpu_traits traits, size_t size)
 {
     const uint64_t memory =
@@ -49,7 +55,7 @@ static bool reserve(int device, strict_gpu_traits traits, size_t size)
     lock_state();
     const bool has_room = size == 0 || fits(device, (int64_t)size, memory);
     if (has_room)
-        COUNT(device, live_bytes, (int64_t)size);
+        count_bytes(device, traits, (int64_t)size);
     unlock_state();
     return has_room;
 }
@@ -123,7 +129,7 @@ static cl_mem CL_API_CALL create(cl_context context_handle, cl_mem_flags flags, 
     if (handle)
         add_object(duplicate(&buffer, sizeof buffer));
     else
-        COUNT(device, live_bytes, -(int64_t)device_bytes);
+        count_bytes(device, traits, -(int64_t)device_bytes);
     COUNT(device, buffers_created, handle != NULL);
     if (handle && host && !(traits.cpu && buffer.host))
         COUNT(device, bytes_to_device, (int64_t)size);

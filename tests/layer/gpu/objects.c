@@ -68,7 +68,6 @@ void add_object(struct object *object)
     *link_to(object->handle) = object;
     count_at(object->device, kinds[object->kind].live, 1);
     COUNT(object->device, live_pinned_bytes, object->pinned_bytes);
-    COUNT(object->device, unallocated_bytes, object->unallocated_bytes);
     if (object->pinned_bytes) {
         object->next_pinned = pinned_buffers;
         pinned_buffers = object;
