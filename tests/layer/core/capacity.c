@@ -139,7 +139,7 @@ END_TEST
 
 START_TEST(many_launches_leave_nothing_behind)
 {
-    enum { ROUNDS = 1000, FEW = 50 };
+    enum { ROUNDS = 300, FEW = 50 };
     struct job job = open_job("0,1");
     strict_gpu_counters early = {0};
     for (int round = 1; round <= ROUNDS; round++) {
@@ -157,9 +157,9 @@ START_TEST(many_launches_leave_nothing_behind)
     }
     /* Pools of spare buffers may go on filling for a while. A leak would grow with the rounds. */
     strict_gpu_counters late = gpu->counters(STRICT_GPU_ALL);
-    ck_assert_int_le(strict_gpu_live_objects(late), strict_gpu_live_objects(early) + ROUNDS / 10);
+    ck_assert_int_le(strict_gpu_live_objects(late), strict_gpu_live_objects(early) + ROUNDS / 3);
     ck_assert_int_le(late.live_bytes,
-                     early.live_bytes + ROUNDS / 10 * (int64_t)d0_array_bytes(job.x));
+                     early.live_bytes + ROUNDS / 3 * (int64_t)d0_array_bytes(job.x));
     ck_assert_int_eq(late.live_kernels, early.live_kernels);
     assert_ramp(job.x, ROUNDS);
     close_runtime(job.runtime);

@@ -129,29 +129,30 @@ static void *resume_at_a_refusal(void *unused)
     return unused;
 }
 
-/* Two results fit at a time, and queued launches hold more. */
+/* Two arrays fit at a time, and queued fills hold more. */
 START_TEST(memory_that_queued_work_will_free_is_waited_for)
 {
-    enum { LAUNCHES = 8 };
+    enum { ARRAYS = 5, TALL = 3 * MIB / 2 / ROW_BYTES };
     leave(0, LEFT, _i);
     struct job job = open_job("0");
-    d0_array *x = make_ramp(job.runtime, 3 * MIB / 2 / ROW_BYTES, COLUMNS);
+    d0_array *x = NULL;
     pthread_t thread;
     start_counting(job);
     gpu->hold(0);
-    /* An early refusal makes the launch itself wait. */
+    /* An early refusal makes the call itself wait. */
     if (!_i)
         ck_assert_int_eq(pthread_create(&thread, NULL, resume_at_a_refusal, NULL), 0);
-    for (int i = 0; i < LAUNCHES; i++) {
-        d0_array *next = add(job, x, 1, NULL);
+    for (int i = 0; i < ARRAYS; i++) {
         d0_array_free(&x);
-        x = next;
+        x = split_array(job.runtime, D0_I32, D0_SHAPE(TALL, COLUMNS), NULL);
+        ASSERT_OK(d0_array_fill(x, &(int32_t){i}));
     }
     if (_i)
         resume_at_a_refusal(NULL);
     else
         pthread_join(thread, NULL);
-    assert_ramp(x, LAUNCHES);
+    ASSERT_OK(d0_runtime_wait(job.runtime, D0_FOREVER));
+    ck_assert_int_eq(sum_of(job, x), (ARRAYS - 1) * TALL * COLUMNS);
     assert_unharmed(job);
 }
 END_TEST

@@ -18,6 +18,8 @@ d0_options options_for(const char *devices)
     d0_options options = D0_INIT(d0_options);
     options.devices = devices;
     options.log = note_warning;
+    /* Rows that moved with the timing would upset the counts. */
+    options.balance = D0_BALANCE_NEVER;
     logged[0] = '\0';
     return options;
 }

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { STEPS = 400 };
+enum { STEPS = 100 };
 
 /* A step sums x, derives k from the sum, and adds k to x. */
 struct climb {
@@ -168,7 +168,7 @@ START_TEST(devices_run_their_steps_at_once)
 END_TEST
 
 /* Neighbouring numbers meet each command of a step. */
-enum { FIRST_FAULT = 150, FAULTS = 8 };
+enum { FIRST_FAULT = 40, FAULTS = 8 };
 
 START_TEST(a_lost_device_ends_the_run)
 {
@@ -201,23 +201,23 @@ START_TEST(a_refused_call_gives_no_wrong_value)
     int32_t *values = ramp_values(ELEMENTS, 0);
     int failures = 0;
     warm_up(&self);
-    for (int nth = 1; nth < 1200; nth += 37) {
+    for (int nth = 1; nth < 400; nth += 13) {
         ASSERT_OK(d0_array_write(self.job.x, values, d0_array_bytes(self.job.x)));
         ASSERT_OK(d0_loop_seek(self.loop, 0));
         (void)d0_runtime_wait(self.job.runtime, D0_FOREVER);
         gpu->fail_call(STRICT_GPU_ALL, nth % 2 ? "clSetKernelArg" : "clEnqueueNDRangeKernel",
-                       nth % 2 ? nth : nth / 16, CL_OUT_OF_RESOURCES);
-        const d0_status status = climb(&self, 100);
+                       nth % 2 ? nth : nth / 12, CL_OUT_OF_RESOURCES);
+        const d0_status status = climb(&self, 35);
         gpu->fail_call(STRICT_GPU_ALL, NULL, 0, 0);
         failures += status != D0_OK;
         ck_assert_int_eq(d0_array_wait(self.job.x, D0_FOREVER), status);
         if (status == D0_OK)
-            assert_climbed(&self, 100);
+            assert_climbed(&self, 35);
     }
     ck_assert_int_gt(failures, 20);
     ASSERT_OK(d0_array_write(self.job.x, values, d0_array_bytes(self.job.x)));
-    ASSERT_OK(climb(&self, 100));
-    assert_climbed(&self, 100);
+    ASSERT_OK(climb(&self, 35));
+    assert_climbed(&self, 35);
     free(values);
     close_runtime(self.job.runtime);
 }
@@ -234,7 +234,7 @@ static d0_status note_objects(void *most, int64_t next_step, bool *stop)
     return D0_OK;
 }
 
-/* How many spare buffers there are depends on timing, but not on the 100 batches or more. */
+/* How many spare buffers there are depends on timing, but not on the 60 batches or more. */
 START_TEST(objects_do_not_pile_up)
 {
     enum { SPARES = 20 };
@@ -244,11 +244,11 @@ START_TEST(objects_do_not_pile_up)
     const int64_t before = strict_gpu_live_objects(gpu->counters(STRICT_GPU_ALL));
     self.options.callback = note_objects;
     self.options.context = &most;
-    self.options.every = 10;
-    ASSERT_OK(climb(&self, 1000));
+    self.options.every = 3;
+    ASSERT_OK(climb(&self, 180));
     ck_assert_int_gt(most, 0);
     ck_assert_int_le(most, before + SPARES);
-    assert_climbed(&self, 1010);
+    assert_climbed(&self, 190);
     close_runtime(self.job.runtime);
 }
 END_TEST

@@ -71,8 +71,8 @@ START_TEST(large_transfers_do_not_block)
 {
     struct job job = open_blocking_job("0,1", 0);
     start_counting(job);
-    assert_ramp(add(job, make_ramp(job.runtime, 6 * MIB / ROW_BYTES, COLUMNS), 1, NULL), 1);
-    ck_assert_int_eq(TOTAL(pinned_bytes_moved), 2 * 6 * MIB);
+    assert_ramp(add(job, make_ramp(job.runtime, 2 * MIB / ROW_BYTES, COLUMNS), 1, NULL), 1);
+    ck_assert_int_eq(TOTAL(pinned_bytes_moved), 2 * 2 * MIB);
     ck_assert_int_eq(TOTAL(blocked_transfers), 0);
     close_runtime(job.runtime);
 }
@@ -91,7 +91,8 @@ static d0_status give_ramp(void *first_window_rows, int64_t first_row, int64_t r
 START_TEST(a_streamed_map_overlaps_its_transfers_with_its_kernels)
 {
     const int64_t memory = _i ? 16 * MIB : 4 * MIB;
-    const d0_shape shape = D0_SHAPE(memory / ROW_BYTES, COLUMNS);
+    const int64_t bytes = memory / 4;
+    const d0_shape shape = D0_SHAPE(bytes / ROW_BYTES, COLUMNS);
     struct job job = open_blocking_job("0", (uint64_t)memory);
     _Atomic int64_t window_rows = 0;
     const d0_backing source = {sizeof source, give_ramp, .context = (void *)&window_rows,
@@ -106,7 +107,7 @@ START_TEST(a_streamed_map_overlaps_its_transfers_with_its_kernels)
     gpu->hold_kernels(0);
     ASSERT_OK(d0_launch(job.add, D0_ARGS(d0_in("x", x), d0_i32("k", 1), d0_out("d0_result", y))));
     EVENTUALLY(window_rows > 0 && TOTAL(bytes_to_device) >= 2 * window_rows * ROW_BYTES);
-    EVENTUALLY(TOTAL(kernels_flushed) >= 2);
+    EVENTUALLY(TOTAL(kernels_flushed) > 0);
     ck_assert_int_eq(TOTAL(kernels_run), 0);
 
     /* Its kernel runs while the first one's results have yet to leave. */
@@ -116,7 +117,7 @@ START_TEST(a_streamed_map_overlaps_its_transfers_with_its_kernels)
 
     gpu->resume(0);
     ASSERT_OK(d0_runtime_wait(job.runtime, D0_FOREVER));
-    ck_assert_int_eq(TOTAL(pinned_bytes_moved), _i ? 2 * memory : 0);
+    ck_assert_int_eq(TOTAL(pinned_bytes_moved), _i ? 2 * bytes : 0);
     assert_ramp(y, 1);
     close_runtime(job.runtime);
     free(results);

@@ -69,9 +69,9 @@ END_TEST
 
 START_TEST(small_devices_stream_through_pinned_memory)
 {
-    enum { TALL = 700001 };
+    enum { TALL = 300001 };
     gpu->set_traits(STRICT_GPU_ALL,
-                    (strict_gpu_traits){.memory = 24 * MIB, .max_buffer = 3 * MIB + 1001});
+                    (strict_gpu_traits){.memory = 16 * MIB, .max_buffer = 3 * MIB + 1001});
     struct job job = open_job(_i ? "0,1" : "0");
     d0_array *x = make_ramp(job.runtime, TALL, COLUMNS);
     start_counting(job);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LIMIT = 256 << 10, TALL = 40000, TALL_BYTES = TALL * COLUMNS * sizeof(int32_t) };
+enum { LIMIT = 256 << 10, TALL = 12000, TALL_BYTES = TALL * COLUMNS * sizeof(int32_t) };
 
 static struct job open_limited_job(const char *devices)
 {
