@@ -105,12 +105,11 @@ START_TEST(the_command_shows_duplicates)
         "\"duplicate_of\": null}",           "\"index\": 2, \"selected\": true",
         "\"duplicate_of\": null}",           "the same hardware as device 1",
     };
-    // NOLINTNEXTLINE(cert-env33-c)
-    FILE *output =
-        popen("export POCL_DEVICES='pthread pthread pthread' STRICT_GPU_PLATFORM=0,1,1 "
-              "STRICT_GPU_PCI=khronos=0:c1:0.0,amd=0:c1:0.0,amd=1:c1:0.0; "
-              "dim0=$abs_top_builddir/tools/dim0; \"$dim0\" devices --json && \"$dim0\" devices",
-              "r");
+    static const char script[] =
+        "export POCL_DEVICES='pthread pthread pthread' STRICT_GPU_PLATFORM=0,1,1 "
+        "STRICT_GPU_PCI=khronos=0:c1:0.0,amd=0:c1:0.0,amd=1:c1:0.0; "
+        "dim0=$abs_top_builddir/tools/dim0; \"$dim0\" devices --json && \"$dim0\" devices";
+    FILE *output = popen(script, "r"); // NOLINT(cert-env33-c)
     ck_assert_ptr_nonnull(output);
     char text[8192];
     text[fread(text, 1, sizeof text - 1, output)] = '\0';

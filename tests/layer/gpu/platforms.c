@@ -43,7 +43,7 @@ static cl_int CL_API_CALL get_ids(cl_uint room, cl_platform_id *found, cl_uint *
     for (int number = 1; number <= STRICT_GPU_LAST_PLATFORM && !code; number++) {
         if (first_device_of(number) == NO_DEVICE)
             continue;
-        if (count < room)
+        if (found && count < room)
             found[count] = simulated_platform(number);
         count++;
     }
