@@ -115,6 +115,8 @@ libdim0_la_SOURCES = \
 	lib/device/foreign.h \
 	lib/device/lane.c \
 	lib/device/lane.h \
+	lib/device/leases.c \
+	lib/device/leases.h \
 	lib/device/lockstep.c \
 	lib/device/lockstep.h \
 	lib/device/marker.c \

@@ -66,6 +66,7 @@ enum {
     D0_NO_DISK_CACHE = 2,
     D0_KEEP_STATS = 4,  /* for stats.h */
     D0_PRINT_STATS = 8, /* and print them on standard error at the close, as DIM0_STATS=1 does */
+    D0_NO_PINNED_MEMORY = 16, /* as DIM0_NO_PINNED_MEMORY=1: for drivers that mishandle it */
 };
 
 /* Start it with D0_INIT(d0_options). A field left at zero takes the variable named beside it, and

@@ -44,6 +44,9 @@ driver_code d0i_driver_code(cl_int code)
 
 void d0i_driver_report(cl_int code, const char *call, const char *device_label)
 {
-    d0_error_set(D0_ERR_DRIVER, "%s failed on %s: %s", call, device_label,
-                 d0i_driver_code(code).chars);
+    const char *advice = code == CL_MEM_OBJECT_ALLOCATION_FAILURE
+                             ? "; if other programs use it, set DIM0_MEMORY_LIMIT to what is free"
+                             : "";
+    d0_error_set(D0_ERR_DRIVER, "%s failed on %s: %s%s", call, device_label,
+                 d0i_driver_code(code).chars, advice);
 }

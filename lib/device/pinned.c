@@ -64,7 +64,8 @@ bool d0i_pinned_prepare(lane *self, size_t bytes)
 {
     /* The waits would keep a compute lane from queueing kernels. */
     if (bytes < SMALLEST_COPY_BYTES || self != &self->device->transfer ||
-        self->device->hardware.info.shares_host_memory || self->cannot_pin)
+        self->device->hardware.info.shares_host_memory || self->cannot_pin ||
+        self->runtime->never_pins)
         return false;
     /* Mapping blocks, which behind a failed command might be for ever. */
     if (!self->pinned && d0i_lane_catch_up(self) == D0_OK && !make_ring(self)) {
@@ -136,9 +137,7 @@ d0_status d0i_pinned_copy(task *work, location to, location from, size_t bytes)
 {
     /* The host's copying is outside the queue's order. Earlier commands may still be using the
      * ring, or writing the host memory that this one reads. */
-    TRY(d0i_lane_catch_up(work->lane));
-    for (size_t i = 0; i < work->markers.count; i++)
-        TRY(d0i_lane_await(work->lane, &work->markers.items[i]));
+    TRY(d0i_lane_settle(work->lane, work));
 
     const pinned_ring *ring = work->lane->pinned;
     const location host = to.block->device ? from : to;

@@ -19,6 +19,10 @@ static bool includes_a_file(const char *source)
     return false;
 }
 
+/* Drivers add these to every build, so one run with fast math would spoil all later ones. */
+static const char *const OPTION_VARIABLES[] = {"POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS",
+                                               "AMD_OCL_BUILD_OPTIONS_APPEND"};
+
 /* NULL if the program is not to be kept: a file that it includes could change unnoticed. */
 static char *cache_key(const device *target, const program_source *source)
 {
@@ -27,6 +31,11 @@ static char *cache_key(const device *target, const program_source *source)
     d0i_text_format(&key, "%s\n%s\n%s\n%s\n%s\nfloat64 %d\n%s\n", subject->info.platform,
                     subject->version, subject->info.vendor, subject->info.name,
                     subject->info.driver, subject->info.float64, d0i_build_options(target, source));
+    for (size_t i = 0; i < sizeof OPTION_VARIABLES / sizeof *OPTION_VARIABLES; i++) {
+        const char *options = getenv(OPTION_VARIABLES[i]);
+        if (options && *options)
+            d0i_text_format(&key, "%s=%s\n", OPTION_VARIABLES[i], options);
+    }
     d0i_text_add(&key, source->text);
     for (size_t i = 0; i < source->part_count; i++)
         d0i_text_add(&key, source->parts[i]);

@@ -14,8 +14,13 @@ static device *add_device(d0_runtime *runtime, const pick *picked, const d0_opti
 {
     device *self = d0i_device_add(runtime, picked->subject);
     d0_device_info *info = &self->hardware.info;
-    snprintf(self->label, sizeof self->label, "device %d (%s)", self->index,
-             picked->subject->info.name);
+    const d0_device_info *listed = &picked->subject->info;
+    /* Cards of one model have one name, and a message must point at the right one. */
+    if (listed->index < 0 || listed->index == self->index)
+        snprintf(self->label, sizeof self->label, "device %d (%s)", self->index, listed->name);
+    else
+        snprintf(self->label, sizeof self->label, "device %d (%s; the machine's %d)", self->index,
+                 listed->name, listed->index);
     info->weight = picked->weight;
     info->float64_only = picked->float64_only;
     info->memory /= (uint64_t)sharers;

@@ -40,6 +40,7 @@ d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings,
     d0_runtime *runtime = *created;
     runtime->has_memory_limit = settings->memory_limit > 0;
     runtime->prints_stats = (settings->flags & D0_PRINT_STATS) != 0;
+    runtime->never_pins = (settings->flags & D0_NO_PINNED_MEMORY) != 0;
     runtime->cache_directory = d0i_settings_cache_directory(settings);
     TRY(queues ? d0i_roster_adopt(runtime, settings, queues, queue_count)
                : d0i_roster_choose(runtime, settings));
@@ -61,6 +62,7 @@ d0_status d0i_runtime_create_child(d0_runtime **created, device *root, int sibli
     d0_runtime *child = *created;
     child->parent = parent;
     child->monitor = parent->monitor;
+    child->never_pins = parent->never_pins;
     child->has_memory_limit = parent->has_memory_limit;
     child->cache_directory = parent->cache_directory ? strdup(parent->cache_directory) : NULL;
     pthread_mutex_lock(&parent->handle_lock);

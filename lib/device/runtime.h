@@ -20,7 +20,7 @@ typedef VECTOR(memory *) memory_list;
 typedef struct device {
     d0_runtime *runtime;
     int index;
-    char label[160];   /* for messages */
+    char label[192];   /* for messages */
     hardware hardware; /* its info is this runtime's view: its weight and share of memory */
     bool is_sub_device;
     int queue_number; /* no other in the process has it */
@@ -71,6 +71,7 @@ struct d0_runtime {
     int children_made;            /* under handle_lock */
     monitor *monitor;             /* may be NULL; a child has its parent's */
     bool prints_stats;
+    bool never_pins;
     bool routes_float64;
     char *fallback;
     char *cache_directory;

@@ -62,11 +62,12 @@ static d0_status parse_balance(d0_balance *balance, const char *value)
     return FAIL(D0_ERR_ARGUMENT, "DIM0_BALANCE is '%s': expected auto, always or never", value);
 }
 
-static d0_status parse_stats(uint32_t *flags, const char *value)
+static d0_status read_switch(uint32_t *flags, uint32_t flag, const char *name)
 {
-    if (strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
-        return FAIL(D0_ERR_ARGUMENT, "DIM0_STATS is '%s': expected 1 or 0", value);
-    *flags |= value[0] == '1' ? D0_PRINT_STATS : 0;
+    const char *value = variable(name);
+    if (value && strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
+        return FAIL(D0_ERR_ARGUMENT, "%s is '%s': expected 1 or 0", name, value);
+    *flags |= value && value[0] == '1' ? flag : 0;
     return D0_OK;
 }
 
@@ -74,12 +75,11 @@ static d0_status apply_environment(d0_options *settings)
 {
     const char *limit = variable("DIM0_MEMORY_LIMIT");
     const char *shape = variable("DIM0_KERNEL_SHAPE");
-    const char *stats = variable("DIM0_STATS");
     const char *balance = variable("DIM0_BALANCE");
     if (balance && settings->balance == D0_BALANCE_DEFAULT)
         TRY(parse_balance(&settings->balance, balance));
-    if (stats)
-        TRY(parse_stats(&settings->flags, stats));
+    TRY(read_switch(&settings->flags, D0_PRINT_STATS, "DIM0_STATS"));
+    TRY(read_switch(&settings->flags, D0_NO_PINNED_MEMORY, "DIM0_NO_PINNED_MEMORY"));
     if (!settings->trace)
         settings->trace = variable("DIM0_TRACE");
     if (!settings->devices)
@@ -98,8 +98,9 @@ d0_status d0i_settings_resolve(d0_options *settings, const d0_options *given)
     *settings = D0_INIT(d0_options);
     if (given)
         TRY(d0i_sized_read(settings, sizeof *settings, given, "d0_options"));
-    uint32_t unknown = settings->flags & ~(uint32_t)(D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE |
-                                                     D0_KEEP_STATS | D0_PRINT_STATS);
+    uint32_t unknown =
+        settings->flags & ~(uint32_t)(D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE | D0_KEEP_STATS |
+                                      D0_PRINT_STATS | D0_NO_PINNED_MEMORY);
     if (unknown)
         return FAIL(D0_ERR_ARGUMENT, "the options have unknown flags: 0x%x", unknown);
     if ((unsigned)settings->kernel_shape > D0_KERNEL_SHAPE_GPU)

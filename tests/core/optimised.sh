@@ -3,5 +3,4 @@
 # shellcheck source=run.sh
 . "${abs_top_srcdir:?}/tests/core/run.sh"
 unset POCL_EXTRA_BUILD_FLAGS
-export DIM0_CACHE_DIR="${DIM0_CACHE_DIR%-unoptimised}"
 CK_INCLUDE_TAGS=$optimised_tags CK_FORK=no run_core_suite layer-only

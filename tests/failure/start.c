@@ -45,6 +45,15 @@ START_TEST(a_listed_device_that_cannot_start_keeps_its_index_and_gets_no_work)
 }
 END_TEST
 
+START_TEST(a_message_gives_the_index_in_the_machine_too)
+{
+    gpu->fail_call(3, "clCreateContext", 1, CL_OUT_OF_RESOURCES);
+    close_runtime(open_job("2,3").runtime);
+    assert_warned("device 1 (");
+    assert_warned("; the machine's 3)");
+}
+END_TEST
+
 START_TEST(the_automatic_choice_goes_on_without_it)
 {
     gpu->fail_call(1, steps[_i].function, steps[_i].nth, CL_OUT_OF_RESOURCES);
@@ -93,6 +102,7 @@ void add_start_tests(TCase *test_case)
     tcase_add_loop_test(test_case,
                         a_listed_device_that_cannot_start_keeps_its_index_and_gets_no_work, 0,
                         2 * COUNT_OF(steps));
+    tcase_add_test(test_case, a_message_gives_the_index_in_the_machine_too);
     tcase_add_loop_test(test_case, the_automatic_choice_goes_on_without_it, 0, 2);
     tcase_add_test(test_case, if_none_starts_the_error_gives_each_cause);
     tcase_add_test(test_case, losing_the_last_device_after_a_skipped_one_hangs_nothing);

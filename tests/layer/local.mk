@@ -1,5 +1,3 @@
-libdim0_la_SOURCES += lib/device/leases.c lib/device/leases.h
-
 ## -rpath makes Libtool build a shared module although it is never installed.
 check_LTLIBRARIES += tests/layer/strict_gpu.la
 tests_layer_strict_gpu_la_SOURCES = \

@@ -23,10 +23,7 @@ LAYER = BUILD / "tests/layer/.libs/strict_gpu.so"
 HANG_SECONDS = 600
 
 # For few kernels on much data: "make check" otherwise leaves kernels unoptimised.
-OPTIMISED = {
-    "POCL_EXTRA_BUILD_FLAGS": "",
-    "DIM0_CACHE_DIR": str(BUILD / "tests/scratch/dim0-cache"),
-}
+OPTIMISED = {"POCL_EXTRA_BUILD_FLAGS": ""}
 
 
 def npy_bytes(array):

@@ -29,8 +29,6 @@ case ${CHECK_THOROUGHLY:-0}:${test_target:-.log} in
 0:*.log | 0:check-threads)
     if [ "${CHECK_OPTIMISED:-}" != 1 ]; then
         export POCL_WORK_GROUP_SPECIALIZATION=0 POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable
-        # dim0 cannot tell these binaries from optimised ones.
-        DIM0_CACHE_DIR=$test_scratch/dim0-cache-unoptimised
     fi
     test_script=$abs_top_srcdir/tests/support/lean-pocl.sh
     test_pocl=$POCL_CACHE_DIR/lean-$(cksum <"$test_script" | cut -d ' ' -f 1)

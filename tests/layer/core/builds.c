@@ -136,6 +136,11 @@ START_TEST(a_second_runtime_compiles_nothing_unless_it_must)
     ck_assert_int_eq(TOTAL(faults), 1);
     ck_assert_int_eq(TOTAL(source_builds), 1);
 
+    setenv("AMD_OCL_BUILD_OPTIONS_APPEND", "-cl-fast-relaxed-math", 1);
+    run_with_cache(folder, 0);
+    unsetenv("AMD_OCL_BUILD_OPTIONS_APPEND");
+    ck_assert_int_eq(TOTAL(binary_builds), 0);
+
     /* To the core, this is another model of device. */
     gpu->set_traits(0, (strict_gpu_traits){.no_fp64 = true});
     run_with_cache(folder, 0);

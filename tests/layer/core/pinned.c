@@ -57,6 +57,19 @@ START_TEST(large_copies_of_any_size_are_pinned)
 }
 END_TEST
 
+START_TEST(pinning_can_be_switched_off)
+{
+    d0_options options = options_for("0");
+    options.flags |= _i == 0 ? D0_NO_PINNED_MEMORY : 0;
+    setenv("DIM0_NO_PINNED_MEMORY", _i == 0 ? "0" : "1", 1);
+    struct job job = open_job_with(options);
+    unsetenv("DIM0_NO_PINNED_MEMORY");
+    ASSERT_OK(try_round_trip(job, MIB));
+    ck_assert_int_eq(TOTAL(live_pinned_bytes), 0);
+    close_runtime(job.runtime);
+}
+END_TEST
+
 START_TEST(a_cpu_pins_nothing)
 {
     gpu->set_traits(0, (strict_gpu_traits){.cpu = true});
@@ -179,6 +192,7 @@ END_TEST
 void add_pinned_tests(TCase *test_case)
 {
     tcase_add_test(test_case, large_copies_of_any_size_are_pinned);
+    tcase_add_loop_test(test_case, pinning_can_be_switched_off, 0, 2);
     tcase_add_test(test_case, a_cpu_pins_nothing);
     tcase_add_loop_test(test_case, small_devices_stream_through_pinned_memory, 0, 2);
     tcase_add_test(test_case, queued_copies_do_not_overwrite_each_other);
