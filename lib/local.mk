@@ -67,6 +67,8 @@ libdim0_la_SOURCES = \
 	lib/array/staging.h \
 	lib/array/storage.c \
 	lib/array/storage.h \
+	lib/array/succession.c \
+	lib/array/succession.h \
 	lib/array/transfer.c \
 	lib/array/transfer.h \
 	lib/array/type.c \
@@ -113,6 +115,8 @@ libdim0_la_SOURCES = \
 	lib/device/event.h \
 	lib/device/foreign.c \
 	lib/device/foreign.h \
+	lib/device/health.c \
+	lib/device/health.h \
 	lib/device/lane.c \
 	lib/device/lane.h \
 	lib/device/leases.c \

@@ -5,6 +5,7 @@ tools_libcommon_la_SOURCES = \
 	tools/common/console.c tools/common/console.h \
 	tools/common/interrupt.c tools/common/interrupt.h \
 	tools/common/operand.c tools/common/operand.h \
+	tools/common/recovery.c tools/common/recovery.h \
 	tools/common/text.c tools/common/text.h
 PROGRAM_LIBS = tools/libcommon.la libdim0-io.la libdim0.la
 

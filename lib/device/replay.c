@@ -183,13 +183,23 @@ static bool keeps_time(const player *self)
     return parts->count == 0 || parts->items[0]->lane->device == self->where;
 }
 
+/* The other lanes get the cause if this one cannot begin. */
+static d0_status begin_playing(player *self, task *work)
+{
+    d0_status status = d0i_task_mark(work);
+    if (status == D0_OK)
+        status = d0i_lane_settle(work->lane, work);
+    if (status != D0_OK)
+        d0i_lockstep_break(&self->shared->lanes, status);
+    return status;
+}
+
 static d0_status play(step *action, task *work)
 {
     player *self = (player *)action;
     const script *given = &self->shared->script;
-    TRY(d0i_task_mark(work));
-    TRY(d0i_lane_settle(work->lane, work));
     self->has_played = true;
+    TRY(begin_playing(self, work));
     const double start = d0i_clock_seconds();
     const bool has_switched =
         !calls_host_functions(&given->step) && d0i_lane_use_quick_queue(work->lane);

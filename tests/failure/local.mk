@@ -1,11 +1,3 @@
-libdim0_la_SOURCES += \
-	lib/array/succession.c lib/array/succession.h \
-	lib/device/health.c lib/device/health.h
-
-if HAVE_IO
-tools_libcommon_la_SOURCES += tools/common/recovery.c tools/common/recovery.h
-endif
-
 if HAVE_CHECK
 check_PROGRAMS += tests/failure/suite
 TESTS += tests/failure/suite

@@ -155,6 +155,16 @@ START_TEST(calls_may_fail)
 }
 END_TEST
 
+/* Markers frame a replay, and a sample of the calls would mostly miss them. */
+START_TEST(any_marker_may_be_refused)
+{
+    run_sweep(&workloads[_i], (sweep){.function = "clEnqueueMarkerWithWaitList",
+                                      .code = CL_OUT_OF_RESOURCES,
+                                      .stride = 1,
+                                      .is_fresh = true});
+}
+END_TEST
+
 START_TEST(any_command_may_fail)
 {
     sweep_commands(_i, CL_OUT_OF_RESOURCES);
@@ -196,6 +206,8 @@ void add_sweep_cases(Suite *suite, bool is_long)
         } else {
             tcase_add_loop_test(test_case, calls_may_fail, i, i + 1);
             tcase_add_loop_test(test_case, any_command_may_fail, i, i + 1);
+            if (workloads[i].has_flag)
+                tcase_add_loop_test(test_case, any_marker_may_be_refused, i, i + 1);
         }
     }
     if (!is_long)
