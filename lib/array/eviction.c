@@ -146,3 +146,14 @@ bool d0i_evict_idle(device *where)
 {
     return evict(where, AN_IDLE_ONE);
 }
+
+void d0i_evict_relief(device *where, int64_t bytes)
+{
+    bool has_freed = false;
+    while (where->relief_bytes > 0 && d0i_relief_room(where, 0) < bytes &&
+           evict(where, ONE_WITH_RELIEF))
+        has_freed = true;
+    /* The buffers come free only when their rows have left. */
+    if (has_freed)
+        d0i_scheduler_drain(&where->runtime->scheduler);
+}

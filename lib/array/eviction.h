@@ -17,4 +17,7 @@ bool d0i_evict_idle(device *where);
 /* From this storage, whose rows no planned task may be about to write. */
 bool d0i_evict_from(storage *values, device *where);
 
+/* Before a buffer for an array's own rows: other arrays' relief leaves if it takes that room. */
+void d0i_evict_relief(device *where, int64_t bytes);
+
 #endif

@@ -53,14 +53,6 @@ d0_status d0i_relief_place(d0_event *call, storage *values, range rows, device *
     return status;
 }
 
-static bool is_only_copy(const storage *values, const segment *part, int slot)
-{
-    for (int other = 0; other <= backing_slot(values); other++)
-        if (part->copies[other].valid != (other == slot))
-            return false;
-    return true;
-}
-
 /* Rows whose home is lost, or has had to give up their place, stay. */
 static bool can_leave(const storage *values, const segment *part, int slot)
 {
@@ -92,7 +84,7 @@ static d0_status leave(d0_event *errand, storage *values, segment *part, int slo
 {
     location at;
     d0i_capture_spoil(values->runtime->capture);
-    if (is_only_copy(values, part, slot))
+    if (part->copies[slot].valid)
         TRY(d0i_stage(&at, errand, values, part->rows, &values->runtime->devices[part->home],
                       D0_READ, NULL));
     d0i_copy_place(&part->copies[slot], (location){0});
@@ -106,7 +98,10 @@ static d0_status recall(d0_event *errand, storage *values, const memory_list *ke
     d0i_storage_tidy(values);
     FOR_SEGMENTS (part, values, values->local)
         for (int slot = 0; slot < host_slot(values); slot++) {
-            const memory *block = part->copies[slot].at.block;
+            memory *block = part->copies[slot].at.block;
+            /* The helper has become their home, as after a loss. */
+            if (block && block->is_relief && part->home == slot)
+                d0i_memory_end_relief(block);
             if (can_leave(values, part, slot) && !is_listed(kept, block))
                 TRY(leave(errand, values, part, slot));
             else

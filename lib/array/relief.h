@@ -17,8 +17,8 @@ bool d0i_has_place_of_kind(const storage *values, range rows, const device *wher
 d0_status d0i_relief_place(d0_event *call, storage *values, range rows, device *helper,
                            bool tries_it);
 
-/* Gives up the storage's buffers of relief, but those in `kept`, which may be NULL. What only they
- * hold goes home first. */
+/* Gives up the storage's buffers of relief, but those in `kept`, which may be NULL. Their values
+ * go home first. */
 d0_status d0i_relief_recall(storage *values, const memory_list *kept);
 
 /* Whether that would free memory on the device. */

@@ -1,5 +1,6 @@
 #include "array/staging.h"
 
+#include "array/eviction.h"
 #include "device/event.h"
 
 /* Makes the segment's copy in `slot` valid, at `to`. */
@@ -37,6 +38,7 @@ static d0_status put_together(d0_event *call, storage *values, range rows, devic
     if (values->shared)
         rows = values->local;
     memory *block = NULL;
+    d0i_evict_relief(where, (int64_t)storage_bytes(values, rows));
     TRY(d0i_memory_on_device(&block, where, storage_bytes(values, rows)));
     d0_status status = d0i_move_into(call, values, rows, block);
     d0i_memory_release(block);

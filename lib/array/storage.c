@@ -357,10 +357,14 @@ void d0i_storage_depend(const storage *self, range rows, int slot, task *work)
         d0i_task_needs(work, part->copies[slot].producer);
 }
 
-/* A shared array's stale buffers will be filled again. A split array's rows have moved on, but keep
- * their place on the host: others may hold that block, and a new one would only add to it. */
+/* A shared array's stale buffers will be filled again, and so will a helper's. A split array's rows
+ * have moved on, but keep their place on the host: others may hold that block, and a new one would
+ * only add to it. */
 static bool keeps_block(const storage *self, const segment *part, int slot)
 {
+    const memory *block = part->copies[slot].at.block;
+    if (block && block->is_relief)
+        return true;
     return slot == host_slot(self) ? self->borrowed || !self->shared
                                    : self->shared || slot == part->home;
 }

@@ -155,6 +155,8 @@ static d0_status transfer_between_devices(task **last, d0_event *call, location 
     memory *windows[2] = {0}; /* one fills while the other empties */
     origin stop = {0};
     d0_status status = D0_OK;
+    if (from.at.block->is_relief && !to.block->is_relief && !call->is_errand)
+        call->runtime->balancing.bytes_returned += (double)bytes;
     for (size_t done = 0, turn = 0; done < bytes && status == D0_OK;
          done += WINDOW_BYTES, turn ^= 1) {
         const size_t part = bytes - done < WINDOW_BYTES ? bytes - done : WINDOW_BYTES;

@@ -285,6 +285,13 @@ void d0i_memory_let_go(memory *self)
     d0i_memory_release(self);
 }
 
+void d0i_memory_end_relief(memory *self)
+{
+    count_resident(self, -(int64_t)self->bytes);
+    self->is_relief = false;
+    count_resident(self, (int64_t)self->bytes);
+}
+
 memory *d0i_memory_retain(memory *self)
 {
     if (self)

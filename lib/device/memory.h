@@ -72,6 +72,9 @@ void d0i_memory_empty_slots(memory_list *slots);
 void d0i_memory_hold(memory *self);
 void d0i_memory_let_go(memory *self);
 
+/* A buffer of relief, which one array holds, becomes an ordinary one. Under plan_lock. */
+void d0i_memory_end_relief(memory *self);
+
 memory *d0i_memory_retain(memory *self);
 void d0i_memory_release(memory *self);
 

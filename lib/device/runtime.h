@@ -55,6 +55,8 @@ typedef struct balance_policy {
     bool is_on;
     bool is_exact; /* only where the bits cannot change */
     bool measures; /* else the balances stay as they are; under plan_lock */
+    /* That other work has fetched back from helpers since the last relief; under plan_lock. */
+    double bytes_returned;
 
     /* Under handle_lock. */
     bool has_moved;

@@ -201,12 +201,13 @@ static bool some_are_behind(const binding *bound_to, const balance *self)
     return false;
 }
 
-/* What the helpers must fetch besides the move itself: rows that were changed at home, or are new.
- */
+/* What passes between devices besides the move itself: rows that were changed at home or are new,
+ * and those that other work has fetched back. */
 static double recurring_seconds(const binding *bound_to, const balance *self,
                                 const piece_list *pieces)
 {
-    double bytes = 0;
+    double bytes = bound_to->runtime->balancing.bytes_returned;
+    bound_to->runtime->balancing.bytes_returned = 0;
     FOR_PIECES (given, pieces)
         FOR_ARGS (arg, bound_to) {
             const storage *values = arg->view.values;

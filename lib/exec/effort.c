@@ -54,17 +54,24 @@ static float as_dial(double number)
     return size > LARGEST_DIAL ? LARGEST_DIAL : size > 1 ? (float)size : 1;
 }
 
-/* Each scalar and each pointer has a dial; those beyond their number share. */
+static void turn_dial(effort *each, int *count, double number)
+{
+    float *dial = &each->dials[(*count)++ % DIALS];
+    *dial = as_dial(as_dial(*dial) * as_dial(number));
+}
+
+/* Each scalar, pointer and extent that the code can see has a dial; those beyond their number
+ * share. */
 static void set_dials(effort *each, const binding *self)
 {
+    const mentions *used = &self->kernel->mentions;
+    const int extents = used->axes ? self->domain.rank : used->row_count;
     int count = 0;
-    FOR_ARGS (arg, self) {
-        if (arg->role != ROLE_SCALAR && !arg->pointer)
-            continue;
-        const double number = arg->pointer ? pointed_elements(arg) : scalar_value(arg);
-        float *dial = &each->dials[count++ % DIALS];
-        *dial = as_dial(as_dial(*dial) * as_dial(number));
-    }
+    FOR_ARGS (arg, self)
+        if (arg->role == ROLE_SCALAR || arg->pointer)
+            turn_dial(each, &count, arg->pointer ? pointed_elements(arg) : scalar_value(arg));
+    for (int axis = 0; axis < extents; axis++)
+        turn_dial(each, &count, (double)self->domain.dims[axis]);
 }
 
 void d0i_declare_effort(task *work, const binding *self, int64_t load)

@@ -1,5 +1,7 @@
 #include "exec/piece.h"
 
+#include "array/relief.h"
+
 bool d0i_should_lead(const bound *arg, const view *leader, range rows)
 {
     const view *own = &arg->view;
@@ -45,6 +47,10 @@ d0_status d0i_name_argument(d0_status status, const bound *arg)
 
 d0_status d0i_stage_argument(piece *part, const binding *bound_to, const bound *arg)
 {
+    /* Another view of the array may have drawn some of these rows into its own buffer. */
+    if (part->relieved && d0i_lacks_place(part, arg))
+        TRY(d0i_relief_place(part->work->event, arg->view.values, staged_rows(arg, part->rows),
+                             part->where, false));
     return d0i_name_argument(d0i_stage(&part->places[arg - bound_to->args.items], part->work->event,
                                        arg->view.values, staged_rows(arg, part->rows), part->where,
                                        access_of(arg), part->work),

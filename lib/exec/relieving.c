@@ -96,19 +96,37 @@ d0_status d0i_reliefs_propose(relief_list *reliefs, const home_cut *cut, const s
 
 /* ---- Cutting ---- */
 
-/* Rows that have an ordinary place on the helper, or would get one at home by this launch, stay:
- * those places must not depend on timing. */
+static bool has_ordinary_place(const piece *part, const bound *arg)
+{
+    return is_cut(arg) && d0i_has_place_of_kind(arg->view.values, staged_rows(arg, part->rows),
+                                                part->where, false);
+}
+
+/* Ordinary places must not depend on timing. So those that rows have on the helper are only read,
+ * as they are, and rows that would get one at home by this launch stay. */
 static bool can_relieve(const binding *bound_to, const piece *whole, const piece *given)
 {
     if (whole->windows.keeps_rows || given->where == whole->where ||
         !d0i_device_serves(given->where, float64_reason(bound_to) != NULL))
         return false;
     FOR_ARGS (arg, bound_to)
-        if (is_cut(arg) && (is_lodged(arg->view.values) ||
-                            d0i_has_place_of_kind(arg->view.values, staged_rows(arg, given->rows),
-                                                  given->where, false)))
+        if ((is_cut(arg) && is_lodged(arg->view.values)) ||
+            (has_ordinary_place(given, arg) &&
+             (access_of(arg) != D0_READ || d0i_lacks_place(given, arg))))
             return false;
     return d0i_rows_fit(given, bound_to);
+}
+
+/* To the rows that have one ordinary buffer on the helper, or none, in each argument. */
+static void shorten_to_ordinary_places(piece *given, const binding *bound_to)
+{
+    FOR_ARGS (arg, bound_to)
+        while (bound_to->grain == 0 && range_length(given->rows) > 1 &&
+               has_ordinary_place(given, arg) && d0i_lacks_place(given, arg))
+            given->rows.end = d0i_view_rows_before(
+                &arg->view, given->rows,
+                d0i_storage_place_run(arg->view.values, staged_rows(arg, given->rows),
+                                      given->where->index));
 }
 
 /* Rows that are streamed at home are streamed on the helper too. */
@@ -145,16 +163,20 @@ static d0_status relieve_piece(piece_list *pieces, const home_cut *cut, const pi
     piece staying = {.rows = whole->rows, .where = whole->where};
     for (size_t i = 0; i < reliefs->count; i++) {
         const relief *one = &reliefs->items[i];
-        const piece given = {
-            .rows = on_grains(range_within(one->rows, whole->rows), whole->rows, bound_to->grain),
-            .where = &bound_to->runtime->devices[one->helper],
-            .relieved = whole->where};
-        if (range_length(given.rows) <= 0 || !can_relieve(bound_to, whole, &given))
-            continue;
-        staying.rows.end = given.rows.first;
-        TRY(add_pieces(pieces, cut, whole, staying, afresh));
-        TRY(add_pieces(pieces, cut, whole, given, afresh));
-        staying.rows = (range){given.rows.end, whole->rows.end};
+        range rest = on_grains(range_within(one->rows, whole->rows), whole->rows, bound_to->grain);
+        while (range_length(rest) > 0) {
+            piece given = {.rows = rest,
+                           .where = &bound_to->runtime->devices[one->helper],
+                           .relieved = whole->where};
+            shorten_to_ordinary_places(&given, bound_to);
+            rest.first = given.rows.end;
+            if (!can_relieve(bound_to, whole, &given))
+                continue;
+            staying.rows.end = given.rows.first;
+            TRY(add_pieces(pieces, cut, whole, staying, afresh));
+            TRY(add_pieces(pieces, cut, whole, given, afresh));
+            staying.rows = (range){given.rows.end, whole->rows.end};
+        }
     }
     return add_pieces(pieces, cut, whole, staying, afresh);
 }
@@ -209,6 +231,23 @@ static d0_status house_at_home(d0_event *call, const binding *bound_to, const pi
     return D0_OK;
 }
 
+/* Views that overlap, such as an array and the same a row further on, share one buffer. */
+static range rows_to_place(const binding *bound_to, const piece *part, const bound *arg)
+{
+    const storage *values = arg->view.values;
+    range rows = staged_rows(arg, part->rows);
+    FOR_ARGS (other, bound_to) {
+        if (other->view.values != values || !is_cut(other) || has_ordinary_place(part, other))
+            continue;
+        const range theirs = staged_rows(other, part->rows);
+        const range both = {smaller(rows.first, theirs.first), larger(rows.end, theirs.end)};
+        if (range_length(range_within(theirs, rows)) > 0 &&
+            storage_bytes(values, both) <= part->where->hardware.info.max_buffer)
+            rows = both;
+    }
+    return rows;
+}
+
 d0_status d0i_relief_house(memory_list *buffers, d0_event *call, const home_cut *cut,
                            const piece_list *pieces, bool tries_them)
 {
@@ -220,7 +259,9 @@ d0_status d0i_relief_house(memory_list *buffers, d0_event *call, const home_cut 
                 continue;
             storage *values = arg->view.values;
             const range rows = staged_rows(arg, part->rows);
-            TRY(d0i_relief_place(call, values, rows, part->where, tries_them));
+            if (d0i_lacks_place(part, arg))
+                TRY(d0i_relief_place(call, values, rows_to_place(cut->bound_to, part, arg),
+                                     part->where, tries_them));
             if (!VECTOR_PUSH(*buffers,
                              segment_at(values, rows.first)->copies[part->where->index].at.block))
                 return FAIL_HOST_MEMORY();

@@ -101,6 +101,7 @@ static void note_word(mentions *found, const char *word, size_t length)
     found->axes |= is_listed(" d0_index d0_extent ", word, length);
     found->divides |= is_listed(" sqrt ", word, length);
     found->is_vendor_bound |= is_vendor_word(word, length);
+    found->row_count |= is_listed(" d0_rows ", word, length);
     found->dims |= is_listed(" d0_dim d0_length ", word, length);
     found->draws |= is_listed(" d0_rng d0_bits d0_bits64 d0_below d0_uniform d0_uniform64 "
                               "d0_normal d0_normal64 ",

@@ -14,6 +14,7 @@ typedef struct mentions {
     bool row;   /* the row, the position in it, or random numbers */
     bool draws; /* random numbers */
     bool dims;
+    bool row_count;       /* d0_rows */
     bool divides;         /* or takes a square root */
     bool is_vendor_bound; /* it may give other bits under another driver */
     bool loops;           /* of its own, or a file that may have some */

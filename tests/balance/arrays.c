@@ -68,6 +68,86 @@ START_TEST(borrowed_memory_ends_with_the_helpers_values)
 }
 END_TEST
 
+static d0_status do_nothing(void *context, const d0_piece *piece)
+{
+    (void)context;
+    (void)piece;
+    return D0_OK;
+}
+
+START_TEST(rows_of_an_overlapping_borrow_go_home_from_the_helper)
+{
+    static uint32_t lent[ELEMENTS];
+    rig *self = open_bare_rig(rig_options("0,1"));
+    d0_array *first;
+    memcpy(lent, self->host, sizeof lent);
+    for (int i = 0; i < 2; i++)
+        ASSERT_OK(d0_array_borrow(i ? &self->x : &first, self->runtime, D0_U32,
+                                  D0_SHAPE(ROWS, COLUMNS), D0_SPLIT, lent, D0_READ_WRITE, NULL,
+                                  NULL));
+    move_rows_to_the_first(self);
+    ASSERT_OK(d0_array_acquire(self->x, D0_READ));
+    ASSERT_OK(d0_array_release(self->x));
+    ASSERT_OK(d0_array_acquire(first, D0_WRITE));
+    memset(lent, 7, sizeof lent);
+    ASSERT_OK(d0_array_release(first));
+    ASSERT_OK(
+        d0_launch_function(self->runtime, do_nothing, NULL, NULL, D0_ARGS(d0_in("x", self->x))));
+    ASSERT_HOLDS(self->x, self->host);
+    close_rig(self);
+}
+END_TEST
+
+static void subtract(d0_kernel *kernel, d0_args args, const rig *self)
+{
+    gpu->reset_counters();
+    ASSERT_OK(d0_launch(kernel, args));
+    ASSERT_OK(d0_runtime_wait(self->runtime, D0_FOREVER));
+}
+
+/* Neighbouring rows of one array, or its rows beside the whole of it. */
+START_TEST(an_array_that_is_read_twice_is_relieved_too)
+{
+    static uint32_t expected[ELEMENTS];
+    rig *self = open_rig(rig_options("0,1"));
+    d0_array *a, *b;
+    d0_array *y = split_array(self->runtime, D0_U32, D0_SHAPE(ROWS - 1, COLUMNS), NULL);
+    ASSERT_OK(d0_array_view_rows(&a, self->x, 0, ROWS - 1));
+    ASSERT_OK(d0_array_view_rows(&b, self->x, 1, ROWS - 1));
+    d0_kernel *kernel = make_kernel(self->runtime, D0_ELEMENT, _i ? "y = b[5] - a;" : "y = b - a;");
+    const d0_arg args[] = {d0_in("a", a), _i ? d0_table("b", b) : d0_in("b", b), d0_out("y", y)};
+    slow_down(self, SECOND);
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.6, subtract(kernel, d0_args_of(args, 3), self));
+    ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
+    for (int i = 0; i < 3; i++)
+        subtract(kernel, d0_args_of(args, 3), self);
+    ck_assert_int_eq(TOTAL(bytes_to_device) + TOTAL(buffers_created), 0);
+
+    for (int i = 0; i < ELEMENTS - COLUMNS; i++)
+        expected[i] = self->host[COLUMNS + (_i ? 5 : i)] - self->host[i];
+    ASSERT_HOLDS(y, expected);
+    ck_assert_int_gt(COUNTER(0, bytes_from_device), ARRAY_BYTES / 20 * 11);
+    close_rig(self);
+}
+END_TEST
+
+START_TEST(small_writes_do_not_cut_a_relief_into_pieces)
+{
+    rig *self = open_rig(rig_options("0,1"));
+    move_rows_to_the_first(self);
+    ASSERT_OK(d0_runtime_set_weights(self->runtime, (const double[]){1, 1}, 2));
+    for (int row = ROWS - 2; row > ROWS - 12; row -= 3) {
+        ASSERT_OK(d0_array_write_rows(self->x, row, 1, self->host + row * COLUMNS,
+                                      sizeof(uint32_t[COLUMNS])));
+        gpu->reset_counters();
+        stir(self);
+        ck_assert_int_eq(TOTAL(buffers_created), 0);
+    }
+    ASSERT_HOLDS(self->x, self->host);
+    close_rig(self);
+}
+END_TEST
+
 START_TEST(ragged_rows_move_whole_and_by_their_entries)
 {
     enum { LONG_ROWS = 200, SHORT_ROWS = 3 * LONG_ROWS, SHORT = ELEMENTS / 2 / SHORT_ROWS };
@@ -140,8 +220,10 @@ START_TEST(relief_stays_within_memory_and_gives_way)
     ck_assert_double_le(share_of(self, 0), 0.601);
 
     /* This fits only in place of the relief, and must not push out x's own rows. */
+    gpu->reset_counters();
     d0_array *other = split_array(self->runtime, D0_U32, D0_SHAPE(ROWS / 5, COLUMNS), self->host);
     ASSERT_HOLDS(other, self->host);
+    ck_assert_int_gt(COUNTER(1, bytes_to_device), ARRAY_BYTES / 10); /* the relief has come home */
     stir(self);
     ck_assert_double_eq(share_of(self, 0), 0.5);
     ck_assert_int_le(COUNTER(0, peak_bytes), MEMORY);
@@ -200,6 +282,9 @@ void add_array_tests(TCase *test_case)
 {
     tcase_add_test(test_case, views_reads_and_writes_find_rows_that_have_moved);
     tcase_add_loop_test(test_case, borrowed_memory_ends_with_the_helpers_values, 0, 2);
+    tcase_add_test(test_case, rows_of_an_overlapping_borrow_go_home_from_the_helper);
+    tcase_add_loop_test(test_case, an_array_that_is_read_twice_is_relieved_too, 0, 2);
+    tcase_add_test(test_case, small_writes_do_not_cut_a_relief_into_pieces);
     tcase_add_test(test_case, ragged_rows_move_whole_and_by_their_entries);
     tcase_add_test(test_case, streamed_rows_are_streamed_on_the_helper);
     tcase_add_test(test_case, relief_stays_within_memory_and_gives_way);

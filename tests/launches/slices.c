@@ -173,6 +173,23 @@ START_TEST(a_larger_scalar_has_it_timed_again)
 }
 END_TEST
 
+START_TEST(a_larger_extent_has_it_timed_again)
+{
+    adder self = open_adder();
+    d0_kernel *kernel =
+        make_kernel(self.runtime, D0_ELEMENT, "for (long i = 0; i < d0_extent(1); i += 1000) x++;");
+    d0_array *wide = ramp_array(self.runtime, D0_SHAPE(ELEMENTS / 128, 128));
+    d0_array *narrow = ramp_array(self.runtime, D0_SHAPE(ELEMENTS / 2, 2));
+    for (int i = 0; i < 3; i++)
+        ASSERT_OK(d0_launch(kernel, D0_ARGS(d0_inout("x", narrow))));
+    (void)collect(self.runtime);
+    spy_slow_down(GROUP_SECONDS);
+    ASSERT_OK(d0_launch(kernel, D0_ARGS(d0_inout("x", wide))));
+    assert_sliced(self.runtime);
+    close_runtime(self.runtime);
+}
+END_TEST
+
 START_TEST(one_long_launch_has_it_timed_again)
 {
     adder self = open_adder();
@@ -325,8 +342,8 @@ START_TEST(partials_beyond_the_budget_go_in_slabs)
 }
 END_TEST
 
-/* Giving up a spare buffer earns a second try. If it has expired by then, the launch fails. */
-START_TEST(only_the_slice_that_lacked_memory_is_repeated)
+/* Giving up a spare buffer earns a second try. False if it had expired by then. */
+static bool survives_a_refused_slice(void)
 {
     adder self = open_adder();
     d0_array *spare = ramp_array(self.runtime, D0_SHAPE(ELEMENTS));
@@ -334,6 +351,7 @@ START_TEST(only_the_slice_that_lacked_memory_is_repeated)
     small.x = ramp_array(self.runtime, D0_SHAPE(1000));
     add(&small, 1);
     (void)collect(self.runtime);
+    gpu->reset_counters();
     d0_array_free(&spare);
     gpu->fail_call(0, "clEnqueueNDRangeKernel", 2, CL_MEM_OBJECT_ALLOCATION_FAILURE);
     add(&self, 1);
@@ -344,6 +362,13 @@ START_TEST(only_the_slice_that_lacked_memory_is_repeated)
     else
         ck_assert_int_eq(status, D0_ERR_MEMORY);
     close_runtime(self.runtime);
+    return status == D0_OK;
+}
+
+START_TEST(only_the_slice_that_lacked_memory_is_repeated)
+{
+    for (int tries = 1; !survives_a_refused_slice(); tries++)
+        ck_assert_int_lt(tries, 10);
 }
 END_TEST
 
@@ -367,6 +392,7 @@ void add_slice_tests(Suite *suite)
     tcase_add_test(slices, a_small_launch_is_queued_at_once);
     tcase_add_test(slices, a_kernel_that_proved_short_is_queued_ahead);
     tcase_add_test(slices, a_larger_scalar_has_it_timed_again);
+    tcase_add_test(slices, a_larger_extent_has_it_timed_again);
     tcase_add_test(slices, one_long_launch_has_it_timed_again);
     tcase_add_test(slices, a_launch_that_does_nothing_proves_nothing);
     tcase_add_test(slices, a_cheap_start_does_not_make_a_long_slice);
