@@ -165,6 +165,8 @@ libdim0_la_SOURCES = \
 	lib/device/spares.h \
 	lib/device/stopwatch.c \
 	lib/device/stopwatch.h \
+	lib/device/stragglers.c \
+	lib/device/stragglers.h \
 	lib/device/task.c \
 	lib/device/task.h \
 	lib/device/turns.c \

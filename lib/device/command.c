@@ -70,8 +70,8 @@ static d0_status run_groups(task *work, const command *order, group_slice some)
             value = &moment;
         else if (values[i].kind == VALUE_HALT && work->halt)
             value = &work->halt->buffer;
-        TRY(driver_status(clSetKernelArg(kernel, i, values[i].bytes, value), "clSetKernelArg",
-                          work->lane->device->label));
+        TRY(d0i_device_status(work->lane->device, clSetKernelArg(kernel, i, values[i].bytes, value),
+                              "clSetKernelArg"));
     }
     TRY(next_marker(work, &event, ACTIVITY_KERNEL, order->kernel.code->label, 0));
     if (some.vouching)

@@ -14,13 +14,19 @@ static const double LOST_PATIENCE_SECONDS = 2;
 
 static _Thread_local bool is_lane_thread;
 
-static void outlast(cl_event event, flight *under_way)
+static void outlast(lane *self, const marker *awaited)
 {
+    flight *under_way = &self->under_way;
     const struct timespec pause = {.tv_nsec = 1000000};
     if (under_way->patience.never)
         under_way->patience = d0i_deadline_in(LOST_PATIENCE_SECONDS);
-    while (d0i_marker_state(event) > CL_COMPLETE && !d0i_deadline_passed(under_way->patience))
+    while (d0i_marker_state(awaited->event) > CL_COMPLETE) {
+        if (d0i_deadline_passed(under_way->patience)) {
+            d0i_stragglers_add(self, awaited);
+            return;
+        }
         nanosleep(&pause, NULL);
+    }
 }
 
 /* With `yields` it may return false instead, for the lane to start a ready task. */
@@ -43,7 +49,7 @@ static bool await(lane *self, marker *awaited, bool yields)
                      d0i_driver_code(state < 0 ? state : code).chars);
         d0i_device_lose(owner);
     }
-    outlast(event, &self->under_way);
+    outlast(self, awaited);
     return true;
 }
 
@@ -79,6 +85,8 @@ static void finish_oldest(lane *self, bool yields)
     bool timed = work->computes && work->event->timed && !cause;
     if (work->stopwatch)
         time_task(self, work, !cause && !work->failure);
+    if (work->markers.count > 0)
+        d0i_stragglers_hold(self, work);
     under_way->free_since = d0i_clock_seconds();
     d0i_scheduler_finish(work, cause, timed ? device_seconds(work) : 0);
 }
@@ -230,6 +238,7 @@ void d0i_lane_stop(lane *self)
     pthread_mutex_unlock(&self->runtime->scheduler.lock);
     if (self->started)
         pthread_join(self->thread, NULL);
+    d0i_stragglers_release(&self->stragglers);
     d0i_pinned_release(self);
     if (self->own_queue)
         clReleaseCommandQueue(self->own_queue);

@@ -5,6 +5,7 @@
 
 #include "device/marker.h"
 #include "device/scheduler.h"
+#include "device/stragglers.h"
 
 /* The tasks that a lane has started and not finished, oldest first. */
 typedef struct flight {
@@ -27,6 +28,7 @@ typedef struct lane {
     cl_command_queue queue; /* one of the next two */
     cl_command_queue own_queue, quick_queue;
     flight under_way;
+    stragglers stragglers;
     struct pinned_ring *pinned;
     bool cannot_pin;
     uint64_t flag_bits;

@@ -12,7 +12,8 @@ struct loan;
 
 typedef struct lease lease;
 
-/* The thread that ends overdue leases. The first late callback starts it. */
+/* The thread that ends overdue leases. The first release with its callback still to come
+ * starts it. */
 typedef struct lease_watch {
     pthread_mutex_t lock;
     pthread_cond_t wake;

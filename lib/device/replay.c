@@ -207,6 +207,10 @@ static d0_status play(step *action, task *work)
     if (status != D0_OK) {
         d0i_lockstep_break(&self->shared->lanes, status);
         (void)retire_markers(work, 0);
+        for (size_t i = 0; i < given->step.count; i++)
+            d0i_stragglers_hold(work->lane, given->step.items[i]);
+        if (given->after)
+            d0i_stragglers_hold(work->lane, given->after);
     }
     if (has_switched)
         d0i_lane_use_own_queue(work->lane);

@@ -1,6 +1,7 @@
 /* Borrowed memory and a lost device. */
 #include "driver.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,11 +86,45 @@ START_TEST(commands_that_never_end_on_a_lost_device_hang_nothing)
 }
 END_TEST
 
+static void note_release(void *is_released)
+{
+    *(atomic_bool *)is_released = true;
+}
+
+START_TEST(memory_that_a_late_transfer_may_write_is_not_given_back)
+{
+    static atomic_bool is_released;
+    struct job job = open_job("0,1");
+    int32_t *values = ramp_values(ELEMENTS, 0);
+    d0_array *x;
+    is_released = false;
+    ASSERT_OK(d0_array_borrow(&x, job.runtime, D0_I32, D0_SHAPE(ROWS, COLUMNS), D0_SPLIT, values,
+                              D0_READ_WRITE, note_release, &is_released));
+    assert_ramp(add(job, x, 1, NULL), 1);
+    ASSERT_OK(d0_array_fill(x, &(int32_t){7}));
+    start_counting(job);
+    gpu->hold(1);
+    d0_array_free(&x);
+    EVENTUALLY(COUNTER(1, commands) > 0);
+    refuse_enqueues(1, CL_INVALID_COMMAND_QUEUE);
+    (void)add(job, job.x, 1, NULL);
+    ASSERT_FAILS(d0_runtime_wait(job.runtime, D0_FOREVER), D0_ERR_DEVICE_LOST, "device 1");
+    ck_assert(!is_released);
+    ck_assert_msg(strstr(warnings(), "not ended a transfer"), "the warnings are: %s", warnings());
+    gpu->resume(1);
+    EVENTUALLY(TOTAL(unfinished_commands) == 0);
+    d0_runtime_close(&job.runtime);
+    ck_assert(is_released);
+    free(values);
+}
+END_TEST
+
 void add_borrow_tests(TCase *test_case)
 {
     tcase_add_loop_test(test_case, memory_that_another_borrow_may_have_changed_is_no_clean_backing,
                         0, 2);
     tcase_add_test(test_case, final_values_that_were_lost_are_reported);
     tcase_add_test(test_case, a_driver_that_never_gives_the_memory_back_hangs_nothing);
+    tcase_add_test(test_case, memory_that_a_late_transfer_may_write_is_not_given_back);
     tcase_add_test(test_case, commands_that_never_end_on_a_lost_device_hang_nothing);
 }
