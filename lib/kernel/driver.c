@@ -85,12 +85,17 @@ int d0i_ahead_level(const binding *self)
     const size_t chars = strlen(self->kernel->code) + strlen(self->kernel->helpers);
     int64_t bytes = larger(0, self->rank - 2) * (int64_t)sizeof(int64_t);
     int64_t loads = 0;
+    bool has_many_elements = self->reduced != NULL;
     FOR_ARGS (arg, self) {
+        has_many_elements |= arg->varies != 0;
         if (is_loaded(arg)) {
             bytes += larger(4, (int64_t)d0_type_size(arg->type));
             loads++;
         }
     }
+    /* There is nothing to load ahead, and Oclgrind cannot follow what that code folds to. */
+    if (!has_many_elements)
+        return 0;
     int64_t ahead = self->kernel->mentions.draws ? MOST_DRAWING_AHEAD : MOST_AHEAD;
     ahead = smaller(ahead, BYTES_AHEAD / larger(1, bytes));
     ahead = smaller(ahead, LOADS_AHEAD / larger(1, loads));
