@@ -30,6 +30,7 @@ tools_dim0_SOURCES += \
 	tools/selftest/groups.c \
 	tools/selftest/loops.c \
 	tools/selftest/numbers.c \
+	tools/selftest/pacing.c \
 	tools/selftest/plain.c tools/selftest/plain.h \
 	tools/selftest/random.c \
 	tools/selftest/reductions.c \

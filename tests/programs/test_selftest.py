@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -68,10 +69,39 @@ class Report(SelftestTest):
         self.assertEqual(len(re.findall(r"loop.fused +skipped: it is for CPUs\n", text)), 2)
         self.assertIn("PASSED: 5 passed, 0 failed, 6 skipped", text)
 
-    def test_a_speed_does_not_fail_for_want_of_the_devices_own(self):
-        env = self.simulated(1, MEMORY="1M", FAIL_CALL="1", FAIL_FUNCTION="clEnqueueCopyBuffer")
-        text = self.text("--only", "speed.map", env=env)
+    def test_a_stand_in_for_float64_makes_no_split(self):
+        env = self.simulated(NO_FP64="0", CPU="1")
+        report = self.report("--only", SHARES, env=env)
+        self.assertEqual(report["facts"]["Selected 1"]["device"], "1, for float64 work only")
+        _, even, uneven = report["stages"]
+        for stage in even, uneven:
+            self.assertIn("3 contexts on device 0", stage["title"])
+            self.assertEqual(results(stage), {SHARES: "passed"})
+
+    def failing_copy(self, code):
+        return self.simulated(
+            1, MEMORY="1M", FAIL_CALL="1", FAIL_FUNCTION="clEnqueueCopyBuffer", FAIL_CODE=code
+        )
+
+    def test_a_plain_speed_is_left_out_for_want_of_memory(self):
+        text = self.text("--only", "speed.map", env=self.failing_copy("-4"))
         self.assertRegex(text, r"speed.map +[\d.]+ GB/s +no figure for clEnqueueCopyBuffer")
+        self.assertIn("clEnqueueCopyBuffer gives -4: too little memory", text)
+
+    def test_any_other_error_in_a_plain_speed_is_a_failure(self):
+        text = self.text("--only", "speed.map", status=1, env=self.failing_copy("-9999"))
+        self.assertRegex(text, r"speed.map +FAILED .*\n.*clEnqueueCopyBuffer gives -9999\n")
+
+    def test_launches_are_sliced_and_balanced(self):
+        env = self.simulated(REPORT="1")
+        out, err = self.finish(self.start(*SELFTEST, "--only", "pace", env=env), 0)
+        text = out.decode()
+        launches = re.findall(r"pace.slices +ok .*\n +(\d+) launches", text)
+        self.assertEqual(len(launches), 4)
+        # The first worker that launches anything runs only that check, on device 0.
+        kernels = re.search(r" kernels=([1-9]\d*)", err)
+        self.assertGreater(int(kernels[1]), int(launches[0]))
+        self.assertEqual(len(re.findall(r"pace.balancing +ok .*\n +(no )?rows moved", text)), 1)
 
 
 class WrongDevices(SelftestTest):
@@ -109,11 +139,30 @@ class WrongDevices(SelftestTest):
         self.assertEqual(results(sound), {COPY: "passed"})
         self.assertEqual([*map(results, splits)], [{COPY: "failed", SHARES: "passed"}] * 2)
 
-    def test_a_device_that_does_not_start_is_a_failure(self):
-        env = self.simulated(FAIL_CALL="1", FAIL_FUNCTION="clCreateContext", FAIL_DEVICE="1")
-        (opening,) = self.report("--only", COPY, status=1, env=env)["stages"][0]["checks"]
-        self.assertEqual(opening["result"], "failed")
-        self.assertIn("clCreateContext", opening["message"])
+    def test_a_device_that_does_not_start_fails_and_the_rest_are_checked(self):
+        for count, split in (2, "3 contexts on device 1"), (3, "the 2 devices that started"):
+            env = self.simulated(
+                count, FAIL_CALL="1", FAIL_FUNCTION="clCreateContext", FAIL_DEVICE="0"
+            )
+            first, *rest = self.report("--only", COPY, status=1, env=env)["stages"]
+            self.assertEqual(results(first), {"opening": "failed"})
+            self.assertIn("clCreateContext", first["checks"][0]["message"])
+            self.assertNotIn("d0_runtime_queue", first["checks"][0]["message"])
+            self.assertEqual([*map(results, rest)], [{COPY: "passed"}] * (count + 1))
+            self.assertIn("On device 1", rest[0]["title"])
+            self.assertIn(split, rest[-1]["title"])
+
+    def test_a_context_that_does_not_start_in_a_later_stage_gives_its_cause(self):
+        env = self.simulated(1, FAIL_CALL="2", FAIL_FUNCTION="clCreateContext")
+        first, split, _ = self.report("--only", SHARES, status=1, env=env)["stages"]
+        self.assertEqual(results(first), {"opening": "passed"})
+        self.assertRegex(split["checks"][0]["message"], r"is lost\nwarning: .*clCreateContext")
+
+    def test_elements_that_are_not_updated_once_are_shown(self):
+        # Every work-group now takes the first one's elements.
+        env = {**self.simulated(1), **self.spoilt("-Dget_group_id=get_global_offset")}
+        text = self.text("--only", "pace.slices", status=1, env=env)
+        self.assertRegex(text, r"pace.slices +FAILED .*\n.*launch 1, .* values differ")
 
     def test_no_device_still_gives_a_report(self):
         for env, cause in [
@@ -151,10 +200,10 @@ class StuckDevices(SelftestTest):
             time.sleep(0.02)
         return value
 
-    def next_worker(self, process):
-        """Reads until the report ends with the name of the copy, and returns who is running it."""
+    def next_worker(self, process, ending=f"{COPY} +"):
+        """Reads until the report ends so, and returns the worker that is running."""
         text = b""
-        while not re.search(rf"{COPY} +$".encode(), text):
+        while not re.search(f"{ending}$".encode(), text):
             more = os.read(process.stdout.fileno(), 1 << 16)
             self.assertTrue(more, text)
             text += more
@@ -183,6 +232,30 @@ class StuckDevices(SelftestTest):
         text += self.finish(process, status=1)[0].decode()
         self.assertEqual(len(re.findall(rf"{COPY} +FAILED .*\n.* crashed with signal 9", text)), 3)
         self.assertEqual(len(re.findall(rf"{SHARES} +ok", text)), 2)
+
+    def test_a_survey_that_does_not_end_cleanly_is_a_failure(self):
+        # The layer's report at exit goes to a full pipe, which holds the process till it is killed.
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                os.write(writer, bytes(4096))
+        os.set_blocking(writer, True)
+        process = subprocess.Popen(
+            [*SELFTEST, "--only", SHARES],
+            stdout=subprocess.PIPE,
+            stderr=writer,
+            env={**os.environ, **self.simulated(1, REPORT="1")},
+        )
+        self.addCleanup(process.kill)
+        os.close(writer)
+        _, worker = self.next_worker(process, r"opening +ok .*\n")
+        os.kill(worker, signal.SIGKILL)
+        os.close(reader)
+        text = process.communicate(timeout=HANG_SECONDS)[0].decode()
+        self.assertRegex(text, r"^  closing +FAILED .*\n.* crashed with signal 9")
+        self.assertIn("FAILED: 3 passed, 1 failed", text)
+        self.assertEqual(process.returncode, 1)
 
     def test_no_worker_outlives_the_command(self):
         process = self.start(*SELFTEST, "--only", COPY, env=self.stuck)

@@ -31,7 +31,8 @@ enum {
     NEEDS_FLOAT64 = 1,
     ONLY_SPLITS = 2,
     ONLY_ONE_CPU = 4,
-    MEASURES = 8, /* on each device, after all other checks, and with nothing beside it */
+    MEASURES = 8,      /* on each device, after all other checks, and with nothing beside it */
+    SETS_WEIGHTS = 16, /* so it is not repeated with unequal ones */
 };
 
 typedef struct check {
@@ -41,6 +42,7 @@ typedef struct check {
     unsigned flags;
     const void *detail;
     uint64_t memory_limit; /* if set, the check has a runtime of its own with that limit */
+    d0_balance balance;    /* likewise */
 } check;
 
 typedef struct check_group {
@@ -57,6 +59,9 @@ LIKE_PRINTF(1, 2) void about(const char *format, ...);
 
 LIKE_PRINTF(1, 2) _Noreturn void fail(const char *format, ...);
 LIKE_PRINTF(1, 2) _Noreturn void skip(const char *format, ...);
+
+/* A line for the report, should the check pass. */
+LIKE_PRINTF(1, 2) void remark(const char *format, ...);
 
 /* Fails with the function's name and dim0's message, unless the call gives D0_OK. */
 #define MUST(call) must(call, #call)

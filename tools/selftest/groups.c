@@ -8,6 +8,7 @@
     X("random", random_checks)                                                                     \
     X("data", data_checks)                                                                         \
     X("loop", loop_checks)                                                                         \
+    X("pace", pacing_checks)                                                                       \
     X("speed", speed_checks)
 
 #define DECLARE(name, checks) extern const check checks[];

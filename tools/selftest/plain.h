@@ -15,7 +15,8 @@ typedef enum plain_work {
     PLAIN_LAUNCH_AND_READ,
 } plain_work;
 
-/* The seconds that the work takes once on a new queue of the first device; 0 if a call fails. */
+/* The seconds that the work takes once on a new queue of the first device. If memory is short it is
+ * 0, with a remark; any other error fails the check. */
 double plain_seconds(d0_runtime *runtime, plain_work work, size_t bytes);
 
 #endif

@@ -185,27 +185,52 @@ static bool selection_has_float64(const survey *machine)
     return is_automatic ? able > 0 : able == machine->count;
 }
 
+static void add_device(stage *plan, const d0_device_info *device)
+{
+    const size_t used = strlen(plan->devices);
+    snprintf(plan->devices + used, sizeof plan->devices - used, "%s%d", used ? "," : "",
+             device->index);
+    plan->device_count++;
+    plan->has_float64 &= device->float64;
+}
+
+/* A CPU that stands in for float64 shares no work with the others, so it makes no split. */
+static stage split_stage(const survey *machine)
+{
+    stage plan = {.has_float64 = true};
+    const d0_device_info *last = machine->selected;
+    for (int i = 0; i < machine->count; i++)
+        if (!machine->selected[i].float64_only) {
+            last = &machine->selected[i];
+            add_device(&plan, last);
+        }
+    const int sharers = plan.device_count;
+    if (sharers <= 1) {
+        while (plan.device_count < CONTEXTS_ON_A_LONE_DEVICE)
+            add_device(&plan, last);
+        snprintf(plan.title, sizeof plan.title, "Split over %d contexts on device %d",
+                 plan.device_count, last->index);
+    } else if (machine->has_lost_some) {
+        snprintf(plan.title, sizeof plan.title, "Split over the %d devices that started", sharers);
+    } else {
+        /* The selection itself, with its weights, its sub-devices and its way with float64. */
+        plan =
+            (stage){.device_count = machine->count, .has_float64 = selection_has_float64(machine)};
+        snprintf(plan.title, sizeof plan.title, "Split over the %d selected devices", sharers);
+    }
+    return plan;
+}
+
 static void check_splits(const request *self, const survey *machine)
 {
     const unsigned without = MEASURES | ONLY_ONE_CPU;
-    stage plan = {.device_count = machine->count,
-                  .has_float64 = selection_has_float64(machine),
-                  .workers = workers_for(self, machine->selected, machine->count)};
-    if (machine->count == 1) {
-        const int index = machine->selected[0].index;
-        plan.device_count = CONTEXTS_ON_A_LONE_DEVICE;
-        snprintf(plan.devices, sizeof plan.devices, "%d,%d,%d", index, index, index);
-        snprintf(plan.title, sizeof plan.title, "Split over %d contexts on device %d",
-                 plan.device_count, index);
-    } else {
-        snprintf(plan.title, sizeof plan.title, "Split over the %d selected devices",
-                 plan.device_count);
-    }
+    stage plan = split_stage(machine);
+    plan.workers = workers_for(self, machine->selected, machine->count);
     run_some(self, plan, 0, without);
     plan.has_unequal_weights = true;
     const size_t used = strlen(plan.title);
     snprintf(plan.title + used, sizeof plan.title - used, ", with unequal weights");
-    run_some(self, plan, 0, without);
+    run_some(self, plan, 0, without | SETS_WEIGHTS);
 }
 
 static void measure_each_device(const request *self, const survey *machine)

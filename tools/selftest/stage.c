@@ -56,6 +56,14 @@ static void collect(progress *self)
     self->hangs_in_a_row = sender->has_hung ? self->hangs_in_a_row + 1 : 0;
 }
 
+void stage_dismiss(worker *leaver)
+{
+    if (worker_dismiss(leaver))
+        return;
+    report_check("closing");
+    report_outcome(&leaver->inbox.outcome);
+}
+
 void stage_run(const stage *self)
 {
     if (self->check_count == 0)
@@ -75,10 +83,7 @@ void stage_run(const stage *self)
         report_outcome(&now.outcomes[i]);
     }
     for (int i = 0; i < self->workers; i++)
-        if (!worker_dismiss(&now.workers[i])) {
-            report_check("closing");
-            report_outcome(&now.workers[i].inbox.outcome);
-        }
+        stage_dismiss(&now.workers[i]);
     free(now.workers);
     free(now.outcomes);
     free(now.has_ended);

@@ -3,6 +3,7 @@
 #define TOOLS_SELFTEST_STAGE_H
 
 #include "check.h"
+#include "worker.h"
 
 typedef struct named_check {
     char name[64]; /* GROUP.CHECK */
@@ -11,7 +12,7 @@ typedef struct named_check {
 
 typedef struct stage {
     char title[256];
-    char devices[48]; /* as in DIM0_DEVICES, or empty for what that selects */
+    char devices[8192]; /* as in DIM0_DEVICES, or empty for what that selects */
     int device_count;
     bool has_unequal_weights;
     bool has_float64;
@@ -24,5 +25,8 @@ typedef struct stage {
 
 /* Runs and reports the checks. */
 void stage_run(const stage *self);
+
+/* Lets the worker end, and reports a failed check unless it ends cleanly. */
+void stage_dismiss(worker *leaver);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "plain.h"
 #include "report.h"
+#include "stage.h"
 #include "trial.h"
 #include "worker.h"
 
@@ -192,20 +193,28 @@ static void survey_device(int index)
         fact("same hardware as", "device %d", info.duplicate_of);
 }
 
-static void survey_selected(d0_runtime *runtime, int position)
+static void survey_use(const d0_device_info *info, cl_device_id id)
 {
-    d0_device_info info = D0_INIT(d0_device_info);
-    cl_device_id id = plain_device(runtime, position);
     const cl_device_fp_config floats = plain_float_traits(id);
-    MUST(d0_runtime_describe(&info, runtime, position));
-    begin_section("Selected", position);
-    fact("device", "%d%s", info.index, info.float64_only ? ", for float64 work only" : "");
-    fact("use", "weight %g, %d units, %.6g MiB, %s kernel shape", info.weight, info.compute_units,
-         info.memory / 0x1p20, info.kernel_shape == D0_KERNEL_SHAPE_GPU ? "gpu" : "cpu");
+    fact("use", "weight %g, %d units, %.6g MiB, %s kernel shape", info->weight, info->compute_units,
+         info->memory / 0x1p20, info->kernel_shape == D0_KERNEL_SHAPE_GPU ? "gpu" : "cpu");
     device_fact("version", id, CL_DEVICE_VERSION);
     device_fact("language", id, CL_DEVICE_OPENCL_C_VERSION);
     fact("float32", "%s denormals, %s division", floats & CL_FP_DENORM ? "has" : "flushes",
          floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT ? "exact" : "approximate");
+}
+
+static void survey_selected(d0_runtime *runtime, int position)
+{
+    d0_device_info info = D0_INIT(d0_device_info);
+    MUST(d0_runtime_describe(&info, runtime, position));
+    begin_section("Selected", position);
+    fact("device", "%d%s", info.index,
+         info.lost           ? ", which cannot start"
+         : info.float64_only ? ", for float64 work only"
+                             : "");
+    if (!info.lost)
+        survey_use(&info, plain_device(runtime, position));
     news.kind = DEVICE;
     news.device = info;
     worker_send(&news);
@@ -265,18 +274,20 @@ survey survey_machine(double timeout)
 {
     static worker surveyor;
     const message *inbox = &surveyor.inbox;
-    survey found = {allocate(MOST_SELECTED, sizeof(d0_device_info)), 0};
+    survey found = {.selected = allocate(MOST_SELECTED, sizeof(d0_device_info))};
     report_host();
     report_environment();
     worker_order(&surveyor, 0, timeout, serve, NULL);
     while (worker_await(&surveyor, 1)->inbox.kind != OUTCOME)
         if (inbox->kind == FACT)
             report_fact(inbox->section, inbox->key, inbox->outcome.text);
+        else if (inbox->device.lost)
+            found.has_lost_some = true;
         else if (found.count < MOST_SELECTED)
             found.selected[found.count++] = inbox->device;
-    (void)worker_dismiss(&surveyor);
     report_stage("The selected devices");
     report_check("opening");
     report_outcome(&inbox->outcome);
+    stage_dismiss(&surveyor);
     return found;
 }

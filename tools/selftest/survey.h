@@ -5,8 +5,9 @@
 #include <dim0/dim0.h>
 
 typedef struct survey {
-    d0_device_info *selected; /* which the caller frees */
+    d0_device_info *selected; /* those that started; the caller frees it */
     int count;
+    bool has_lost_some;
 } survey;
 
 /* Reports the facts, and then as a check whether the selected devices open. */

@@ -83,6 +83,14 @@ void about(const char *format, ...)
     va_end(arguments);
 }
 
+void remark(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(news.outcome.text, sizeof news.outcome.text - sizeof warnings, format, arguments);
+    va_end(arguments);
+}
+
 static bool is_measuring;
 
 void must(d0_status status, const char *call)
@@ -121,18 +129,37 @@ static void set_unequal_weights(d0_runtime *runtime, int count)
     must(status, "d0_runtime_set_weights");
 }
 
-static d0_runtime *open_devices(const stage *plan, uint64_t memory_limit)
+static d0_device_info describe(d0_runtime *runtime, int device)
+{
+    d0_device_info info = D0_INIT(d0_device_info);
+    MUST(d0_runtime_describe(&info, runtime, device));
+    return info;
+}
+
+/* Right answers from the survivors must not hide a loss. A warning has its cause. */
+static void expect_none_lost(d0_runtime *runtime)
+{
+    for (int i = 0; i < d0_runtime_device_count(runtime); i++) {
+        const d0_device_info each = describe(runtime, i);
+        if (each.lost)
+            fail("device %d (%s) is lost", each.index, each.name);
+    }
+}
+
+static d0_runtime *open_devices(const stage *plan, const check *job)
 {
     d0_runtime *runtime = NULL;
     d0_options options = D0_INIT(d0_options);
     options.devices = plan->devices[0] ? plan->devices : NULL;
-    options.memory_limit = memory_limit;
+    options.memory_limit = job->memory_limit;
+    options.balance = job->balance;
     options.log = trial_warn;
     MUST(d0_runtime_open(&runtime, &options));
     MUST(d0_runtime_wait(runtime, D0_FOREVER));
     const int count = d0_runtime_device_count(runtime);
     if (count != plan->device_count)
         fail("%d of the %d devices opened", count, plan->device_count);
+    expect_none_lost(runtime);
     /* The survey has shown these already. */
     pthread_mutex_lock(&warnings_lock);
     warnings[0] = '\0';
@@ -140,13 +167,6 @@ static d0_runtime *open_devices(const stage *plan, uint64_t memory_limit)
     if (plan->has_unequal_weights)
         set_unequal_weights(runtime, count);
     return runtime;
-}
-
-static d0_device_info describe(d0_runtime *runtime, int device)
-{
-    d0_device_info info = D0_INIT(d0_device_info);
-    MUST(d0_runtime_describe(&info, runtime, device));
-    return info;
 }
 
 static uint64_t smaller(uint64_t a, uint64_t b)
@@ -178,12 +198,7 @@ static void run_check(d0_runtime *runtime, const check *job)
     about("after the check");
     MUST(d0_runtime_wait(runtime, D0_FOREVER));
     belongings_end();
-    /* Right answers from the survivors must not hide it. */
-    for (int i = 0; i < self.devices; i++) {
-        const d0_device_info each = describe(runtime, i);
-        if (each.lost)
-            fail("device %d (%s) is lost", each.index, each.name);
-    }
+    expect_none_lost(runtime);
 }
 
 void trial_serve(const void *context)
@@ -192,12 +207,12 @@ void trial_serve(const void *context)
     d0_runtime *common = NULL; /* since a context can take a GPU's driver a second to make */
     for (int index = 0; worker_next_job(&index); trial_pass()) {
         const check *job = plan->checks[index]->check;
-        if (job->memory_limit) {
-            d0_runtime *limited = open_devices(plan, job->memory_limit);
-            run_check(limited, job);
-            MUST(d0_runtime_close(&limited));
+        if (job->memory_limit || job->balance) {
+            d0_runtime *own = open_devices(plan, job);
+            run_check(own, job);
+            MUST(d0_runtime_close(&own));
         } else {
-            common = common ? common : open_devices(plan, 0);
+            common = common ? common : open_devices(plan, job);
             run_check(common, job);
         }
     }
