@@ -8,7 +8,7 @@
 static const double SPIN_SECONDS = 2e-3;
 
 /* Of the time waited so far, which bounds the delay that sleeping adds. */
-static const double SLEEP_FRACTION = 0.02;
+static const double SLEEP_FRACTION = 0.01;
 static const double LONGEST_SLEEP_SECONDS = 5e-3;
 
 /* A driver may admit a failure only to a blocking wait, so polling cannot go on for ever. */

@@ -66,6 +66,7 @@ struct object {
     int64_t bytes; /* of device memory */
     int64_t unallocated_bytes;
     int64_t pinned_bytes;
+    cl_ulong last_duration; /* of a kernel, as modelled */
     int references;
     int pins;
     struct object *next;
@@ -281,6 +282,8 @@ cl_ulong nanoseconds_in(double seconds);
 void sleep_until(cl_ulong time); /* for the layer's own threads */
 
 /* Sets the times of a command that took the driver `work`, and returns its end. Needs the lock. */
+/* When the driver should do the command's work. */
+cl_ulong time_to_work(const struct queue *queue, const struct command *command);
 cl_ulong schedule(struct queue *queue, const struct command *command, cl_ulong work);
 
 #endif

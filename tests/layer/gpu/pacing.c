@@ -1,6 +1,6 @@
 /* The model of time: when a command would start and end on a device of the chosen speed.
  *
- * The driver does a command's work as early as it can, and the queue's thread sleeps off the rest.
+ * The driver does a command's work early, and the queue's thread sleeps off the rest.
  * Modelled times follow from earlier modelled times, so a thread that wakes late catches up. */
 #include "layer.h"
 
@@ -48,6 +48,18 @@ static cl_ulong earliest_start(const struct queue *queue, const struct command *
     return later(time, later(queue->busy_until, device->resumed));
 }
 
+/* A card takes no core from the threads that are feeding the other cards at the same moment. So the
+ * work of a kernel that was long last time waits a little, which the modelled times do not see. */
+cl_ulong time_to_work(const struct queue *queue, const struct command *command)
+{
+    const cl_ulong longest_wait = 500000;
+    const cl_ulong wait = command->kernel ? command->kernel->last_duration / 16 : 0;
+    const double speed = device_states[queue->object.device].traits.speed;
+    if (wait < longest_wait / 8 || speed <= 0 || speed > 0.5)
+        return 0;
+    return earliest_start(queue, command) + (wait < longest_wait ? wait : longest_wait);
+}
+
 static void count_kernel(int device, int64_t nanoseconds)
 {
     COUNT(device, kernel_nanoseconds, nanoseconds);
@@ -75,8 +87,10 @@ cl_ulong schedule(struct queue *queue, const struct command *command, cl_ulong w
         start = later(start, now() - work);
     command->event->times[STARTED] = start;
     command->event->times[ENDED] = queue->busy_until = *engine = start + duration;
-    if (command->kernel)
+    if (command->kernel) {
+        command->kernel->last_duration = duration;
         count_kernel(queue->object.device, (int64_t)duration);
+    }
     return start + duration;
 }
 

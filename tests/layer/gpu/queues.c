@@ -106,8 +106,10 @@ static cl_int run(struct queue *queue, const struct command *command)
 {
     struct effort effort = {0};
     set_event_status(command->event, CL_RUNNING);
+    const cl_ulong when = time_to_work(queue, command);
     unlock_state();
     run_callbacks(command->event);
+    sleep_until(when);
     const cl_int code = command->start ? run_in_driver(queue, command, &effort) : CL_SUCCESS;
     lock_state();
     if (code)
