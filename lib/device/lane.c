@@ -83,7 +83,7 @@ static void finish_oldest(lane *self, bool yields)
     under_way->ended_markers = 0;
     failure *cause = self->device ? self->device->loss : NULL;
     bool timed = work->computes && work->event->timed && !cause;
-    if (work->stopwatch)
+    if (self->device && work->stopwatch)
         time_task(self, work, !cause && !work->failure);
     if (work->markers.count > 0)
         d0i_stragglers_hold(self, work);

@@ -38,7 +38,7 @@ START_TEST(launches_return_and_waits_time_out)
 
     gpu->resume(STRICT_GPU_ALL);
     EVENTUALLY(is_done(event));
-    EVENTUALLY(successes == 1);
+    EVENTUALLY(atomic_load(&successes) == 1);
     assert_ramp(y, 3);
     ASSERT_VALUES(sum, int64_t, RAMP_SUM(ELEMENTS) + 3 * ELEMENTS);
     close_runtime(job.runtime);
@@ -55,7 +55,7 @@ START_TEST(work_ends_though_nobody_waits)
     ASSERT_OK(d0_reduce(&sum, job.same, D0_SUM, D0_AXIS_ALL,
                         D0_ARGS(d0_in("x", job.x), d0_signal(&event))));
     ASSERT_OK(d0_event_on_done(event, count_success, &successes));
-    EVENTUALLY(successes == 1);
+    EVENTUALLY(atomic_load(&successes) == 1);
     ASSERT_VALUES(sum, int64_t, RAMP_SUM(ELEMENTS));
     close_runtime(job.runtime);
 }

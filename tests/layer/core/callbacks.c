@@ -35,7 +35,7 @@ START_TEST(work_and_the_users_callbacks_need_none_of_the_drivers)
     d0_event *event;
     d0_array *y = add(job, job.x, 1, &event);
     ASSERT_OK(d0_event_on_done(event, count_success, &successes));
-    EVENTUALLY(successes == 1);
+    EVENTUALLY(atomic_load(&successes) == 1);
     ck_assert_int_eq(sum_of(job, y), RAMP_SUM(ELEMENTS) + ELEMENTS);
     close_runtime(job.runtime);
     ck_assert_int_eq(TOTAL(event_callbacks), 0);

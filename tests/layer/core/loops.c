@@ -156,7 +156,7 @@ START_TEST(devices_run_their_steps_at_once)
     ASSERT_OK(d0_loop_end(loop));
     start_counting(job);
     ASSERT_OK(d0_loop_run(loop, STEPS, NULL, NULL));
-    EVENTUALLY(held == 2);
+    EVENTUALLY(atomic_load(&held) == 2);
     EVENTUALLY(COUNTER(0, kernels_flushed) > STEPS / 2 && COUNTER(1, kernels_flushed) > STEPS / 2);
     gpu->resume(fast);
     EVENTUALLY(COUNTER(fast, kernels_run) > STEPS / 2);
