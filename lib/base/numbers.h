@@ -29,6 +29,16 @@ static inline int64_t divide_up(int64_t a, int64_t b)
     return a / b + (a % b != 0);
 }
 
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b > 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 /* Both are 0 for anything under 2. */
 static inline int log2_down(int64_t n)
 {

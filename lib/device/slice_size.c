@@ -83,16 +83,6 @@ void d0i_check_record(track_record *known, double seconds)
         *known = (track_record){0};
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b > 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* The golden ratio spreads the multiples of the stride most evenly. */
 int64_t d0i_scattered_order(int64_t groups)
 {

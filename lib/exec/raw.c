@@ -190,16 +190,6 @@ static d0_status compile(translation *self)
     return status;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b > 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* Work-items beyond the rows would run over their arrays, unless the kernel knows to stop. */
 static d0_status keep_groups_whole(translation *self)
 {
