@@ -77,19 +77,29 @@ bool d0i_scales_are_due(const scales *self)
     return self->rounds >= FEWEST_ROUNDS && self->rounds > self->rounds_weighed;
 }
 
-/* Of the latest odd number of rounds. */
-static double median(const scales *self, const double *by_round)
+/* The latest odd number of them. */
+static int rounds_in_use(const scales *self)
 {
-    const int count = self->rounds < ROUNDS_KEPT ? FEWEST_ROUNDS : ROUNDS_KEPT;
+    return self->rounds < ROUNDS_KEPT ? FEWEST_ROUNDS : ROUNDS_KEPT;
+}
+
+/* The value that so many of those rounds lie below. */
+static double ranked(const scales *self, const double *by_round, int rank)
+{
     double sorted[ROUNDS_KEPT] = {0};
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < rounds_in_use(self); i++) {
         const double value = by_round[(self->rounds - 1 - i) % ROUNDS_KEPT];
         int at = i;
         for (; at > 0 && sorted[at - 1] > value; at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = value;
     }
-    return sorted[count / 2];
+    return sorted[rank];
+}
+
+static double median(const scales *self, const double *by_round)
+{
+    return ranked(self, by_round, rounds_in_use(self) / 2);
 }
 
 /* All end together, but for those that are full. Each pass finds more of those. */
@@ -112,19 +122,33 @@ static void share_out(scales *self)
         one->wanted = least(one->rate * duration, one->most);
 }
 
-typedef struct durations {
-    double own, held, wanted;
-} durations;
-
-static durations predict(scales *self)
+/* How much longer the launches would take without relief, as a fraction. */
+static double saving(scales *self)
 {
-    durations longest = {0};
+    double own = 0;
+    double held = 0;
     FOR_PANS (one, self)
-        if (one->rate > 0)
-            longest = (durations){greatest(longest.own, one->own / one->rate),
-                                  greatest(longest.held, one->held / one->rate),
-                                  greatest(longest.wanted, one->wanted / one->rate)};
-    return longest;
+        if (one->rate > 0) {
+            own = greatest(own, one->own / one->rate);
+            held = greatest(held, one->held / one->rate);
+        }
+    return own / held - 1;
+}
+
+/* What the wanted shares would have saved in each round, or in all but one of five. Among many
+ * noisy devices the medians always differ, but shares that follow them only make the slowest
+ * slower. */
+static double sure_gain(scales *self)
+{
+    double gains[ROUNDS_KEPT] = {0};
+    for (int round = 0; round < ROUNDS_KEPT; round++) {
+        double slowest = 0;
+        FOR_PANS (one, self)
+            if (one->rate > 0)
+                slowest = greatest(slowest, one->loads[round] * one->wanted / one->held);
+        gains[round] = 1 - slowest;
+    }
+    return ranked(self, gains, rounds_in_use(self) == ROUNDS_KEPT);
 }
 
 void d0i_scales_weigh(scales *self)
@@ -136,15 +160,13 @@ void d0i_scales_weigh(scales *self)
     self->seconds_weighed =
         (double)(self->rounds - self->rounds_weighed) * median(self, self->seconds);
     self->rounds_weighed = self->rounds;
-    const durations longest = predict(self);
-    const double saved = self->seconds_weighed * (longest.own / longest.held - 1);
+    const double saved = self->seconds_weighed * saving(self);
     self->credit = least(self->credit + saved, greatest(self->credit, MOST_CREDIT_SECONDS));
 }
 
 bool d0i_scales_favour(scales *self, double move_seconds)
 {
-    const durations longest = predict(self);
-    const double gain = 1 - longest.wanted / longest.held;
+    const double gain = sure_gain(self);
     if (gain < LEAST_GAIN || gain * median(self, self->launch_seconds) < LEAST_SECONDS_A_LAUNCH) {
         self->missed /= 2;
         self->patience = greatest(1, self->patience * PATIENCE_A_CALM_ROUND);

@@ -8,9 +8,9 @@
 
 #include <stdlib.h>
 
-/* Rows pass through the host and into new memory; and a move costs a loop one batch of replays. */
+/* Rows pass through the host and into new memory; and a move costs a loop a batch of replays. */
 static const double MOVED_BYTES_A_SECOND = 2e9;
-static const double SECONDS_A_MOVE = 5e-3;
+static const double SECONDS_A_MOVE = 0.02;
 
 /* Memory that could not be had may have come free since. */
 static const double RELIEF_REGAINED_A_WEIGHING = 0.005;

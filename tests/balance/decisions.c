@@ -99,6 +99,26 @@ START_TEST(a_disturbed_launch_now_and_then_moves_nothing)
 }
 END_TEST
 
+/* Each of eight like devices is up to a third slower in each launch. */
+START_TEST(noise_among_many_devices_moves_nothing)
+{
+    enum { MANY = 8 };
+    scales *self = equal_scales(MANY);
+    uint64_t seed = 3;
+    for (int i = 0; i < 1000; i++) {
+        double seconds[MANY];
+        for (int k = 0; k < MANY; k++)
+            seconds[k] = 0.02 * (1 + (double)random_below(&seed, 1000) / 3000);
+        add_times(self, seconds, 1);
+        if (!d0i_scales_are_due(self))
+            continue;
+        d0i_scales_weigh(self);
+        ck_assert(!d0i_scales_favour(self, 0.02));
+    }
+    free(self);
+}
+END_TEST
+
 /* The move saves 15 ms a launch. */
 START_TEST(relief_ends_if_rows_keep_moving_for_more_than_it_saves)
 {
@@ -155,6 +175,7 @@ void add_decision_tests(TCase *test_case)
     tcase_add_test(test_case, rows_move_once_the_time_lost_exceeds_the_cost);
     tcase_add_test(test_case, small_gains_move_nothing);
     tcase_add_test(test_case, a_disturbed_launch_now_and_then_moves_nothing);
+    tcase_add_test(test_case, noise_among_many_devices_moves_nothing);
     tcase_add_loop_test(test_case, relief_ends_if_rows_keep_moving_for_more_than_it_saves, 0, 2);
     tcase_add_test(test_case, code_is_exact_unless_a_word_says_otherwise);
 }
