@@ -3,12 +3,13 @@
 #ifndef D0I_DEVICE_LOCKSTEP_H
 #define D0I_DEVICE_LOCKSTEP_H
 
+#include "base/containers.h"
 #include "base/error.h"
 #include "base/threads.h"
 
 typedef struct lockstep {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    list sleepers;
     failure *_Atomic breakdown;
 } lockstep;
 
