@@ -278,6 +278,25 @@ START_TEST(rows_that_a_lost_helper_wrote_are_not_taken_from_their_home)
 }
 END_TEST
 
+/* The helper inherits rows that it has in relief. */
+START_TEST(balancing_goes_on_after_a_relieved_device_is_lost)
+{
+    rig *self = open_rig(rig_options("0,1,2"));
+    uint32_t row[COLUMNS];
+    slow_down(self, SECOND);
+    REPEAT_UNTIL(self, share_of(self, 1) < 0.1, stir(self));
+    gpu->fail_command(1, 1, CL_OUT_OF_RESOURCES);
+    ASSERT_FAILS(d0_array_read_rows(self->x, ROWS / 3, 1, row, sizeof row), D0_ERR_DEVICE_LOST,
+                 "device 1");
+    ck_assert_int_eq(d0_runtime_wait(self->runtime, D0_FOREVER), D0_ERR_DEVICE_LOST);
+    ASSERT_OK(d0_array_write(self->x, self->host, ARRAY_BYTES));
+    slow_down(self, THIRD);
+    REPEAT_UNTIL(self, share_of(self, 0) > 0.6, stir(self));
+    ASSERT_HOLDS(self->x, self->host);
+    close_rig(self);
+}
+END_TEST
+
 void add_array_tests(TCase *test_case)
 {
     tcase_add_test(test_case, views_reads_and_writes_find_rows_that_have_moved);
@@ -289,5 +308,6 @@ void add_array_tests(TCase *test_case)
     tcase_add_test(test_case, streamed_rows_are_streamed_on_the_helper);
     tcase_add_test(test_case, relief_stays_within_memory_and_gives_way);
     tcase_add_test(test_case, memory_that_the_driver_refuses_late_fails_no_launch);
+    tcase_add_test(test_case, balancing_goes_on_after_a_relieved_device_is_lost);
     tcase_add_test(test_case, rows_that_a_lost_helper_wrote_are_not_taken_from_their_home);
 }
