@@ -13,6 +13,7 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 TESTS =
+further_tests =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap docs .ci .clang-format .clang-tidy mypy.ini ruff.toml
@@ -53,7 +54,11 @@ endif
 include tests/programs/local.mk
 include tests/install/local.mk
 
-.PHONY: check-long check-long-io lint format fuzz
+.PHONY: check-further check-long check-long-io lint format fuzz
+
+## These would take "make check" past five minutes on two cores.
+check-further:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(further_tests)'
 
 check-long: check-long-core check-long-seams $(long_io_check) check-long-programs $(long_zarr_tests)
 

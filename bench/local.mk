@@ -15,7 +15,7 @@ bench_patterns_SOURCES = \
 	bench/patterns.c
 bench_patterns_LDADD = libdim0.la
 
-TESTS += bench/smoke.py
+further_tests += bench/smoke.py
 EXTRA_DIST += \
 	bench/compare \
 	bench/peers/native.c \

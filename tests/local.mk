@@ -2,10 +2,10 @@ AM_TESTS_ENVIRONMENT = \
 	abs_top_builddir='$(abs_top_builddir)'; abs_top_srcdir='$(abs_top_srcdir)'; \
 	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; test_target='$@'; \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
-core_suite_scripts = tests/core/plain.sh tests/core/strict.sh tests/core/optimised.sh \
-	tests/core/oclgrind.sh
+core_suite_scripts = tests/core/plain.sh tests/core/optimised.sh
+further_core_scripts = tests/core/strict.sh tests/core/oclgrind.sh
 EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/support/lean-pocl.sh \
-	tests/core/run.sh tests/core/threads.sh $(core_suite_scripts)
+	tests/core/run.sh tests/core/threads.sh $(core_suite_scripts) $(further_core_scripts)
 
 .PHONY: clean-test-scratch check-long-core check-threads
 clean-local: clean-test-scratch
@@ -31,6 +31,7 @@ tests_support_libharness_la_CFLAGS = $(HARNESS_CFLAGS)
 
 check_PROGRAMS += tests/core/suite tests/long/suite
 TESTS += $(core_suite_scripts)
+further_tests += $(further_core_scripts)
 
 tests_core_suite_SOURCES = \
 	tests/core/arrays.c \
