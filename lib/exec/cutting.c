@@ -70,12 +70,6 @@ static void end_on_grain(piece *part, int64_t grain, int64_t last_end)
                                 part->rows.first + smaller(grain, last_end - part->rows.first));
 }
 
-/* Arguments that are the same rows take their memory once. */
-static bool needs_memory(const piece *part, const binding *bound_to, const bound *arg)
-{
-    return d0i_lacks_place(part, arg) && d0i_first_alias(bound_to, arg, D0_READ_WRITE) == arg;
-}
-
 static int64_t mean_row_bytes(const piece *part, const bound *arg)
 {
     return divide_up(stored_bytes(&arg->view, part->rows), range_length(part->rows));

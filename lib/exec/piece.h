@@ -59,6 +59,12 @@ bool d0i_lacks_place(const piece *part, const bound *arg);
 /* The first argument that is cut from the very same rows, and has some of that access. */
 const bound *d0i_first_alias(const binding *bound_to, const bound *arg, d0_access access);
 
+/* Arguments that are the same rows take their memory once. */
+static inline bool needs_memory(const piece *part, const binding *bound_to, const bound *arg)
+{
+    return d0i_lacks_place(part, arg) && d0i_first_alias(bound_to, arg, D0_READ_WRITE) == arg;
+}
+
 /* Puts the argument's name before the message of a failure. */
 d0_status d0i_name_argument(d0_status status, const bound *arg);
 

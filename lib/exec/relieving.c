@@ -12,16 +12,11 @@ double d0i_share_of_work(const home_cut *cut, range rows)
            (double)stored_bytes(cut->leader, rows_of_pieces(&cut->pieces));
 }
 
-static bool takes_memory(const binding *bound_to, const bound *arg)
-{
-    return is_cut(arg) && d0i_first_alias(bound_to, arg, D0_READ_WRITE) == arg;
-}
-
 int64_t d0i_bytes_of_rows(const home_cut *cut, range rows)
 {
     int64_t bytes = 0;
     FOR_ARGS (arg, cut->bound_to)
-        if (takes_memory(cut->bound_to, arg))
+        if (is_cut(arg) && d0i_first_alias(cut->bound_to, arg, D0_READ_WRITE) == arg)
             bytes += stored_bytes(&arg->view, rows);
     return bytes;
 }
@@ -201,7 +196,7 @@ static int64_t bytes_lacking(const binding *bound_to, const piece *part)
 {
     int64_t bytes = 0;
     FOR_ARGS (arg, bound_to)
-        if (takes_memory(bound_to, arg) && d0i_lacks_place(part, arg))
+        if (needs_memory(part, bound_to, arg))
             bytes += stored_bytes(&arg->view, part->rows);
     return bytes;
 }
