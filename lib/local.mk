@@ -31,6 +31,7 @@ cl_files = \
 	$(srcdir)/cl/long_rows.cl \
 	$(srcdir)/cl/map.cl \
 	$(srcdir)/cl/operation.cl \
+	$(srcdir)/cl/piece.cl \
 	$(srcdir)/cl/probe.cl \
 	$(srcdir)/cl/random.cl \
 	$(srcdir)/cl/rows.cl \
@@ -94,6 +95,7 @@ libdim0_la_SOURCES = \
 	lib/base/text.h \
 	lib/base/threads.c \
 	lib/base/threads.h \
+	lib/device/attachments.c \
 	lib/device/build_log.c \
 	lib/device/build_log.h \
 	lib/device/capture.c \
@@ -115,6 +117,7 @@ libdim0_la_SOURCES = \
 	lib/device/event.h \
 	lib/device/foreign.c \
 	lib/device/foreign.h \
+	lib/device/grid.h \
 	lib/device/health.c \
 	lib/device/health.h \
 	lib/device/lane.c \
@@ -193,6 +196,7 @@ libdim0_la_SOURCES = \
 	lib/exec/padding.c \
 	lib/exec/piece.c \
 	lib/exec/piece.h \
+	lib/exec/piece_kernel.c \
 	lib/exec/planning.c \
 	lib/exec/raw.c \
 	lib/exec/raw.h \

@@ -37,6 +37,7 @@ typedef enum d0_status {
     D0_ERR_IO = 12,       /* a file, source, sink or transport failed */
     D0_ERR_CALLBACK = 13, /* any other failure of the caller's own function */
     D0_ERR_FORMAT = 14,   /* a file is damaged, or of a format, type or codec that dim0 lacks */
+    D0_ERR_VALUE = 15,    /* work met a label that is out of range, or a loss that is not finite */
 } d0_status;
 
 /* The cause of this thread's last failed call. Valid until its next failed call. */

@@ -36,6 +36,8 @@ typedef struct d0_piece {
     int64_t first_row;      /* global */
     int64_t rows;           /* at least 1 */
     int64_t step;           /* as d0_step in a kernel */
+    d0_runtime *runtime;
+    d0_kernel_shape kernel_shape; /* the device's */
 } d0_piece;
 
 /* Where the named argument lies, with the offset in elements: the piece's first row of a d0_in,
@@ -67,6 +69,39 @@ D0_API d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function,
 /* Host functions and raw kernels only: pieces start at multiples of `rows`. The last grain may be
  * short. */
 D0_API d0_arg d0_grain(int64_t rows);
+
+/* A split array of zeros that is cut between devices at multiples of `grain` rows, so that launches
+ * with that d0_grain move none of them. */
+D0_API d0_status d0_array_create_in_grains(d0_array **array, d0_runtime *runtime, d0_type type,
+                                           d0_shape shape, int64_t grain);
+
+/* A host function's own kernel, written as docs/extending.md says. Start it with
+ * D0_INIT(d0_piece_kernel). */
+typedef struct d0_piece_kernel {
+    size_t size;
+    const char *source;
+    const char *definitions; /* text that goes before the source; may be NULL */
+    const char *name;
+    int64_t group_size; /* work-items in a group: D0_GROUP in the source */
+} d0_piece_kernel;
+
+/* A kernel's argument, as clSetKernelArg takes it. */
+typedef struct d0_piece_value {
+    const void *data;
+    size_t bytes;
+} d0_piece_value;
+
+/* Enqueues `groups` work-groups, or nothing for 0. The first use on a device builds the program or
+ * takes it from the disk cache; it is then known by its text, until the runtime closes. */
+D0_API d0_status d0_piece_enqueue(const d0_piece *piece, const d0_piece_kernel *kernel,
+                                  int64_t groups, const d0_piece_value *values, size_t count);
+
+/* Memory that a library keeps for a runtime: the same `bytes` for each call with the same `key`,
+ * which is the address of something of the library's own. They start as zeros. `release`, which may
+ * be NULL, gets them at the close, after all work and handles have gone and before the contexts do.
+ * A host function may call this too. */
+D0_API d0_status d0_runtime_attachment(void **kept, d0_runtime *runtime, const void *key,
+                                       size_t bytes, d0_release_fn release);
 
 /* ---- The application's own queues and buffers ---- */
 

@@ -138,6 +138,25 @@ d0_status d0_array_create(d0_array **array, d0_runtime *runtime, d0_type type, d
     return create_array(array, runtime, type, shape, placement, NULL, NULL);
 }
 
+d0_status d0_array_create_in_grains(d0_array **array, d0_runtime *runtime, d0_type type,
+                                    d0_shape shape, int64_t grain)
+{
+    REQUIRE_AND_CLEAR(array);
+    REQUIRE(runtime);
+    TRY(d0i_check_new_array(runtime, type, shape, D0_SPLIT));
+    if (grain < 1)
+        return FAIL(D0_ERR_ARGUMENT, "a grain has 1 row or more, not %" PRId64, grain);
+    d0_event *call = NULL;
+    view made = {0};
+    TRY(d0i_call_begin_aside(&call, runtime));
+    d0_status status = d0i_view_create(&made, runtime, type, shape, D0_SPLIT, NULL);
+    if (status == D0_OK)
+        status = d0i_storage_cut_in_grains(made.values, grain);
+    if (status == D0_OK)
+        status = d0i_house(call, made.values, made.values->local);
+    return d0i_array_publish(array, &made, d0i_call_end(call, status, NULL));
+}
+
 d0_status d0_array_from_host(d0_array **array, d0_runtime *runtime, d0_type type, d0_shape shape,
                              d0_placement placement, const void *data)
 {

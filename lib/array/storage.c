@@ -50,8 +50,9 @@ static d0_status append_segment(storage *self, range rows, int home)
     return FAIL_HOST_MEMORY();
 }
 
-static d0_status lay_out(storage *self)
+static d0_status lay_out(storage *self, int64_t grain)
 {
+    const range grains = {self->local.first / grain, divide_up(self->local.end, grain)};
     d0_runtime *runtime = self->runtime;
     const bool float64 = self->type == D0_F64;
     const int primary = d0i_split_primary(runtime, float64)->index;
@@ -63,7 +64,8 @@ static d0_status lay_out(storage *self)
     for (int i = 0; i < runtime->device_count && !self->shared; i++) {
         if (!d0i_device_serves(&runtime->devices[i], float64))
             continue;
-        int64_t end = larger(row, d0i_split_share(runtime, self->local, i, float64).end);
+        const int64_t end =
+            clamp(d0i_split_share(runtime, grains, i, float64).end * grain, row, self->local.end);
         TRY(append_segment(self, (range){row, end}, i));
         row = end;
     }
@@ -97,7 +99,7 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
     self->local = self->shared ? (range){0, shape_rows(shape)}
                                : (range){self->cuts[rank], self->cuts[rank + 1]};
     note_use(self);
-    d0_status status = lay_out(self);
+    d0_status status = lay_out(self, 1);
     pthread_mutex_lock(&runtime->handle_lock);
     list_append(&runtime->storages, &self->node);
     pthread_mutex_unlock(&runtime->handle_lock);
@@ -106,6 +108,22 @@ d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type typ
     else
         d0i_storage_release(self);
     return status;
+}
+
+d0_status d0i_storage_cut_in_grains(storage *self, int64_t grain)
+{
+    const d0_transport *transport = &self->runtime->transport;
+    const int64_t rows = self->cuts[transport->rank_count];
+    if (self->shared || rows == 0)
+        return D0_OK;
+    grain = smaller(grain, rows);
+    d0i_split_ranks(self->cuts, self->runtime, divide_up(rows, grain));
+    for (int rank = 0; rank <= transport->rank_count; rank++)
+        self->cuts[rank] = smaller(self->cuts[rank] * grain, rows);
+    self->local = (range){self->cuts[transport->rank], self->cuts[transport->rank + 1]};
+    while (self->segments.count > 0)
+        destroy_segment(self, self->segments.items[--self->segments.count]);
+    return lay_out(self, grain);
 }
 
 storage *d0i_storage_retain(storage *self)

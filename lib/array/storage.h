@@ -64,6 +64,9 @@ typedef struct storage {
 /* No memory is taken yet. `cuts` may be NULL, for a split by the ranks' weights. */
 d0_status d0i_storage_create(storage **created, d0_runtime *runtime, d0_type type, d0_shape shape,
                              bool shared, const int64_t *cuts);
+/* Lays a new storage out again, with every cut at a multiple of `grain` rows. */
+d0_status d0i_storage_cut_in_grains(storage *self, int64_t grain);
+
 storage *d0i_storage_retain(storage *self);
 void d0i_storage_release(storage *self);
 

@@ -59,6 +59,7 @@ const char *d0_status_name(d0_status status)
         [D0_ERR_IO] = "D0_ERR_IO",
         [D0_ERR_CALLBACK] = "D0_ERR_CALLBACK",
         [D0_ERR_FORMAT] = "D0_ERR_FORMAT",
+        [D0_ERR_VALUE] = "D0_ERR_VALUE",
     };
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown status";
 }

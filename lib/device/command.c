@@ -1,6 +1,7 @@
 /* Hands a task's commands to the driver, or runs them on the host. */
 #include "base/numbers.h"
 #include "device/driver_error.h"
+#include "device/grid.h"
 #include "device/health.h"
 #include "device/pinned.h"
 #include "device/slices.h"
@@ -30,24 +31,12 @@ static d0_status enqueued(task *work, cl_int code, const char *call)
     return d0i_device_status(work->lane->device, code, call);
 }
 
-typedef struct grid {
-    size_t items[3], group[3];
-} grid;
-
-/* Older PoCL keeps an entry for each grid width that a kernel has grown to, and aborts the process
- * if two of them are running at once. So there, every grid is equally wide, and d0_group in base.cl
- * leaves the surplus groups idle. */
 static grid grid_for(const device *where, const command *order, int64_t count)
 {
-    const int64_t side = 64;
     const int64_t widest = (int64_t)order->kernel.widest_grid;
     const int64_t groups = widest > 0 ? smaller(count, widest) : count;
-    const size_t size = order->kernel.group_size;
-    if (!where->hardware.needs_even_grids || order->kernel.code->runs_once)
-        return (grid){{(size_t)groups * size, 1, 1}, {size, 1, 1}};
-    const int64_t layers = divide_up(groups, side * side);
-    return (grid){{(size_t)side * size, (size_t)divide_up(groups, side * layers), (size_t)layers},
-                  {size, 1, 1}};
+    return order->kernel.code->runs_once ? plain_grid(groups, order->kernel.group_size)
+                                         : grid_on(where, groups, order->kernel.group_size);
 }
 
 static d0_status run_groups(task *work, const command *order, group_slice some)

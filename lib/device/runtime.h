@@ -110,6 +110,7 @@ struct d0_runtime {
 
     pthread_mutex_t handle_lock;
     list handles;
+    struct attachment *attachments;
     struct toolbox *toolbox; /* the library's own kernels and the reduction operations */
 };
 
@@ -125,6 +126,7 @@ d0_status d0i_runtime_destroy(d0_runtime *runtime);
 void d0i_handle_track(d0_runtime *runtime, handle *item, void (*destroy)(handle *));
 void d0i_handle_free(d0_runtime *runtime, handle *item);
 void d0i_handle_free_all(d0_runtime *runtime);
+void d0i_attachments_release(d0_runtime *runtime);
 
 d0_status d0i_check_device_index(const d0_runtime *runtime, int index);
 

@@ -91,7 +91,8 @@ static void add_call(const launch *self, const piece *part, range rows)
                             part->work->when,
                             bound_to->seed.step,
                             {sizeof(d0_piece), where->index, where->hardware.id, where->context,
-                             where->compute.own_queue, rows.first, range_length(rows), 0},
+                             where->compute.own_queue, rows.first, range_length(rows), 0,
+                             where->runtime, where->hardware.info.kernel_shape},
                             bound_to->args.count};
         for (size_t i = 0; i < action->count; i++)
             action->args[i] = show_argument(&bound_to->args.items[i], part->places[i],

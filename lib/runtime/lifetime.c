@@ -20,6 +20,7 @@ static d0_status tear_down(d0_runtime *runtime, failure *cause)
     d0_status status = D0_OK;
     if (runtime) {
         d0i_runner_stop(runtime);
+        d0i_attachments_release(runtime);
         d0i_toolbox_destroy(runtime);
         status = d0i_runtime_destroy(runtime);
     }

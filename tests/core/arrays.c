@@ -27,7 +27,7 @@ START_TEST(types_and_statuses_have_names)
     ck_assert_str_eq(d0_status_name(D0_OK), "D0_OK");
     ck_assert_str_eq(d0_status_name(D0_ERR_SHAPE), "D0_ERR_SHAPE");
     ck_assert_str_eq(d0_status_name(D0_ERR_CALLBACK), "D0_ERR_CALLBACK");
-    ck_assert_ptr_nonnull(d0_status_name(D0_ERR_FORMAT + 1));
+    ck_assert_ptr_nonnull(d0_status_name(D0_ERR_VALUE + 1));
     ck_assert_str_eq(d0_version(), PACKAGE_VERSION);
 }
 END_TEST
