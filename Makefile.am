@@ -14,6 +14,8 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 TESTS =
 further_tests =
+training_tests =
+long_training_tests =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap docs .ci .clang-format .clang-tidy mypy.ini ruff.toml
@@ -34,8 +36,15 @@ TESTS += tests/without-check.sh
 endif
 
 include lib/local.mk
+include lib/addon/local.mk
 if HAVE_IO
 include lib/io/local.mk
+endif
+if HAVE_BLAS
+include lib/blas/local.mk
+endif
+if HAVE_NN
+include lib/nn/local.mk
 endif
 include tools/local.mk
 include examples/local.mk
@@ -51,21 +60,36 @@ if HAVE_IO
 include tests/io/local.mk
 include tests/zarr/local.mk
 endif
+if HAVE_BLAS
+include tests/blas/local.mk
+endif
+if HAVE_NN
+include tests/nn/local.mk
+endif
 include tests/programs/local.mk
 include tests/install/local.mk
 
-.PHONY: check-further check-long check-long-io lint format fuzz
+.PHONY: check-further check-training check-long-training check-long check-long-io lint format fuzz
 
 ## These would take "make check" past five minutes on two cores.
 check-further:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(further_tests)'
 
-check-long: check-long-core check-long-seams $(long_io_check) check-long-programs $(long_zarr_tests)
+## BLAS and networks in the GPU shape, where CLBlast takes long to compile, and beside PyTorch.
+check-training:
+	TORCH_PYTHON='$(TORCH_PYTHON)' $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(training_tests)'
+
+check-long-training:
+	TORCH_PYTHON='$(TORCH_PYTHON)' CHECK_THOROUGHLY=1 \
+	    $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(long_training_tests)'
+
+check-long: check-long-core check-long-seams $(long_io_check) check-long-programs \
+	$(long_zarr_tests) check-long-training
 
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)
 	$(srcdir)/.ci/lint $(LINTERS) -- $(DEFS) -I. -I$(srcdir)/lib $(HARNESS_CPPFLAGS) $(CPPFLAGS) \
-	    -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS) $(HARNESS_CFLAGS)
+	    -I$(srcdir)/lib/addon -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS) $(CLBLAST_CFLAGS) $(HARNESS_CFLAGS)
 
 format:
 	$(srcdir)/.ci/lint reformat

@@ -19,12 +19,13 @@ PKG_INSTALLDIR
 DIM0_SYSTEM_LIBRARIES
 DIM0_OPENCL
 DIM0_IO
+DIM0_BLAS
 DIM0_WARNINGS
 DIM0_SANITIZERS
 DIM0_CXX17
 DIM0_TEST_TOOLS
 
-AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc])
+AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc dim0-blas.pc dim0-nn.pc])
 AC_OUTPUT
 
 AC_MSG_RESULT([
@@ -36,6 +37,8 @@ $PACKAGE_STRING
   Sanitizers    ${SANITIZER_FLAGS:-no}
   OpenCL        $OPENCL_LIBS
   libdim0-io    $dim0_have_io
+  libdim0-blas  $dim0_have_blas
+  libdim0-nn    $dim0_have_nn
 
   Optional; "make check" skips the tests that need a missing one:
   Check         $dim0_have_check

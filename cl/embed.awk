@@ -1,6 +1,9 @@
-# Turns cl/NAME.cl into the C string d0i_cl_NAME, and cl/cpu/NAME.cl into d0i_cl_cpu_NAME, as
-# lib/kernel/embedded.h declares it.
-BEGIN { print "#include \"kernel/embedded.h\"" }
+# Turns cl/NAME.cl into the C string d0i_cl_NAME, and cl/cpu/NAME.cl into d0i_cl_cpu_NAME, which the
+# library declares. Another library sets `prefix` in place of d0i.
+BEGIN {
+    if (prefix == "")
+        prefix = "d0i"
+}
 
 FNR == 1 {
     if (NR > 1)
@@ -9,8 +12,8 @@ FNR == 1 {
     sub(/^(.*\/)?cl\//, "", name)
     sub(/\.cl$/, "", name)
     symbol = name
-    sub(/\//, "_", symbol)
-    print "const char d0i_cl_" symbol "[] ="
+    gsub(/\//, "_", symbol)
+    print "const char " prefix "_cl_" symbol "[] ="
     print "    \"#line 1 \\\"dim0/" name ".cl\\\"\\n\""
 }
 
@@ -23,4 +26,4 @@ FNR == 1 {
     print "    \"" escaped "\\n\""
 }
 
-END { print "    ;" }
+END { print NR ? "    ;" : "" }

@@ -3,33 +3,13 @@
 #ifndef D0IO_COMMON_H
 #define D0IO_COMMON_H
 
-#include <dim0/extend.h>
+#include "addon.h"
+
 #include <dim0/io.h>
-#include <string.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
-
-/* d0_error_set in a form that lets the analyser see the status. */
-#define FAIL(status, ...) (d0_error_set((status), __VA_ARGS__), (status))
 
 /* "NAME: cannot ACTION: " and the text of errno. */
 #define FAIL_SYSTEM(name, action) (d0io_set_system_error((name), (action)), D0_ERR_IO)
 #define FAIL_MEMORY(name) FAIL(D0_ERR_MEMORY, "%s: out of memory", (name))
-
-#define REQUIRE(pointer)                                                                           \
-    do {                                                                                           \
-        if (!(pointer))                                                                            \
-            return FAIL(D0_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);                  \
-    } while (0)
-
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
-
-enum { KIB = 1024, MIB = 1024 * KIB };
 
 /* Of the values in files that dim0 writes: what OpenCL asks of memory that a device uses in place.
  */
@@ -46,22 +26,8 @@ enum {
 
 void d0io_set_system_error(const char *name, const char *action);
 
-/* Puts "NAME: " before this thread's message, and returns `status`. */
-d0_status d0io_error_prefix(d0_status status, const char *name);
-
-/* As printf, into memory that the caller frees; NULL if there is none. */
-__attribute__((format(printf, 1, 2))) char *d0io_format(const char *format, ...);
-
-/* What messages call a member; as d0io_format. */
+/* What messages call a member; as d0a_format. */
 char *d0io_member_name(const char *path, const char *key);
-
-/* Reads a struct that starts with its size, so that programs and library may differ in age. Fields
- * that the caller's lacks become 0, as all do if it is NULL; set fields that ours lacks are
- * refused. */
-d0_status d0io_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name);
-
-/* Refuses a size that D0_INIT cannot have set. */
-d0_status d0io_struct_size(size_t *size, const void *theirs, const char *type_name);
 
 /* D0_ERR_FORMAT if an extent is negative or the size overflows. As in NumPy, an extent of 0 does
  * not excuse the others. */
@@ -69,35 +35,6 @@ d0_status d0io_shape_bytes(int64_t *bytes, d0_shape shape, size_t element_bytes,
 
 /* Adds an axis; D0_ERR_FORMAT if there is no room for it. */
 d0_status d0io_shape_append(d0_shape *shape, int64_t extent, const char *name);
-
-/* Rank 0 counts as one row of one element. */
-static inline int64_t row_count(d0_shape shape)
-{
-    return shape.rank ? shape.dims[0] : 1;
-}
-
-static inline int64_t row_elements(d0_shape shape)
-{
-    int64_t elements = 1;
-    for (int axis = 1; axis < shape.rank; axis++)
-        elements *= shape.dims[axis];
-    return elements;
-}
-
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return a / b + (a % b != 0);
-}
 
 static inline bool ends_with(const char *text, const char *suffix)
 {

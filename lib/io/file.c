@@ -198,18 +198,14 @@ d0_status d0_file_describe(d0_member_info *info, d0_file *file, const char *key)
 {
     REQUIRE(info);
     REQUIRE(file);
-    size_t size = 0;
     shared_member *found = NULL;
-    TRY(d0io_struct_size(&size, info, "d0_member_info"));
     TRY(d0io_file_member(&found, file, key));
 
     const member *base = &found->base;
-    d0_member_info ours = {.size = size, .type = base->element.type, .shape = base->shape};
+    d0_member_info ours = {.type = base->element.type, .shape = base->shape};
     snprintf(ours.stored_type, sizeof ours.stored_type, "%s", d0io_stored_name(base->element));
     snprintf(ours.layout, sizeof ours.layout, "%s", base->layout);
-    memset(info, 0, size);
-    memcpy(info, &ours, size < sizeof ours ? size : sizeof ours);
-    return D0_OK;
+    return d0a_write_info(info, &ours, sizeof ours, "d0_member_info");
 }
 
 d0_status d0_file_read_rows(d0_file *file, const char *key, int64_t first_row, int64_t rows,

@@ -131,7 +131,7 @@ d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, con
     REQUIRE(file);
     d0_load_options chosen;
     shared_member *from = NULL;
-    TRY(d0io_read_options(&chosen, sizeof chosen, options, "d0_load_options"));
+    TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_load_options"));
     TRY(d0io_file_member(&from, file, key));
     if (!chosen.stream)
         TRY(load_mapped(array, runtime, from, placement));

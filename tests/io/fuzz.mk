@@ -7,7 +7,7 @@ fuzz_targets = tests/io/fuzz_file
 CLEANFILES += $(fuzz_targets:=.fuzzer)
 
 fuzz: libdim0.la
-	@sources=; for file in $(io_sources); do \
+	@sources=; for file in $(lib_addon_libaddon_la_SOURCES) $(io_sources); do \
 	    case $$file in *.c) sources="$$sources $(srcdir)/$$file" ;; esac; \
 	done; \
 	for target in $(fuzz_targets); do \

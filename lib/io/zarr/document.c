@@ -125,7 +125,7 @@ d0_status d0io_zarr_read_document(json_t **object, struct stat *identity, int fo
                                   const char *path, const char *name)
 {
     *object = NULL;
-    char *file_name = d0io_format("%s: %s", name, path);
+    char *file_name = d0a_format("%s: %s", name, path);
     if (!file_name)
         return FAIL_MEMORY(name);
     struct stat unwanted;

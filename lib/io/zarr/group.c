@@ -94,7 +94,7 @@ static d0_status visit_entry(void *context, int folder, const char *entry, bool 
     if ((int64_t)found->count + found->groups > MAX_MEMBERS)
         return FAIL(D0_ERR_FORMAT, "%s: it has more arrays and groups than the limit of %d",
                     found->file->path, MAX_MEMBERS);
-    char *key = d0io_format("%s%s%s", group->key, group->parent ? "/" : "", entry);
+    char *key = d0a_format("%s%s%s", group->key, group->parent ? "/" : "", entry);
     if (!key)
         return FAIL_MEMORY(found->file->path);
     if (kind == ARRAY_NODE)

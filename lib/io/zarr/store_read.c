@@ -96,10 +96,10 @@ static d0_status open_array(member *opened, container *file, int64_t index, cons
     opened->state = array;
     opened->release = release_array;
     array->owner = owner;
-    array->prefix = d0io_format("%s%s", key, key[0] ? "/" : "");
+    array->prefix = d0a_format("%s%s", key, key[0] ? "/" : "");
     if (array->prefix)
-        array->metadata_path = d0io_format("%s%s", array->prefix,
-                                           file->format == D0_FORMAT_ZARR2 ? V2_ARRAY : V3_NODE);
+        array->metadata_path =
+            d0a_format("%s%s", array->prefix, file->format == D0_FORMAT_ZARR2 ? V2_ARRAY : V3_NODE);
     if (!array->metadata_path)
         return FAIL_MEMORY(opened->name);
     array->watch = (watch){

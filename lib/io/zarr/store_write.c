@@ -101,8 +101,7 @@ static void free_array(new_array *array)
 static d0_status set_up_array(new_array *array, destination *output, const written_member *added)
 {
     new_store *store = output->state;
-    array->name =
-        added->key ? d0io_format("%s:%s", output->path, added->key) : strdup(output->path);
+    array->name = added->key ? d0a_format("%s:%s", output->path, added->key) : strdup(output->path);
     if (!array->name)
         return FAIL_MEMORY(output->path);
     if (added->key)

@@ -1,0 +1,57 @@
+/* Optimisers, which update all of a model's parameters as PyTorch's do. */
+#ifndef DIM0_NN_OPTIMIZER_H
+#define DIM0_NN_OPTIMIZER_H
+
+#include <dim0/nn/model.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct d0_optimizer d0_optimizer;
+
+typedef enum d0_method {
+    D0_SGD = 1,
+    D0_ADAM = 2,
+    D0_ADAMW = 3,
+} d0_method;
+
+typedef struct d0_optimizer_options {
+    size_t size;
+    d0_method method;
+    uint32_t flags; /* D0_NESTEROV */
+    double learning_rate, weight_decay;
+    double momentum;              /* SGD */
+    double beta1, beta2, epsilon; /* Adam and AdamW */
+} d0_optimizer_options;
+
+enum { D0_NESTEROV = 1 };
+
+/* Fills in PyTorch's defaults. Start `options` with D0_INIT(d0_optimizer_options). Since 0 is a
+ * value of its own for each field, none stands for a default. */
+D0_API d0_status d0_optimizer_defaults(d0_optimizer_options *options, d0_method method);
+
+D0_API d0_status d0_optimizer_create(d0_optimizer **optimizer, d0_model *model,
+                                     const d0_optimizer_options *options);
+
+/* Its work goes on. */
+D0_API void d0_optimizer_free(d0_optimizer **optimizer);
+
+/* Updates the parameters from their gradients. Returns at once. */
+D0_API d0_status d0_optimizer_step(d0_optimizer *optimizer);
+
+/* A forward pass in training mode, a backward pass and a step. */
+D0_API d0_status d0_train_step(d0_optimizer *optimizer, d0_batch batch);
+
+/* For later steps. */
+D0_API d0_status d0_optimizer_set_learning_rate(d0_optimizer *optimizer, double learning_rate);
+D0_API double d0_optimizer_learning_rate(const d0_optimizer *optimizer);
+
+/* Waits, and counts the steps that took effect. */
+D0_API d0_status d0_optimizer_steps(int64_t *steps, d0_optimizer *optimizer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+#include "addon.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+d0_status d0a_error_prefix(d0_status status, const char *name)
+{
+    return d0_error_set(status, "%s: %s", name, d0_error_message());
+}
+
+char *d0a_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
+}
+
+d0_status d0a_struct_size(size_t *size, const void *theirs, const char *type_name)
+{
+    memcpy(size, theirs, sizeof *size);
+    if (*size < sizeof *size || *size > 4 * KIB || *size % sizeof(int) != 0)
+        return FAIL(D0_ERR_ARGUMENT, "the size field of this %s is %zu: start it with D0_INIT(%s)",
+                    type_name, *size, type_name);
+    return D0_OK;
+}
+
+d0_status d0a_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name)
+{
+    memset(ours, 0, our_size);
+    if (!theirs)
+        return D0_OK;
+    size_t size = 0;
+    TRY(d0a_struct_size(&size, theirs, type_name));
+    for (size_t i = our_size; i < size; i++)
+        if (((const char *)theirs)[i])
+            return FAIL(D0_ERR_ARGUMENT, "this %s sets fields that dim0 %s does not know",
+                        type_name, d0_version());
+    memcpy(ours, theirs, size < our_size ? size : our_size);
+    return D0_OK;
+}
+
+d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const char *type_name)
+{
+    size_t size = 0;
+    TRY(d0a_struct_size(&size, theirs, type_name));
+    memset(theirs, 0, size);
+    memcpy(theirs, ours, size < our_size ? size : our_size);
+    memcpy(theirs, &size, sizeof size);
+    return D0_OK;
+}
+
+shape_text d0a_shape_text(d0_shape shape)
+{
+    shape_text text = {"("};
+    size_t length = 1;
+    for (int axis = 0; axis < shape.rank && axis < D0_MAX_RANK; axis++)
+        length += (size_t)snprintf(text.chars + length, sizeof text.chars - length, "%s%" PRId64,
+                                   axis > 0 ? ", " : "", shape.dims[axis]);
+    text.chars[length] = ')';
+    return text;
+}
+
+bool d0a_shapes_equal(d0_shape a, d0_shape b)
+{
+    return a.rank == b.rank && memcmp(a.dims, b.dims, (size_t)a.rank * sizeof *a.dims) == 0;
+}
+
+d0_status d0a_piece_array(piece_array *found, const d0_piece *piece, const char *name)
+{
+    size_t offset = 0;
+    TRY(d0_piece_buffer(&found->buffer, &offset, piece, name));
+    found->offset = (int64_t)offset;
+    return D0_OK;
+}

@@ -1,0 +1,107 @@
+/* What the libraries on top of the core share. It uses the installed headers alone. Each library
+ * links its own hidden copy of the functions, which start with d0a_. */
+#ifndef D0A_ADDON_H
+#define D0A_ADDON_H
+
+#include <dim0/extend.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        d0_status tried = (call);                                                                  \
+        if (tried)                                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
+/* d0_error_set in a form that lets the analyser see the status. */
+#define FAIL(status, ...) (d0_error_set((status), __VA_ARGS__), (status))
+#define FAIL_HOST_MEMORY() FAIL(D0_ERR_MEMORY, "the host is out of memory")
+
+#define REQUIRE(pointer)                                                                           \
+    do {                                                                                           \
+        if (!(pointer))                                                                            \
+            return FAIL(D0_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);                  \
+    } while (0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { KIB = 1024, MIB = 1024 * KIB };
+
+/* Puts "NAME: " before this thread's message, and returns `status`. */
+d0_status d0a_error_prefix(d0_status status, const char *name);
+
+/* As printf, into memory that the caller frees; NULL if there is none. */
+__attribute__((format(printf, 1, 2))) char *d0a_format(const char *format, ...);
+
+/* Reads a struct that starts with its size, so that programs and library may differ in age. Fields
+ * that the caller's lacks become 0, as all do if it is NULL; set fields that ours lacks are
+ * refused. */
+d0_status d0a_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name);
+
+/* The reverse: fills as much as the caller's holds, and zeroes what ours lacks. */
+d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const char *type_name);
+
+/* Refuses a size that D0_INIT cannot have set. */
+d0_status d0a_struct_size(size_t *size, const void *theirs, const char *type_name);
+
+/* "(3, 32, 32)", for messages. */
+typedef struct shape_text {
+    char chars[24 * D0_MAX_RANK];
+} shape_text;
+
+shape_text d0a_shape_text(d0_shape shape);
+bool d0a_shapes_equal(d0_shape a, d0_shape b);
+
+/* A host function's argument. `offset` is in elements, and has the size of a kernel's long. */
+typedef struct piece_array {
+    cl_mem buffer;
+    int64_t offset;
+} piece_array;
+
+d0_status d0a_piece_array(piece_array *found, const d0_piece *piece, const char *name);
+
+/* PIECE_VALUES(VALUE(x.buffer), VALUE(x.offset)) are the last two arguments of d0_piece_enqueue. */
+#define VALUE(variable)                                                                            \
+    {                                                                                              \
+        &(variable), sizeof(__typeof__(variable))                                                  \
+    }
+#define PIECE_VALUES(...)                                                                          \
+    (const d0_piece_value[]){__VA_ARGS__}, COUNT_OF(((const d0_piece_value[]){__VA_ARGS__}))
+
+/* Rank 0 counts as one row of one element. */
+static inline int64_t row_count(d0_shape shape)
+{
+    return shape.rank ? shape.dims[0] : 1;
+}
+
+static inline int64_t row_elements(d0_shape shape)
+{
+    int64_t elements = 1;
+    for (int axis = 1; axis < shape.rank; axis++)
+        elements *= shape.dims[axis];
+    return elements;
+}
+
+static inline int64_t element_count(d0_shape shape)
+{
+    return row_count(shape) * row_elements(shape);
+}
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* What a kind of layer does in a pass, and what it is handed. */
+#ifndef D0N_LAYER_H
+#define D0N_LAYER_H
+
+#include "graph.h"
+
+/* One layer in one pass. The split arrays have the shape (rows, elements of the node). Tensors are
+ * flat shared arrays. */
+typedef struct layer_run {
+    d0_model *model;
+    d0_runtime *runtime;
+    const d0_node *node;
+    bool is_training;
+    int64_t rows;
+    int64_t grain; /* the model's, or 0 */
+
+    /* Random numbers are keyed on these, the node's index and a row's number from `first_row` on.
+     * The backward pass has the forward pass's. */
+    uint64_t seed;
+    int64_t pass, first_row;
+
+    d0_array *inputs[MOST_INPUTS]; /* backward, only if the kind keeps them */
+    d0_array *output;              /* likewise */
+    d0_array *tensors[MOST_TENSORS];
+
+    /* Backward alone. */
+    d0_array *output_gradient;
+    d0_array *input_gradients[MOST_INPUTS]; /* to overwrite; NULL for those that are not wanted */
+    struct sample_taker *samples;           /* NULL unless gradients are taken row by row */
+} layer_run;
+
+typedef struct layer_kind {
+    const char *name;
+    bool keeps_inputs, keeps_output; /* for the backward pass */
+    /* It works element by element, so its output may be its first input's array, and that input's
+     * gradient the array of the output's. */
+    bool works_in_place;
+    bool passes_gradient; /* each input's gradient is the output's, so it has no `backward` */
+    bool mixes_rows_in_training;
+
+    d0_status (*forward)(const layer_run *run);
+
+    /* Gives each parameter's gradient to d0n_launch_gradient, and writes those of the inputs that
+     * are wanted. It is not called if it has neither to do. */
+    d0_status (*backward)(const layer_run *run);
+
+    /* The rest may be NULL. After a training pass, updates statistics by launches that have
+     * d0_when(is_sound). It has the tensors and its shared state. */
+    d0_status (*settle)(const layer_run *run, d0_array *is_sound);
+
+    /* During the backward pass: overwrites `squares`, of the shape (rows, 1), with the squared norm
+     * of each row's gradient of one tensor, without forming that. It leaves *is_done false where
+     * forming it is cheaper. */
+    d0_status (*square_norms)(bool *is_done, const layer_run *run, int tensor, d0_array *squares);
+
+    void (*free_settings)(void *settings);
+} layer_kind;
+
+/* A kernel that the model keeps, known by its text. `helpers` may be NULL. */
+d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
+                     const char *helpers);
+
+/* Short for that and d0_launch. */
+d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char *helpers,
+                     d0_args args);
+
+/* Launches a host function whose context is the node, in the model's grains. */
+d0_status d0n_launch_function(const layer_run *run, d0_piece_fn function, d0_args args);
+
+/* The same, with one more argument, "sums": the function writes a sum over each grain of its rows,
+ * one after the other, and these are added up into `total`, a flat shared float32 array. */
+d0_status d0n_launch_sums(const layer_run *run, d0_array *total, d0_piece_fn function,
+                          d0_args args);
+
+/* As d0n_launch_sums, for the gradient of the node's tensor number `tensor`, as that lies. For
+ * per-sample gradients, each grain is one row and the sums are not added up. */
+d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn function, d0_args args);
+
+/* In such a function: the rows of a grain, or 0 if all the piece's rows go together. Where it is
+ * not 0, a grain's bits must not depend on the piece that it is in, nor on the device's cores. */
+int64_t d0n_piece_grain(const d0_piece *piece);
+
+enum { STATE_SLOTS = 4 };
+
+/* A flat shared float32 array that the model keeps for the node, made at the first call. */
+d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements);
+
+/* A split array of the shape (rows, elements), whose values last until the end of the node's
+ * backward pass. One that is first asked for there is a temporary. */
+d0_status d0n_row_state(d0_array **state, const layer_run *run, int slot, d0_type type,
+                        int64_t elements);
+
+/* ---- Layers that others build on ---- */
+
+/* Turns each row, a matrix of `lines` by `columns`, over. */
+typedef struct transposition {
+    int64_t lines, columns;
+} transposition;
+
+extern const layer_kind d0n_transposition;
+
+/* Takes each row of `x` as lines of the tensor's size, and gives their sum as its gradient: a
+ * bias's, if `x` is the output's gradient. */
+d0_status d0n_launch_line_sums(const layer_run *run, int tensor, d0_array *x);
+
+#endif

@@ -1,0 +1,1 @@
+## Included under HAVE_BLAS.

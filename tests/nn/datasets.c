@@ -1,0 +1,6 @@
+#include "nets.h"
+
+void add_dataset_tests(Suite *suite)
+{
+    (void)suite;
+}

@@ -1,0 +1,23 @@
+## Included under HAVE_NN.
+NN_LIBS = libdim0-nn.la libdim0-blas.la libdim0-io.la libdim0.la
+
+if HAVE_CHECK
+check_PROGRAMS += tests/nn/suite
+TESTS += tests/nn/suite
+training_tests += tests/nn/strict.sh
+tests_nn_suite_SOURCES = \
+	tests/nn/checkpoints.c \
+	tests/nn/datasets.c \
+	tests/nn/images.c \
+	tests/nn/layers.c \
+	tests/nn/main.c \
+	tests/nn/nets.c \
+	tests/nn/nets.h \
+	tests/nn/optimizers.c \
+	tests/nn/passes.c \
+	tests/nn/samples.c
+tests_nn_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_nn_suite_CFLAGS = $(HARNESS_CFLAGS)
+tests_nn_suite_LDADD = $(NN_LIBS) $(HARNESS_LIBS) -lm
+endif
+EXTRA_DIST += tests/nn/strict.sh

@@ -1,0 +1,14 @@
+#include "nets.h"
+
+int main(void)
+{
+    Suite *suite = suite_create("nn");
+    add_pass_tests(suite);
+    add_layer_tests(suite);
+    add_image_tests(suite);
+    add_optimizer_tests(suite);
+    add_dataset_tests(suite);
+    add_checkpoint_tests(suite);
+    add_sample_tests(suite);
+    return run_tests(srunner_create(suite));
+}

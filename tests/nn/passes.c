@@ -1,0 +1,6 @@
+#include "nets.h"
+
+void add_pass_tests(Suite *suite)
+{
+    (void)suite;
+}
