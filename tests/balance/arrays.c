@@ -181,11 +181,13 @@ static d0_status store_rows(void *values, int64_t first_row, int64_t rows, const
     return D0_OK;
 }
 
+/* Devices take turns at a source, so a fast one gets only a window or two ahead. That shows in
+ * their times only if the windows are few. */
 START_TEST(streamed_rows_are_streamed_on_the_helper)
 {
     static uint32_t stored[ELEMENTS];
     d0_options options = rig_options("0,1");
-    options.memory_limit = ARRAY_BYTES;
+    options.memory_limit = 4 * ARRAY_BYTES;
     rig *self = open_bare_rig(options);
     d0_backing backing = {sizeof backing, load_rows, store_rows, NULL, stored, 0, D0_STREAM_ONLY};
     memcpy(stored, self->host, sizeof stored);

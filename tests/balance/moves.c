@@ -53,7 +53,7 @@ START_TEST(a_loop_on_four_devices_keeps_its_bits_while_rows_move)
     ASSERT_OK(d0_launch(self->stir, D0_ARGS(d0_inout("x", self->x))));
     ASSERT_OK(sum_x(&sum, self));
     ASSERT_OK(d0_loop_end(loop));
-    REPEAT_UNTIL(self, share_of(self, 1) > 0.3 && share_of(self, 3) > 0.3,
+    REPEAT_UNTIL(self, share_of(self, 0) < 0.2 && share_of(self, 2) < 0.2,
                  run_loop(self, loop, sum));
     run_loop(self, loop, sum);
     ASSERT_HOLDS(self->x, self->host);

@@ -1,5 +1,6 @@
 /* Work on simulated GPUs of unequal speed. Tests repeat it until rows have moved, and the slow
- * devices get slower meanwhile, so that none depends on how busy the machine is. */
+ * devices get slower meanwhile, so that none depends on how busy the machine is. That decides only
+ * that the slow devices lose rows: how the others divide those is noise. */
 #ifndef TESTS_BALANCE_RIG_H
 #define TESTS_BALANCE_RIG_H
 

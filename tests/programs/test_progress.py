@@ -52,7 +52,8 @@ class Bar(ProgramTest):
         self.assertEqual(self.finish(logged, feed=ONES[-1:]), (b"3000000\n", ""))
         self.finish(seen, feed=ONES[-1:])
         shown = read_all(screen)
-        self.assertRegex(shown, r"^\r\[#+ +\]  \d\d%")
+        # On a busy machine, the first frames come before the input is held back.
+        self.assertRegex(shown, r"^(\r\[ +\]   \d%[^\r]*)*\r\[#+ *\] [ \d]{2}\d%")
         self.assertEqual(rendered(shown), ["3000000", ""])
 
     def test_short_work_has_none(self):

@@ -79,18 +79,25 @@ START_TEST(on_one_device_no_bytes_move)
 END_TEST
 
 /* Every step but the first of a batch has one more kernel, which looks at the flag. */
+static int64_t count_batches(const struct climb *self, int64_t kernels_a_step)
+{
+    start_counting(self->job);
+    ASSERT_OK(climb(self, STEPS));
+    const int64_t batches = (kernels_a_step + 1) * STEPS - TOTAL(kernels);
+    ck_assert_int_eq(TOTAL(bytes_to_device), 0);
+    ck_assert_int_le(TOTAL(bytes_from_device), batches * (int64_t)(sizeof(int64_t) + sizeof(bool)));
+    return batches;
+}
+
 START_TEST(on_one_device_a_flag_is_read_once_a_batch)
 {
     struct climb self = open_climb(1, true);
     warm_up(&self);
     ASSERT_OK(climb(&self, 1));
     const int64_t kernels_a_step = TOTAL(kernels);
-    start_counting(self.job);
-    ASSERT_OK(climb(&self, STEPS));
-    const int64_t batches = (kernels_a_step + 1) * STEPS - TOTAL(kernels);
-    ck_assert_int_lt(batches, STEPS);
-    ck_assert_int_eq(TOTAL(bytes_to_device), 0);
-    ck_assert_int_le(TOTAL(bytes_from_device), batches * (int64_t)(sizeof(int64_t) + sizeof(bool)));
+    /* After a stall, steps seem long for a while, and each is a batch. */
+    for (int tries = 1; count_batches(&self, kernels_a_step) >= STEPS; tries++)
+        ck_assert_int_lt(tries, 20);
 
     const int64_t last = steps_done(&self) + 77;
     ASSERT_OK(d0_array_write(self.last, &last, sizeof last));
