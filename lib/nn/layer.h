@@ -80,7 +80,13 @@ d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn func
  * not 0, a grain's bits must not depend on the piece that it is in, nor on the device's cores. */
 int64_t d0n_piece_grain(const d0_piece *piece);
 
-enum { STATE_SLOTS = 4 };
+/* What that will give in the function of d0n_launch_sums or d0n_launch_gradient. */
+static inline int64_t grain_of_sums(const layer_run *run)
+{
+    return run->samples ? 1 : run->grain;
+}
+
+enum { STATE_SLOTS = MOST_INPUTS + MOST_TENSORS };
 
 /* A flat shared float32 array that the model keeps for the node, made at the first call. */
 d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements);

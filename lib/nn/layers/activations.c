@@ -1,0 +1,94 @@
+/* Functions of one element. */
+#include "../layer.h"
+
+typedef struct activation {
+    layer_kind kind; /* first, so that a node's kind leads here */
+    const char *forward, *backward;
+} activation;
+
+static const activation *activation_of(const layer_run *run)
+{
+    return (const activation *)run->node->kind;
+}
+
+static d0_status forward(const layer_run *run)
+{
+    return d0n_launch(run->model, D0_ELEMENT, activation_of(run)->forward, NULL,
+                      D0_ARGS(d0_in("x", run->inputs[0]), d0_out("y", run->output)));
+}
+
+static d0_status backward(const layer_run *run)
+{
+    const d0_arg kept =
+        run->node->kind->keeps_output ? d0_in("y", run->output) : d0_in("x", run->inputs[0]);
+    return d0n_launch(
+        run->model, D0_ELEMENT, activation_of(run)->backward, NULL,
+        D0_ARGS(kept, d0_in("dy", run->output_gradient), d0_out("dx", run->input_gradients[0])));
+}
+
+/* A kind whose slope follows from its output, so that its input can go. */
+#define FROM_OUTPUT(text)                                                                          \
+    {                                                                                              \
+        .name = (text), .keeps_output = true, .works_in_place = true, .forward = forward,          \
+        .backward = backward                                                                       \
+    }
+
+/* The comparisons let NaN through. */
+static const activation relu = {
+    .kind = FROM_OUTPUT("relu"),
+    .forward = "y = x <= 0 ? 0 : x;",
+    .backward = "dx = y <= 0 ? 0 : dy;",
+};
+
+static const activation hyperbolic_tangent = {
+    .kind = FROM_OUTPUT("tanh"),
+    .forward = "y = tanh(x);",
+    .backward = "dx = dy * (1 - y * y);",
+};
+
+static const activation sigmoid = {
+    .kind = FROM_OUTPUT("sigmoid"),
+    .forward = "y = 1 / (1 + exp(-x));",
+    .backward = "dx = dy * (1 - y) * y;",
+};
+
+static const activation gelu = {
+    .kind = {.name = "gelu", .keeps_inputs = true, .forward = forward, .backward = backward},
+    .forward = "y = 0.5f * x * (1 + erf(x * M_SQRT1_2_F));",
+    .backward = "const float density = 0.5f * M_2_SQRTPI_F * M_SQRT1_2_F * exp(-0.5f * x * x);\n"
+                "dx = dy * (0.5f * (1 + erf(x * M_SQRT1_2_F)) + x * density);",
+};
+
+static d0_status add_activation(d0_node **y, d0_node *x, const activation *function)
+{
+    TRY(d0n_check_input(x, function->kind.name, -1));
+    return d0n_add_layer(y, &(layer_spec){.kind = &function->kind,
+                                          .inputs = &x,
+                                          .input_count = 1,
+                                          .order = x->order,
+                                          .shape = x->shape});
+}
+
+d0_status d0_nn_relu(d0_node **y, d0_node *x)
+{
+    REQUIRE(y);
+    return add_activation(y, x, &relu);
+}
+
+d0_status d0_nn_tanh(d0_node **y, d0_node *x)
+{
+    REQUIRE(y);
+    return add_activation(y, x, &hyperbolic_tangent);
+}
+
+d0_status d0_nn_sigmoid(d0_node **y, d0_node *x)
+{
+    REQUIRE(y);
+    return add_activation(y, x, &sigmoid);
+}
+
+d0_status d0_nn_gelu(d0_node **y, d0_node *x)
+{
+    REQUIRE(y);
+    return add_activation(y, x, &gelu);
+}
