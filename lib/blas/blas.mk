@@ -1,1 +1,13 @@
-## 
+libdim0_blas_la_SOURCES += \
+	lib/blas/clblast.c \
+	lib/blas/clblast.h \
+	lib/blas/clblast_errors.c \
+	lib/blas/clblast_gate.c \
+	lib/blas/matrices.c \
+	lib/blas/pieces.c \
+	lib/blas/product.h \
+	lib/blas/scale.c \
+	lib/blas/tiles.c \
+	lib/blas/tiles.h \
+	lib/blas/vectors.c
+blas_cl_files += $(srcdir)/cl/blas/norm.cl $(srcdir)/cl/blas/scale.cl
