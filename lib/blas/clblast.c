@@ -184,7 +184,7 @@ static d0_status multiply_tile(void *context, const d0_product *tile)
         if (extents[i].rows == 1)
             matrix->row_stride = extents[i].columns;
         if (tile->batches == 1)
-            matrix->batch_stride = 0;
+            matrix->batch_stride = 1; /* 0 is refused for c */
         if (matrix->offset <= MOST_OFFSET)
             continue;
         code = d0b_rebase(matrix, tile->type, span(matrix, extents[i], tile->batches),
