@@ -1,0 +1,112 @@
+/* Launches cl/blas/gemm.cl, which is one program for each type. */
+#include "cpu_plan.h"
+
+#include <stdio.h>
+
+extern const char d0b_cl_blas_gemm[];
+
+enum { MOST_PACKED_BYTES = 256 * KIB };
+
+typedef struct operands {
+    double alpha, beta;
+    cl_mem a, b, c, bias;
+} operands;
+
+static d0_status ask(void *value, size_t bytes, const d0_piece *piece, cl_device_info what)
+{
+    const cl_int code = clGetDeviceInfo(piece->device_id, what, bytes, value, NULL);
+    return code == CL_SUCCESS ? D0_OK
+                              : FAIL(D0_ERR_DRIVER, "clGetDeviceInfo failed with code %d", code);
+}
+
+static d0_status find_tiling(tiling *tiles, const d0_piece *piece, d0_type type)
+{
+    cl_uint floats = 0, cores = 0;
+    cl_ulong local_bytes = 0;
+    TRY(ask(&floats, sizeof floats, piece, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
+    TRY(ask(&cores, sizeof cores, piece, CL_DEVICE_MAX_COMPUTE_UNITS));
+    TRY(ask(&local_bytes, sizeof local_bytes, piece, CL_DEVICE_LOCAL_MEM_SIZE));
+    const int64_t register_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
+    const int64_t element_bytes = type == D0_F64 ? 8 : 4;
+    const int64_t packed_rows =
+        smaller((int64_t)local_bytes, MOST_PACKED_BYTES) / (DEPTH * element_bytes);
+    /* Processors with 64-byte registers have 32 of them, and the others may have only 16. */
+    *tiles = (tiling){.element_bytes = element_bytes,
+                      .width = register_bytes / element_bytes,
+                      .vectors = register_bytes == 64 ? 4 : 2,
+                      .packed_rows = larger(packed_rows / TILE_ROWS, 1) * TILE_ROWS,
+                      .cores = larger(cores, 1)};
+    return D0_OK;
+}
+
+static d0_status enqueue(const d0_piece *piece, const tiling *tiles, gemm_plan plan, operands with)
+{
+    const size_t bytes = (size_t)tiles->element_bytes;
+    const bool is_single = bytes == sizeof(float);
+    char definitions[160];
+    (void)snprintf(definitions, sizeof definitions,
+                   "#define REAL %s\n#define WIDTH %d\n#define VECTORS %d\n#define DEPTH %d\n"
+                   "#define PACKED_ROWS %d\n",
+                   is_single ? "float" : "double", (int)tiles->width, (int)tiles->vectors, DEPTH,
+                   (int)tiles->packed_rows);
+    const d0_piece_kernel kernel = {.size = sizeof kernel,
+                                    .source = d0b_cl_blas_gemm,
+                                    .definitions = definitions,
+                                    .name = "gemm",
+                                    .group_size = 1};
+    const float singles[] = {(float)with.alpha, (float)with.beta};
+    const d0_piece_value alpha = {is_single ? (const void *)&singles[0] : &with.alpha, bytes};
+    const d0_piece_value beta = {is_single ? (const void *)&singles[1] : &with.beta, bytes};
+    const int64_t groups = d0b_cpu_cut_tasks(&plan, tiles);
+    return d0_piece_enqueue(piece, &kernel, groups,
+                            PIECE_VALUES(VALUE(plan), alpha, beta, VALUE(with.a), VALUE(with.b),
+                                         VALUE(with.c), VALUE(with.bias)));
+}
+
+/* Each segment's product goes to the workspace, and a second launch adds them in order. */
+static d0_status enqueue_segments(const d0_piece *piece, const tiling *tiles, gemm_plan plan,
+                                  operands with, piece_array workspace)
+{
+    const int64_t elements = plan.m * plan.n;
+    const gemm_plan join = {.method = BY_JOINING,
+                            .m = plan.m,
+                            .n = plan.n,
+                            .k = plan.segments,
+                            .batches = plan.batches,
+                            .segments = 1,
+                            .segment_depth = plan.segments,
+                            .depth = plan.segments,
+                            .b = {workspace.offset, plan.segments * elements, 0, elements, 1},
+                            .c = plan.c,
+                            .bias = plan.bias};
+    plan.c = (layout){workspace.offset, plan.segments * elements, elements, plan.n, 1};
+    plan.bias = (layout){.column = 1};
+    TRY(enqueue(piece, tiles, plan, (operands){1, 0, with.a, with.b, workspace.buffer, NULL}));
+    with.b = workspace.buffer;
+    return enqueue(piece, tiles, join, with);
+}
+
+d0_status d0b_cpu_gemm(const d0_piece *piece, const d0_product *product, piece_array workspace)
+{
+    tiling tiles;
+    TRY(find_tiling(&tiles, piece, product->type));
+    bool exchanged = false;
+    gemm_plan plan = d0b_cpu_plan(&exchanged, product);
+    const operands with = {product->alpha,
+                           product->beta,
+                           exchanged ? product->b.buffer : product->a.buffer,
+                           exchanged ? product->a.buffer : product->b.buffer,
+                           product->c.buffer,
+                           product->bias.buffer};
+    if (plan.segments == 1)
+        return enqueue(piece, &tiles, plan, with);
+
+    for (int64_t done = 0; done < product->batches; done += plan.batches) {
+        plan.batches = smaller(d0b_cpu_batches_at_once(&plan), product->batches - done);
+        TRY(enqueue_segments(piece, &tiles, plan, with, workspace));
+        layout *const all[] = {&plan.a, &plan.b, &plan.c, &plan.bias};
+        for (size_t i = 0; i < COUNT_OF(all); i++)
+            all[i]->offset += plan.batches * all[i]->batch;
+    }
+    return D0_OK;
+}
