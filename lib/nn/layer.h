@@ -86,7 +86,7 @@ static inline int64_t grain_of_sums(const layer_run *run)
     return run->samples ? 1 : run->grain;
 }
 
-enum { STATE_SLOTS = MOST_INPUTS + MOST_TENSORS };
+enum { STATE_SLOTS = MOST_INPUTS + MOST_TENSORS + 1 };
 
 /* A flat shared float32 array that the model keeps for the node, made at the first call. */
 d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements);
