@@ -28,7 +28,8 @@ D0_API d0_status d0_dataset_create(d0_dataset **dataset, d0_runtime *runtime,
 /* Waits until its fields are no longer read. */
 D0_API void d0_dataset_free(d0_dataset **dataset);
 
-/* ---- Fields. Each is named for a model's input, and all have the same number of rows. ---- */
+/* ---- Fields. Each is named for a model's input, and all have the same number of rows. Add them
+ * before the first batch. ---- */
 
 /* A value v reaches the model as the float32 v * scale[c] + shift[c], where c is its index on axis
  * 1. Start it with D0_INIT(d0_scaling). Without one, floats become float32 and integers stay. */
@@ -38,7 +39,7 @@ typedef struct d0_scaling {
     const float *scale, *shift;
 } d0_scaling;
 
-/* `values` is in use until the data set is freed. */
+/* `values` must stay as they are until the data set is freed. */
 D0_API d0_status d0_dataset_add_host(d0_dataset *dataset, const char *name, d0_type type,
                                      d0_shape shape, const void *values, const d0_scaling *scaling);
 
@@ -62,8 +63,9 @@ D0_API int64_t d0_dataset_rows(const d0_dataset *dataset);
 /* In an epoch. The last may be short. */
 D0_API int64_t d0_dataset_batches(const d0_dataset *dataset);
 
-/* Takes the next batch, going on to the next epoch after the last. Returns at once. The batch and
- * its arrays are the data set's, until its next call. */
+/* Takes the next batch, going on to the next epoch after the last. It waits only for rows that have
+ * yet to be read; if that fails, the position stays. The batch and its arrays are the data set's,
+ * until its next call. */
 D0_API d0_status d0_dataset_next(d0_batch *batch, d0_dataset *dataset);
 
 /* Where the next batch starts: in which epoch, and after how many of its rows. */

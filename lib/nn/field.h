@@ -1,0 +1,67 @@
+/* A field of a data set: where its rows come from, and how a batch is made of them. */
+#ifndef D0N_FIELD_H
+#define D0N_FIELD_H
+
+#include "errand.h"
+
+#include <dim0/io.h>
+#include <dim0/nn.h>
+
+/* One of `values`, `file` and `source` is set. */
+typedef struct field_origin {
+    d0_type type;
+    d0_shape shape;
+    const void *values;
+    d0_file *file;
+    char *key;
+    d0_rows_fn source;
+    void *context;
+} field_origin;
+
+/* The arrays for batches of one size. */
+typedef struct batch_arrays {
+    int64_t rows;
+    d0_array *fed;
+    d0_array *by_channel; /* a view of `fed`, of the shape (rows, channels, the rest) */
+    d0_array *staged;     /* of that shape: a streamed field's rows, as they are held */
+} batch_arrays;
+
+typedef struct field {
+    char *name;
+    field_origin origin;
+    /* The stored type, except that the host rounds float64, which not every device has. */
+    d0_type held_type;
+    size_t row_bytes; /* in that type */
+    int64_t channels;
+    d0_array *scale, *shift; /* NULL without a scaling */
+
+    bool is_resident;
+    d0_array *resident; /* NULL until it is loaded */
+    char *fetched;      /* a streamed field's next batch */
+    batch_arrays full, partial;
+    d0_kernel *kernel;
+} field;
+
+/* On success, the field owns the origin's file and key. */
+d0_status d0n_field_init(field *self, d0_runtime *runtime, const char *name,
+                         const field_origin *origin, const d0_scaling *scaling);
+void d0n_field_destroy(field *self);
+
+/* In the held type. Call it within an errand. */
+d0_status d0n_field_read(const field *self, int64_t first_row, int64_t rows, void *data);
+
+/* Makes `resident`, and waits until the origin has been read. */
+d0_status d0n_field_load(field *self, d0_runtime *runtime, errand *reader);
+
+/* Some rows of an epoch. */
+typedef struct selection {
+    int64_t first, rows;
+    bool is_shuffled;
+} selection;
+
+/* Launches the making of a batch: from `fetched`, or from `resident` by the shared array `order`,
+ * whose values count only if the rows are shuffled. The field keeps *fed. */
+d0_status d0n_field_take(d0_array **fed, field *self, selection taken, d0_array *order,
+                         const d0_dataset_options *options);
+
+#endif

@@ -1,0 +1,60 @@
+/* A model over all of a data set. */
+#include "dataset.h"
+#include "model.h"
+
+static d0_status check_pair(const d0_model *model, const d0_dataset *dataset)
+{
+    if (model->runtime != dataset->runtime)
+        return FAIL(D0_ERR_ARGUMENT, "the model and the data set are of different runtimes");
+    return d0n_check_has_fields(dataset);
+}
+
+d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
+{
+    REQUIRE(metrics);
+    REQUIRE(model);
+    REQUIRE(dataset);
+    size_t size = 0;
+    TRY(d0a_struct_size(&size, metrics, "d0_metrics"));
+    TRY(check_pair(model, dataset));
+    TRY(d0_model_reset_metrics(model, D0_EVALUATION));
+    for (int64_t first = 0, rows = 0; first < dataset->rows; first += rows) {
+        d0_batch batch;
+        TRY(d0n_take_batch(&batch, dataset, first, false));
+        TRY(d0n_check_batch(&rows, model, batch, true));
+        TRY(d0_model_forward(model, batch, D0_INFERENCE));
+    }
+    return d0_model_metrics(metrics, model, D0_EVALUATION);
+}
+
+static d0_status predict_all(d0_array *outputs, d0_model *model, d0_dataset *dataset)
+{
+    for (int64_t first = 0, rows = 0; first < dataset->rows; first += rows) {
+        d0_batch batch;
+        d0_array *part = NULL;
+        rows = smaller(dataset->options.batch_rows, dataset->rows - first);
+        TRY(d0n_take_batch(&batch, dataset, first, false));
+        TRY(d0_array_view_rows(&part, outputs, first, rows));
+        const d0_status status = d0n_predict_into(part, model, batch);
+        d0_array_free(&part);
+        TRY(status);
+    }
+    return D0_OK;
+}
+
+d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
+{
+    REQUIRE(outputs);
+    *outputs = NULL;
+    REQUIRE(model);
+    REQUIRE(dataset);
+    TRY(check_pair(model, dataset));
+    const d0_shape row = model->output->shape;
+    d0_shape shape = {row.rank + 1, {dataset->rows}};
+    memcpy(shape.dims + 1, row.dims, (size_t)row.rank * sizeof *row.dims);
+    TRY(d0_array_create(outputs, model->runtime, D0_F32, shape, D0_SPLIT));
+    const d0_status status = predict_all(*outputs, model, dataset);
+    if (status)
+        d0_array_free(outputs);
+    return status;
+}
