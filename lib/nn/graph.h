@@ -53,6 +53,11 @@ struct d0_node {
     void *settings; /* the kind's own */
 };
 
+static inline bool is_input(const d0_node *node)
+{
+    return !node->kind && node->holder == node;
+}
+
 typedef struct layer_spec {
     const struct layer_kind *kind;
     const char *name; /* NULL for a layer without tensors */
@@ -80,6 +85,16 @@ d0_status d0n_layer_options(d0_layer_options *options, const d0_layer_options *g
 
 /* `x`, or a node of its values in the other layout. */
 d0_status d0n_rearranged(d0_node **y, d0_node *x, layout order);
+
+/* A node of the same plain values in another shape. */
+d0_status d0n_add_view(d0_node **y, d0_node *x, d0_shape shape);
+
+/* Refuses extents below 1, and more than MOST_ELEMENTS. `name` is for messages. */
+d0_status d0n_count_elements(int64_t *elements, d0_shape shape, const char *name);
+
+/* Making a model may add nodes, and several threads may do that at once. */
+void d0n_graph_lock(d0_graph *graph);
+void d0n_graph_unlock(d0_graph *graph);
 
 /* The context of a host function is a node, whose graph it keeps. */
 void d0n_graph_retain(d0_graph *graph);

@@ -13,6 +13,7 @@ typedef struct model_tensor {
     int uses;         /* by the model's layers */
     d0_array *values; /* flat; of a parameter, a view */
     d0_array *gradient;
+    d0_array *addend;  /* for a further share of the gradient; made when there is one */
     bool has_gradient; /* from this backward pass */
 } model_tensor;
 
@@ -51,6 +52,10 @@ static inline model_tensor *tensor_in(const d0_model *model, const tensor *of)
 {
     return &model->tensors[model->tensor_numbers[of->index]];
 }
+
+/* Finds the tensors of the model's nodes, and gives them their first values. */
+d0_status d0n_model_make_tensors(d0_model *model);
+void d0n_model_free_tensors(d0_model *model);
 
 /* By any of its names; NULL, and no error, if there is none. */
 model_tensor *d0n_find_tensor(const d0_model *model, const char *name);

@@ -11,6 +11,7 @@ tests_nn_suite_SOURCES = \
 	tests/nn/images.c \
 	tests/nn/layers.c \
 	tests/nn/main.c \
+	tests/nn/models.c \
 	tests/nn/nets.c \
 	tests/nn/nets.h \
 	tests/nn/optimizers.c \

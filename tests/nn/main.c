@@ -4,6 +4,7 @@ int main(void)
 {
     Suite *suite = suite_create("nn");
     add_pass_tests(suite);
+    add_model_tests(suite);
     add_layer_tests(suite);
     add_image_tests(suite);
     add_optimizer_tests(suite);

@@ -17,6 +17,23 @@ d0_node *input_of(d0_graph *graph, const char *name, d0_shape shape)
     return x;
 }
 
+d0_node *labels_of(d0_graph *graph)
+{
+    d0_node *labels;
+    ASSERT_OK(d0_nn_input(&labels, graph, "labels", D0_I64, D0_SCALAR));
+    return labels;
+}
+
+d0_optimizer *optimizer_of(d0_model *model, d0_method method, double learning_rate)
+{
+    d0_optimizer *optimizer;
+    d0_optimizer_options options = D0_INIT(d0_optimizer_options);
+    ASSERT_OK(d0_optimizer_defaults(&options, method));
+    options.learning_rate = learning_rate;
+    ASSERT_OK(d0_optimizer_create(&optimizer, model, &options));
+    return optimizer;
+}
+
 d0_model *model_of(d0_runtime *runtime, d0_node *output, d0_node *loss, int64_t grain)
 {
     d0_model *model;

@@ -12,8 +12,14 @@ d0_graph *new_graph(void);
 /* A float32 input. */
 d0_node *input_of(d0_graph *graph, const char *name, d0_shape shape);
 
+/* The input "labels". */
+d0_node *labels_of(d0_graph *graph);
+
 /* With the seed 1. `loss` may be NULL. */
 d0_model *model_of(d0_runtime *runtime, d0_node *output, d0_node *loss, int64_t grain);
+
+/* With the method's defaults otherwise. */
+d0_optimizer *optimizer_of(d0_model *model, d0_method method, double learning_rate);
 
 /* Seeded values in [-1, 1), for the caller to free. */
 float *random_floats(int64_t count, uint64_t seed);
@@ -39,6 +45,7 @@ void assert_close_at(const char *file, int line, const float *values, const floa
 void assert_gradients_match_differences(d0_model *model, d0_batch batch);
 
 void add_pass_tests(Suite *suite);
+void add_model_tests(Suite *suite);
 void add_layer_tests(Suite *suite);
 void add_image_tests(Suite *suite);
 void add_optimizer_tests(Suite *suite);

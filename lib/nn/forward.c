@@ -1,0 +1,151 @@
+/* The forward pass, and the calls that start with one. */
+#include "ledger.h"
+#include "pass.h"
+
+typedef struct request {
+    d0_batch batch;
+    d0_mode mode;
+    int64_t first_row, rows;
+    bool with_loss;
+    struct sample_taker *samples;
+} request;
+
+static void count_uses(pass_state *pass, const d0_model *model)
+{
+    FOR_NODES (state, pass)
+        state->uses = 0;
+    state_of(pass, model->output)->uses++;
+    if (pass->has_loss)
+        state_of(pass, model->loss)->uses++;
+    FOR_NODES (state, pass) {
+        const d0_node *node = state->node;
+        if (!node->kind || !takes_part(pass, state))
+            continue;
+        state->uses += pass->can_go_back && node->kind->keeps_output;
+        for (int i = 0; i < node->input_count; i++)
+            state_of(pass, node->inputs[i])->uses +=
+                1 + (pass->can_go_back && node->kind->keeps_inputs);
+    }
+}
+
+static d0_status run_layer(d0_model *model, node_state *state)
+{
+    pass_state *pass = model->pass;
+    const d0_node *node = state->node;
+    layer_run run = d0n_run_of(model, node);
+    buffer *first_input = state_of(pass, node->inputs[0])->value;
+    if (node->kind->works_in_place && may_overwrite(first_input))
+        state->value = also_use(first_input);
+    else
+        TRY(d0n_pool_take(&state->value, &pass->pool, D0_F32, node->elements));
+    run.output = state->value->array;
+    for (int i = 0; i < node->input_count; i++)
+        run.inputs[i] = state_of(pass, node->inputs[i])->value->array;
+    TRY(node->kind->forward(&run));
+    for (int i = 0; i < node->input_count; i++)
+        state_of(pass, node->inputs[i])->value->users--;
+    if (!pass->can_go_back)
+        d0n_drop_row_state(state);
+    return D0_OK;
+}
+
+static d0_status run_node(d0_model *model, node_state *state, const request *asked)
+{
+    TRY(state->node->kind
+            ? run_layer(model, state)
+            : d0n_pool_invite(&state->value, &model->pass->pool,
+                              d0n_find_feed(asked->batch, state->node->name), asked->first_row));
+    state->value->users += state->uses - 1;
+    return D0_OK;
+}
+
+/* Statistics change only once the loss has shown the batch to be sound. */
+static d0_status settle(d0_model *model)
+{
+    FOR_NODES (state, model->pass) {
+        const layer_kind *kind = state->node->kind;
+        if (kind && kind->settle && takes_part(model->pass, state)) {
+            const layer_run run = d0n_run_of(model, state->node);
+            TRY(kind->settle(&run, model->book.is_sound));
+        }
+    }
+    model->training_passes++;
+    return D0_OK;
+}
+
+static d0_status go_forward(d0_model *model, const request *asked)
+{
+    pass_state *pass = model->pass;
+    if (asked->rows < 1 || asked->rows > INT32_MAX)
+        return FAIL(D0_ERR_SHAPE, "a batch has from 1 to %d rows, not %" PRId64, INT32_MAX,
+                    asked->rows);
+    d0n_pass_forget(model);
+    d0n_pool_restart(&pass->pool, asked->rows);
+    pass->has_output = true;
+    pass->has_loss = asked->with_loss;
+    pass->can_go_back = asked->mode != D0_INFERENCE || asked->samples;
+    pass->common = (layer_run){.model = model,
+                               .runtime = model->runtime,
+                               .is_training = asked->mode == D0_TRAINING,
+                               .rows = asked->rows,
+                               .grain = model->grain,
+                               .seed = model->seed,
+                               .pass = model->training_passes,
+                               .first_row = asked->first_row,
+                               .samples = asked->samples};
+    count_uses(pass, model);
+    FOR_NODES (state, pass) {
+        const d0_status status = takes_part(pass, state) ? run_node(model, state, asked) : D0_OK;
+        if (status != D0_OK)
+            return d0n_layer_failed(model, state->node, status);
+    }
+    if (pass->has_loss)
+        TRY(d0n_ledger_note_loss(&pass->common, state_of(pass, model->loss)->value->array,
+                                 !asked->samples));
+    return pass->common.is_training && !asked->samples ? settle(model) : D0_OK;
+}
+
+d0_status d0_model_forward(d0_model *model, d0_batch batch, d0_mode mode)
+{
+    REQUIRE(model);
+    request asked = {.batch = batch, .mode = mode};
+    TRY(d0n_check_mode(mode));
+    TRY(d0n_check_batch(&asked.rows, model, batch, false));
+    model->pass->missing_input = d0n_missing_input(model, batch);
+    asked.with_loss = model->loss && !model->pass->missing_input;
+    return go_forward(model, &asked);
+}
+
+d0_status d0_model_output(d0_array **output, d0_model *model)
+{
+    REQUIRE(output);
+    *output = NULL;
+    REQUIRE(model);
+    if (!model->pass->has_output)
+        return FAIL(D0_ERR_STATE, "there is no output to take: make a forward pass first");
+    return d0n_copy_out(output, model, model->output, state_of(model->pass, model->output)->value);
+}
+
+d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch)
+{
+    request asked = {.batch = batch, .mode = D0_INFERENCE};
+    d0_array *shaped = NULL;
+    TRY(d0n_check_batch(&asked.rows, model, batch, false));
+    TRY(go_forward(model, &asked));
+    TRY(d0_array_reshape(&shaped, state_of(model->pass, model->output)->value->array,
+                         d0_array_shape(target)));
+    const d0_status status = d0_array_copy(target, shaped);
+    d0_array_free(&shaped);
+    return status;
+}
+
+d0_status d0n_sample_pass(d0_model *model, d0_batch batch, d0_mode mode, int64_t first_row,
+                          int64_t rows, struct sample_taker *samples)
+{
+    TRY(d0n_check_mode(mode));
+    d0_status status = go_forward(model, &(request){batch, mode, first_row, rows, true, samples});
+    if (status == D0_OK)
+        status = d0n_go_back_from_loss(model, 1, false);
+    d0n_pass_forget(model);
+    return status;
+}

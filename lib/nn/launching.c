@@ -1,0 +1,135 @@
+/* The launches of layers. */
+#include "pass.h"
+
+enum { MOST_ARGS = 32 };
+
+typedef struct kernel_shelf {
+    struct kernel_shelf *next;
+    d0_form form;
+    char *code, *helpers;
+    d0_kernel *kernel;
+} kernel_shelf;
+
+void d0n_kernels_destroy(kernel_shelf *shelf)
+{
+    while (shelf) {
+        kernel_shelf *next = shelf->next;
+        d0_kernel_free(&shelf->kernel);
+        free(shelf->code);
+        free(shelf->helpers);
+        free(shelf);
+        shelf = next;
+    }
+}
+
+d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
+                     const char *helpers)
+{
+    helpers = helpers ? helpers : "";
+    for (const kernel_shelf *one = model->kernels; one; one = one->next)
+        if (one->form == form && strcmp(one->code, code) == 0 &&
+            strcmp(one->helpers, helpers) == 0) {
+            *kernel = one->kernel;
+            return D0_OK;
+        }
+    kernel_shelf *added = malloc(sizeof *added);
+    if (!added)
+        return FAIL_HOST_MEMORY();
+    *added = (kernel_shelf){NULL, form, strdup(code), strdup(helpers), NULL};
+    const d0_status status =
+        added->code && added->helpers
+            ? d0_kernel_create(&added->kernel, model->runtime, form, code, helpers)
+            : FAIL_HOST_MEMORY();
+    if (status != D0_OK) {
+        d0n_kernels_destroy(added);
+        return status;
+    }
+    added->next = model->kernels;
+    model->kernels = added;
+    *kernel = added->kernel;
+    return D0_OK;
+}
+
+d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char *helpers,
+                     d0_args args)
+{
+    d0_kernel *kernel = NULL;
+    TRY(d0n_kernel(&kernel, model, form, code, helpers));
+    return d0_launch(kernel, args);
+}
+
+d0_status d0n_add_arrays(d0_model *model, d0_array *sum, d0_array *a, d0_array *b)
+{
+    return d0n_launch(model, D0_ELEMENT, "sum = a + b;", NULL,
+                      D0_ARGS(d0_in("a", a), d0_in("b", b), d0_out("sum", sum)));
+}
+
+/* ---- Host functions ---- */
+
+static void release_node(void *node)
+{
+    d0n_graph_release(((const d0_node *)node)->graph);
+}
+
+/* `sums` may be NULL. */
+static d0_status launch_in_grains(const layer_run *run, int64_t grain, const d0_arg *sums,
+                                  d0_piece_fn function, d0_args args)
+{
+    d0_arg all[MOST_ARGS + 3];
+    size_t count = args.count;
+    if (count > MOST_ARGS)
+        return FAIL(D0_ERR_ARGUMENT, "a layer's launch takes up to %d arguments", MOST_ARGS);
+    memcpy(all, args.items, count * sizeof *all);
+    all[count++] = d0_i64("grain", grain);
+    if (grain > 0)
+        all[count++] = d0_grain(grain);
+    if (sums)
+        all[count++] = *sums;
+    d0n_graph_retain(run->node->graph);
+    const d0_status status = d0_launch_function(run->runtime, function, release_node,
+                                                (void *)run->node, d0_args_of(all, count));
+    if (status != D0_OK)
+        d0n_graph_release(run->node->graph);
+    return status;
+}
+
+int64_t d0n_piece_grain(const d0_piece *piece)
+{
+    int64_t grain = 0;
+    (void)d0_piece_scalar(&grain, sizeof grain, piece, "grain");
+    return grain;
+}
+
+d0_status d0n_launch_function(const layer_run *run, d0_piece_fn function, d0_args args)
+{
+    return launch_in_grains(run, run->grain, NULL, function, args);
+}
+
+d0_status d0n_launch_sums(const layer_run *run, d0_array *total, d0_piece_fn function, d0_args args)
+{
+    const d0_arg sums = d0_reduced("sums", D0_F32, D0_SUM, D0_AXIS_0, total);
+    return launch_in_grains(run, run->grain, &sums, function, args);
+}
+
+d0_status d0n_launch_row_sums(const layer_run *run, d0_array *sums, d0_piece_fn function,
+                              d0_args args)
+{
+    const d0_arg rows = d0_out("sums", sums);
+    return launch_in_grains(run, 1, &rows, function, args);
+}
+
+d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn function, d0_args args)
+{
+    if (run->samples)
+        return d0n_take_samples(run, tensor, function, args);
+    model_tensor *own = tensor_in(run->model, run->node->tensors[tensor]);
+    if (!own->has_gradient) {
+        own->has_gradient = true;
+        return d0n_launch_sums(run, own->gradient, function, args);
+    }
+    if (!own->addend)
+        TRY(d0_array_create(&own->addend, run->runtime, D0_F32, D0_SHAPE(own->of->elements),
+                            D0_SHARED));
+    TRY(d0n_launch_sums(run, own->addend, function, args));
+    return d0n_add_arrays(run->model, own->gradient, own->gradient, own->addend);
+}

@@ -1,0 +1,84 @@
+#include "../ledger.h"
+
+extern const char d0n_cl_nn_cross_entropy[], d0n_cl_nn_cross_entropy_back[];
+
+static d0_status cross_entropy_forward(const layer_run *run)
+{
+    const ledger *book = &run->model->book;
+    TRY(d0n_launch(run->model, D0_TEAM_ROW, d0n_cl_nn_cross_entropy, NULL,
+                   D0_ARGS(d0_in("x", run->inputs[0]), d0_in("labels", run->inputs[1]),
+                           d0_out("y", run->output),
+                           d0_reduced("hit", D0_I64, D0_SUM, D0_AXIS_ALL, book->batch_hits),
+                           d0_reduced("fault", D0_I64, D0_MIN, D0_AXIS_ALL, book->batch_fault))));
+    return d0n_ledger_note_labels(run);
+}
+
+static d0_status cross_entropy_backward(const layer_run *run)
+{
+    return d0n_launch(run->model, D0_TEAM_ROW, d0n_cl_nn_cross_entropy_back, NULL,
+                      D0_ARGS(d0_in("x", run->inputs[0]), d0_in("labels", run->inputs[1]),
+                              d0_in("d_y", run->output_gradient),
+                              d0_out("d_x", run->input_gradients[0])));
+}
+
+const layer_kind d0n_cross_entropy = {.name = "cross-entropy",
+                                      .keeps_inputs = true,
+                                      .forward = cross_entropy_forward,
+                                      .backward = cross_entropy_backward};
+
+static d0_status add_loss(d0_node **loss, const layer_kind *kind, d0_node *x, d0_node *wanted)
+{
+    return d0n_add_layer(loss, &(layer_spec){.kind = kind,
+                                             .inputs = (d0_node *[]){x, wanted},
+                                             .input_count = 2,
+                                             .shape = D0_SCALAR});
+}
+
+d0_status d0_nn_cross_entropy(d0_node **loss, d0_node *logits, d0_node *labels)
+{
+    TRY(d0n_check_input(logits, d0n_cross_entropy.name, 1));
+    REQUIRE(labels);
+    if (labels->type != D0_I64)
+        return FAIL(D0_ERR_ARGUMENT, "cross-entropy: the labels '%s' must be an input of D0_I64",
+                    labels->name);
+    if (labels->elements != 1)
+        return FAIL(D0_ERR_SHAPE, "cross-entropy takes one label a row, but '%s' has the shape %s",
+                    labels->name, d0a_shape_text(labels->shape).chars);
+    return add_loss(loss, &d0n_cross_entropy, logits, labels);
+}
+
+static d0_status mse_forward(const layer_run *run)
+{
+    return d0n_launch(
+        run->model, D0_TEAM_ROW,
+        "const float total = d0_sum(j, d0_size(x), (x[j] - t[j]) * (x[j] - t[j]));\n"
+        "d0_once { y[0] = total / d0_size(x); }",
+        NULL,
+        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]), d0_out("y", run->output)));
+}
+
+static d0_status mse_backward(const layer_run *run)
+{
+    const float factor = (float)(2 / (double)run->node->inputs[0]->elements);
+    for (int own = 0; own < 2; own++)
+        if (run->input_gradients[own])
+            TRY(d0n_launch(run->model, D0_ELEMENT, "d_x = factor * (x - t) * d_y;", NULL,
+                           D0_ARGS(d0_in("x", run->inputs[own]), d0_in("t", run->inputs[1 - own]),
+                                   d0_in("d_y", run->output_gradient), d0_f32("factor", factor),
+                                   d0_out("d_x", run->input_gradients[own]))));
+    return D0_OK;
+}
+
+static const layer_kind MSE = {
+    .name = "MSE", .keeps_inputs = true, .forward = mse_forward, .backward = mse_backward};
+
+d0_status d0_nn_mse(d0_node **loss, d0_node *x, d0_node *target)
+{
+    TRY(d0n_check_input(x, MSE.name, -1));
+    TRY(d0n_check_input(target, MSE.name, -1));
+    if (!d0a_shapes_equal(x->shape, target->shape) && (x->elements > 1 || target->elements > 1))
+        return FAIL(D0_ERR_SHAPE, "MSE: '%s' gives the shape %s, but the target '%s' has %s",
+                    x->name, d0a_shape_text(x->shape).chars, target->name,
+                    d0a_shape_text(target->shape).chars);
+    return add_loss(loss, &MSE, x, target);
+}

@@ -1,0 +1,146 @@
+#include "pass.h"
+
+/* Inputs come before their readers, so one sweep from the end finds all. */
+static void find_nodes(pass_state *pass, const d0_model *model)
+{
+    state_of(pass, model->output)->serves_output = true;
+    if (model->loss)
+        state_of(pass, model->loss)->serves_loss = true;
+    for (int index = pass->count; index-- > 0;) {
+        node_state *state = &pass->nodes[index];
+        if (!state->serves_output && !state->serves_loss)
+            continue;
+        state->node = d0n_node_at(model->graph, index);
+        for (int i = 0; i < state->node->input_count; i++) {
+            node_state *input = state_of(pass, state->node->inputs[i]);
+            input->serves_output |= state->serves_output;
+            input->serves_loss |= state->serves_loss;
+        }
+    }
+}
+
+d0_status d0n_pass_create(d0_model *model)
+{
+    const int count = d0n_node_count(model->graph);
+    pass_state *pass = model->pass = calloc(1, sizeof *pass + (size_t)count * sizeof(node_state));
+    if (!pass)
+        return FAIL_HOST_MEMORY();
+    pass->pool = (buffer_pool){.runtime = model->runtime, .grain = model->grain};
+    pass->count = count;
+    find_nodes(pass, model);
+    return D0_OK;
+}
+
+void d0n_pass_destroy(pass_state *pass)
+{
+    if (!pass)
+        return;
+    d0n_pool_restart(&pass->pool, 0);
+    FOR_NODES (state, pass)
+        for (int slot = 0; slot < STATE_SLOTS; slot++)
+            d0_array_free(&state->shared[slot]);
+    free(pass);
+}
+
+void d0n_pass_forget(d0_model *model)
+{
+    pass_state *pass = model->pass;
+    pass->has_output = pass->has_loss = pass->can_go_back = pass->has_input_gradients = false;
+    FOR_NODES (state, pass) {
+        d0n_drop_row_state(state);
+        state->value = state->gradient = NULL;
+    }
+    d0n_pool_restart(&pass->pool, pass->pool.rows);
+}
+
+d0_status d0n_layer_failed(d0_model *model, const d0_node *node, d0_status status)
+{
+    d0n_pass_forget(model);
+    return d0a_error_prefix(status, node->name);
+}
+
+/* ---- Questions about the nodes ---- */
+
+const d0_node *d0n_pass_node(const d0_model *model, int index)
+{
+    return model->pass->nodes[index].node;
+}
+
+bool d0n_pass_has_kind(const d0_model *model, const layer_kind *kind)
+{
+    FOR_NODES (state, model->pass)
+        if (state->node->kind == kind)
+            return true;
+    return false;
+}
+
+const d0_node *d0n_row_mixer(const d0_model *model, d0_mode mode)
+{
+    FOR_NODES (state, model->pass)
+        if (mode == D0_TRAINING && state->node->kind && state->node->kind->mixes_rows_in_training)
+            return state->node;
+    return NULL;
+}
+
+int64_t d0n_pass_row_elements(const d0_model *model)
+{
+    int64_t elements = 0;
+    FOR_NODES (state, model->pass)
+        elements += state->node->elements;
+    return elements;
+}
+
+/* ---- What a layer is handed ---- */
+
+layer_run d0n_run_of(const d0_model *model, const d0_node *node)
+{
+    layer_run run = model->pass->common;
+    run.node = node;
+    for (int i = 0; i < node->tensor_count; i++)
+        run.tensors[i] = tensor_in(model, node->tensors[i])->values;
+    return run;
+}
+
+d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements)
+{
+    d0_array **kept = &state_of(run->model->pass, run->node)->shared[slot];
+    if (!*kept)
+        TRY(d0_array_create(kept, run->runtime, D0_F32, D0_SHAPE(elements), D0_SHARED));
+    *state = *kept;
+    return D0_OK;
+}
+
+d0_status d0n_row_state(d0_array **state, const layer_run *run, int slot, d0_type type,
+                        int64_t elements)
+{
+    pass_state *pass = run->model->pass;
+    buffer **kept = &state_of(pass, run->node)->row_state[slot];
+    if (!*kept)
+        TRY(d0n_pool_take(kept, &pass->pool, type, elements));
+    *state = (*kept)->array;
+    return D0_OK;
+}
+
+void d0n_drop_row_state(node_state *state)
+{
+    for (int slot = 0; slot < STATE_SLOTS; slot++)
+        let_go(&state->row_state[slot]);
+}
+
+d0_status d0n_copy_out(d0_array **copy, const d0_model *model, const d0_node *node,
+                       const buffer *values)
+{
+    d0_shape shape = {node->shape.rank + 1, {model->pass->pool.rows}};
+    d0_array *shaped = NULL;
+    memcpy(shape.dims + 1, node->shape.dims, (size_t)node->shape.rank * sizeof *shape.dims);
+    TRY(d0_array_create_in_grains(copy, model->runtime, D0_F32, shape, larger(1, model->grain)));
+    if (!values)
+        return D0_OK;
+    d0_status status = d0_array_reshape(&shaped, values->array, shape);
+    if (status == D0_OK)
+        status = d0_array_copy(*copy, shaped);
+    d0_array_free(&shaped);
+    if (status != D0_OK)
+        d0_array_free(copy);
+    return status;
+}

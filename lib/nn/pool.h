@@ -1,0 +1,46 @@
+/* The split arrays of a pass. Each is reused as soon as its last user has let go, and from pass to
+ * pass, so that a step allocates nothing. */
+#ifndef D0N_POOL_H
+#define D0N_POOL_H
+
+#include "addon.h"
+
+typedef struct buffer {
+    struct buffer *next;
+    d0_array *array; /* of the shape (rows, elements) */
+    int users;
+    bool is_guest; /* a view of the user's, which is never written or reused */
+} buffer;
+
+typedef struct buffer_pool {
+    d0_runtime *runtime;
+    int64_t grain, rows;
+    buffer *first;
+} buffer_pool;
+
+/* Ends all uses. Buffers of another number of rows are freed. */
+void d0n_pool_restart(buffer_pool *self, int64_t rows);
+
+/* Both give a buffer with one user. The second has the pool's rows of `array` from `first_row`. */
+d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t elements);
+d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array, int64_t first_row);
+
+static inline bool may_overwrite(const buffer *self)
+{
+    return self->users == 1 && !self->is_guest;
+}
+
+static inline buffer *also_use(buffer *self)
+{
+    self->users++;
+    return self;
+}
+
+static inline void let_go(buffer **self)
+{
+    if (*self)
+        (*self)->users--;
+    *self = NULL;
+}
+
+#endif

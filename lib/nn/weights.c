@@ -1,0 +1,220 @@
+/* A model's tensors: where they lie, their first values, and reading and writing them. */
+#include "pass.h"
+#include "tensor.h"
+
+/* Each parameter starts on a cache line. */
+enum { ALIGNMENT = 16 };
+
+static d0_type type_of(const tensor *self)
+{
+    return self->spec.role == COUNTER ? D0_I64 : D0_F32;
+}
+
+static size_t bytes_of(const tensor *self)
+{
+    return (size_t)self->elements * d0_type_size(type_of(self));
+}
+
+/* ---- Making them ---- */
+
+static void list_tensor(d0_model *model, const tensor *of, int64_t *flat_elements)
+{
+    if (model->tensor_numbers[of->index] < 0) {
+        const bool is_parameter = of->spec.role == PARAMETER;
+        model->tensor_numbers[of->index] = model->tensor_count;
+        model->tensors[model->tensor_count++] =
+            (model_tensor){.of = of,
+                           .offset = is_parameter ? *flat_elements : -1,
+                           .column = is_parameter ? model->parameter_count : -1};
+        model->parameter_count += is_parameter ? of->elements : 0;
+        *flat_elements += is_parameter ? divide_up(of->elements, ALIGNMENT) * ALIGNMENT : 0;
+    }
+    tensor_in(model, of)->uses++;
+}
+
+/* SplitMix64. */
+static uint64_t next_bits(uint64_t *state)
+{
+    uint64_t bits = *state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+static d0_status write_to(d0_array *array, const tensor *of, const void *data)
+{
+    if (!of->spec.is_filter)
+        return d0_array_write(array, data, bytes_of(of));
+    float *ours = malloc(bytes_of(of));
+    if (!ours)
+        return FAIL_HOST_MEMORY();
+    d0n_from_pytorch(ours, data, of);
+    const d0_status status = d0_array_write(array, ours, bytes_of(of));
+    free(ours);
+    return status;
+}
+
+static d0_status initialise(const model_tensor *self, uint64_t stream)
+{
+    const tensor_spec *spec = &self->of->spec;
+    float *values = malloc(bytes_of(self->of));
+    if (!values)
+        return FAIL_HOST_MEMORY();
+    for (int64_t i = 0; i < self->of->elements; i++)
+        values[i] = (float)(spec->low + (spec->high - spec->low) * 0x1p-53 *
+                                            (double)(next_bits(&stream) >> 11));
+    const d0_status status = write_to(self->values, self->of, values);
+    free(values);
+    return status;
+}
+
+static d0_status house(model_tensor *self, const d0_model *model)
+{
+    const int64_t elements = self->of->elements;
+    if (self->offset < 0)
+        return d0_array_create(&self->values, model->runtime, type_of(self->of), D0_SHAPE(elements),
+                               D0_SHARED);
+    TRY(d0_array_view_rows(&self->values, model->parameters, self->offset, elements));
+    return d0_array_view_rows(&self->gradient, model->gradients, self->offset, elements);
+}
+
+d0_status d0n_model_make_tensors(d0_model *model)
+{
+    const int most = d0n_tensor_count(model->graph);
+    int64_t flat_elements = 0;
+    uint64_t streams = model->seed;
+    model->tensors = calloc((size_t)most + 1, sizeof *model->tensors);
+    model->tensor_numbers = calloc((size_t)most + 1, sizeof *model->tensor_numbers);
+    if (!model->tensors || !model->tensor_numbers)
+        return FAIL_HOST_MEMORY();
+    for (int i = 0; i < most; i++)
+        model->tensor_numbers[i] = -1;
+    FOR_NODES (state, model->pass)
+        for (int i = 0; i < state->node->tensor_count; i++)
+            list_tensor(model, state->node->tensors[i], &flat_elements);
+    const d0_shape flat = D0_SHAPE(larger(1, flat_elements));
+    TRY(d0_array_create(&model->parameters, model->runtime, D0_F32, flat, D0_SHARED));
+    TRY(d0_array_create(&model->gradients, model->runtime, D0_F32, flat, D0_SHARED));
+    for (model_tensor *one = model->tensors; one < model->tensors + model->tensor_count; one++) {
+        TRY(house(one, model));
+        if (one->of->spec.role != COUNTER)
+            TRY(initialise(one, next_bits(&streams)));
+    }
+    return D0_OK;
+}
+
+void d0n_model_free_tensors(d0_model *model)
+{
+    for (int i = 0; i < model->tensor_count; i++) {
+        d0_array_free(&model->tensors[i].values);
+        d0_array_free(&model->tensors[i].gradient);
+        d0_array_free(&model->tensors[i].addend);
+    }
+    d0_array_free(&model->parameters);
+    d0_array_free(&model->gradients);
+    free(model->tensors);
+    free(model->tensor_numbers);
+}
+
+/* ---- Describing them ---- */
+
+model_tensor *d0n_find_tensor(const d0_model *model, const char *name)
+{
+    for (int i = 0; i < model->tensor_count; i++)
+        if (d0n_tensor_is_named(model->tensors[i].of, name))
+            return &model->tensors[i];
+    return NULL;
+}
+
+int64_t d0_model_tensor_count(const d0_model *model)
+{
+    return model ? model->tensor_count : 0;
+}
+
+int64_t d0_model_parameter_count(const d0_model *model)
+{
+    return model ? model->parameter_count : 0;
+}
+
+d0_status d0_model_describe(d0_tensor_info *info, const d0_model *model, int64_t tensor)
+{
+    REQUIRE(info);
+    REQUIRE(model);
+    if (tensor < 0 || tensor >= model->tensor_count)
+        return FAIL(D0_ERR_ARGUMENT, "there is no tensor %" PRId64 ": the model has %d", tensor,
+                    model->tensor_count);
+    const model_tensor *own = &model->tensors[tensor];
+    const d0_tensor_info ours = {0, own->of->names[0], type_of(own->of), own->of->spec.shape,
+                                 own->column};
+    return d0a_write_info(info, &ours, sizeof ours, "d0_tensor_info");
+}
+
+/* ---- Reading and writing them ---- */
+
+typedef enum facet { VALUES, GRADIENT } facet;
+
+static d0_status find(const tensor **of, d0_array **array, const d0_model *model, const char *name,
+                      facet which, const void *data, size_t bytes)
+{
+    if (!model || !name || !data)
+        return FAIL(D0_ERR_ARGUMENT, "the model, the tensor's name or the data is NULL");
+    const model_tensor *found = d0n_find_tensor(model, name);
+    if (!found)
+        return FAIL(D0_ERR_ARGUMENT, "the model has no tensor '%s'", name);
+    *of = found->of;
+    *array = which == VALUES ? found->values : found->gradient;
+    if (!*array)
+        return FAIL(D0_ERR_ARGUMENT, "'%s' is a statistic, which has no gradient", name);
+    if (bytes != bytes_of(*of))
+        return FAIL(D0_ERR_SHAPE, "'%s' is %s %s, which takes %zu bytes, not %zu", name,
+                    d0_type_name(type_of(*of)), d0a_shape_text((*of)->spec.shape).chars,
+                    bytes_of(*of), bytes);
+    return D0_OK;
+}
+
+static d0_status read_tensor(d0_model *model, const char *name, facet which, void *data,
+                             size_t bytes)
+{
+    const tensor *of = NULL;
+    d0_array *array = NULL;
+    TRY(find(&of, &array, model, name, which, data, bytes));
+    TRY(d0n_model_check(model));
+    if (!of->spec.is_filter)
+        return d0_array_read(array, data, bytes);
+    float *ours = malloc(bytes);
+    const d0_status status = ours ? d0_array_read(array, ours, bytes) : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        d0n_to_pytorch(data, ours, of);
+    free(ours);
+    return status;
+}
+
+static d0_status write_tensor(d0_model *model, const char *name, facet which, const void *data,
+                              size_t bytes)
+{
+    const tensor *of = NULL;
+    d0_array *array = NULL;
+    TRY(find(&of, &array, model, name, which, data, bytes));
+    return write_to(array, of, data);
+}
+
+d0_status d0_model_read(d0_model *model, const char *tensor, void *data, size_t bytes)
+{
+    return read_tensor(model, tensor, VALUES, data, bytes);
+}
+
+d0_status d0_model_write(d0_model *model, const char *tensor, const void *data, size_t bytes)
+{
+    return write_tensor(model, tensor, VALUES, data, bytes);
+}
+
+d0_status d0_model_read_gradient(d0_model *model, const char *tensor, void *data, size_t bytes)
+{
+    return read_tensor(model, tensor, GRADIENT, data, bytes);
+}
+
+d0_status d0_model_write_gradient(d0_model *model, const char *tensor, const void *data,
+                                  size_t bytes)
+{
+    return write_tensor(model, tensor, GRADIENT, data, bytes);
+}
