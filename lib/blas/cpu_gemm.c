@@ -1,11 +1,10 @@
 /* Launches cl/blas/gemm.cl, which is one program for each type. */
 #include "cpu_plan.h"
 
-#include <stdio.h>
+extern const char d0b_cl_blas_gemm[], d0b_cl_blas_gemm_parts[], d0b_cl_blas_gemm_rows[],
+    d0b_cl_blas_gemm_tiles[];
 
-extern const char d0b_cl_blas_gemm[];
-
-enum { MOST_PACKED_BYTES = 256 * KIB };
+enum { MOST_PACKED_BYTES = 256 * KIB, DRIVER_LOCAL_BYTES = KIB };
 
 typedef struct operands {
     double alpha, beta;
@@ -29,7 +28,8 @@ static d0_status find_tiling(tiling *tiles, const d0_piece *piece, d0_type type)
     const int64_t register_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
     const int64_t element_bytes = type == D0_F64 ? 8 : 4;
     const int64_t packed_rows =
-        smaller((int64_t)local_bytes, MOST_PACKED_BYTES) / (DEPTH * element_bytes);
+        smaller((int64_t)local_bytes - DRIVER_LOCAL_BYTES, MOST_PACKED_BYTES) /
+        (DEPTH * element_bytes);
     /* Processors with 64-byte registers have 32 of them, and the others may have only 16. */
     *tiles = (tiling){.element_bytes = element_bytes,
                       .width = register_bytes / element_bytes,
@@ -43,12 +43,14 @@ static d0_status enqueue(const d0_piece *piece, const tiling *tiles, gemm_plan p
 {
     const size_t bytes = (size_t)tiles->element_bytes;
     const bool is_single = bytes == sizeof(float);
-    char definitions[160];
-    (void)snprintf(definitions, sizeof definitions,
-                   "#define REAL %s\n#define WIDTH %d\n#define VECTORS %d\n#define DEPTH %d\n"
-                   "#define PACKED_ROWS %d\n",
-                   is_single ? "float" : "double", (int)tiles->width, (int)tiles->vectors, DEPTH,
-                   (int)tiles->packed_rows);
+    char *definitions = d0a_format(
+        "#define REAL %s\n#define WIDTH %d\n#define VECTORS %d\n#define PACKED_ROWS %d\n"
+        "#define TILE_ROWS %d\n#define DEPTH %d\n#define LANES %d\n#define ROW_PART %d\n%s%s%s",
+        is_single ? "float" : "double", (int)tiles->width, (int)tiles->vectors,
+        (int)tiles->packed_rows, TILE_ROWS, DEPTH, LANES, ROW_PART, d0b_cl_blas_gemm_parts,
+        d0b_cl_blas_gemm_tiles, d0b_cl_blas_gemm_rows);
+    if (!definitions)
+        return FAIL_HOST_MEMORY();
     const d0_piece_kernel kernel = {.size = sizeof kernel,
                                     .source = d0b_cl_blas_gemm,
                                     .definitions = definitions,
@@ -58,9 +60,12 @@ static d0_status enqueue(const d0_piece *piece, const tiling *tiles, gemm_plan p
     const d0_piece_value alpha = {is_single ? (const void *)&singles[0] : &with.alpha, bytes};
     const d0_piece_value beta = {is_single ? (const void *)&singles[1] : &with.beta, bytes};
     const int64_t groups = d0b_cpu_cut_tasks(&plan, tiles);
-    return d0_piece_enqueue(piece, &kernel, groups,
-                            PIECE_VALUES(VALUE(plan), alpha, beta, VALUE(with.a), VALUE(with.b),
-                                         VALUE(with.c), VALUE(with.bias)));
+    const d0_status status =
+        d0_piece_enqueue(piece, &kernel, groups,
+                         PIECE_VALUES(VALUE(plan), alpha, beta, VALUE(with.a), VALUE(with.b),
+                                      VALUE(with.c), VALUE(with.bias)));
+    free(definitions);
+    return status;
 }
 
 /* Each segment's product goes to the workspace, and a second launch adds them in order. */

@@ -1,11 +1,11 @@
-/* How a product is cut up in the CPU shape. cl/blas/gemm.cl has the same structs and constants. */
+/* How a product is cut up in the CPU shape. cl/blas/gemm_parts.cl has the same structs. */
 #ifndef D0B_CPU_PLAN_H
 #define D0B_CPU_PLAN_H
 
 #include "backends.h"
 
 enum {
-    TILE_ROWS = 6,
+    TILE_ROWS = 6,    /* cl/blas/gemm_tiles.cl spells them out */
     DEPTH = 256,      /* of a block of k, at most */
     DOT_DEPTH = 1024, /* the same for BY_DOTS; the narrowest panel holds it */
     LANES = 16,       /* the interleaved sums of a dot product */
