@@ -49,19 +49,10 @@ char *d0n_tensor_key(const char *name, const moment *kept)
     return kept ? d0a_format(MOMENT_PREFIX "%s.%s", name, kept->name) : strdup(name);
 }
 
-d0_status d0n_check_checkpoint_subjects(const d0_model *model, const d0_optimizer *optimizer)
+d0_status d0n_check_optimizer_of(const d0_model *model, const d0_optimizer *optimizer)
 {
     if (optimizer && optimizer->model != model)
         return FAIL(D0_ERR_ARGUMENT, "the optimiser is that of another model");
-    for (int i = 0; i < model->tensor_count; i++) {
-        const tensor *of = model->tensors[i].of;
-        for (int name = 0; name < of->name_count; name++)
-            if (starts_with(of->names[name], RESERVED_PREFIX))
-                return FAIL(D0_ERR_ARGUMENT,
-                            "checkpoints reserve names that start with \"" RESERVED_PREFIX
-                            "\", so rename the layer of \"%s\"",
-                            of->names[name]);
-    }
     return D0_OK;
 }
 

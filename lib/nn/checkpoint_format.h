@@ -59,8 +59,8 @@ static inline bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Refuses an optimiser of another model, and a model with a name that the format reserves. */
-d0_status d0n_check_checkpoint_subjects(const d0_model *model, const d0_optimizer *optimizer);
+/* Refuses an optimiser of another model. */
+d0_status d0n_check_optimizer_of(const d0_model *model, const d0_optimizer *optimizer);
 
 /* Refuses values that are not finite, by the tensor's key. */
 d0_status d0n_check_finite(const float *values, int64_t count, const char *key);

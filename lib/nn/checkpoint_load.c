@@ -1,6 +1,7 @@
 /* Loading a checkpoint. All of it is read into host memory and checked before anything changes. */
 #include "checkpoint_reader.h"
 #include "dataset.h"
+#include "pass.h"
 
 /* An array, and the values that it is to get. */
 typedef struct replacement {
@@ -180,10 +181,10 @@ static d0_status restore_optimizer(d0_optimizer *optimizer, const run_record *re
 
 static d0_status restore(loading *self)
 {
-    /* A fault belongs to the state that is being replaced. */
-    const d0_status status = d0n_model_check(self->model);
-    if (status != D0_ERR_VALUE)
-        TRY(status);
+    /* A fault or failure belongs to the state that is being replaced, and telling it clears it. */
+    if (d0n_model_check(self->model) != D0_OK)
+        TRY(d0n_model_check(self->model));
+    d0n_pass_forget(self->model);
     if (self->dataset)
         TRY(restore_data(self->dataset, &self->record));
     for (int i = 0; i < self->count; i++) {
@@ -197,7 +198,7 @@ static d0_status restore(loading *self)
 
 static d0_status load(loading *self, const char *path)
 {
-    TRY(d0n_check_checkpoint_subjects(self->model, self->optimizer));
+    TRY(d0n_check_optimizer_of(self->model, self->optimizer));
     TRY(d0n_reader_open(&self->reader, path));
     TRY(check_version(self));
     TRY(read_model(self));

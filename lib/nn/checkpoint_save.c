@@ -183,7 +183,7 @@ static d0_status save(saving *self, const char *path)
     d0_save_options options = D0_INIT(d0_save_options);
     options.format = D0_FORMAT_SAFETENSORS;
     options.sync = true;
-    TRY(d0n_check_checkpoint_subjects(self->model, self->optimizer));
+    TRY(d0n_check_optimizer_of(self->model, self->optimizer));
     TRY(d0n_model_check(self->model));
     TRY(take_record(self));
     TRY(d0_writer_open(&self->writer, path, &options));

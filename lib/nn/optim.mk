@@ -9,3 +9,8 @@ libdim0_nn_la_SOURCES += \
 	lib/nn/optimizer.c \
 	lib/nn/optimizer.h
 nn_cl_files += $(srcdir)/cl/nn/optimizers.cl
+
+if HAVE_CHECK
+dist_tests_nn_suite_SOURCES = tests/nn/checkpoint_refusals.c tests/nn/trainee.c tests/nn/trainee.h
+endif
+EXTRA_DIST += tests/nn/checkpoint-1.safetensors

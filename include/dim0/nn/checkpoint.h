@@ -18,7 +18,11 @@ D0_API d0_status d0_checkpoint_save(const char *path, d0_model *model, d0_optimi
 
 /* Restores what is given, so that training goes on as if it had not stopped. With `optimizer` and
  * `dataset` NULL it loads the weights alone, from a checkpoint or from PyTorch's safetensors. A
- * file that does not fit is refused, by the name of the tensor or setting, and nothing changes. */
+ * file that does not fit is refused, by the name of the tensor or setting, and nothing changes.
+ *
+ * The caller's batch size and optimiser's settings stay. The learning rate becomes the saved one,
+ * unless it has been set, or the two optimisers were created with different rates. A fault that has
+ * not been told is dropped. */
 D0_API d0_status d0_checkpoint_load(const char *path, d0_model *model, d0_optimizer *optimizer,
                                     d0_dataset *dataset);
 

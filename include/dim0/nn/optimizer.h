@@ -31,6 +31,7 @@ enum { D0_NESTEROV = 1 };
  * value of its own for each field, none stands for a default. */
 D0_API d0_status d0_optimizer_defaults(d0_optimizer_options *options, d0_method method);
 
+/* A setting of another method must be 0. */
 D0_API d0_status d0_optimizer_create(d0_optimizer **optimizer, d0_model *model,
                                      const d0_optimizer_options *options);
 
@@ -47,7 +48,7 @@ D0_API d0_status d0_train_step(d0_optimizer *optimizer, d0_batch batch);
 D0_API d0_status d0_optimizer_set_learning_rate(d0_optimizer *optimizer, double learning_rate);
 D0_API double d0_optimizer_learning_rate(const d0_optimizer *optimizer);
 
-/* Waits, and counts the steps that took effect. */
+/* Waits, and counts the steps that took effect. It returns a fault. */
 D0_API d0_status d0_optimizer_steps(int64_t *steps, d0_optimizer *optimizer);
 
 #ifdef __cplusplus
