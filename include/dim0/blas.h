@@ -20,10 +20,12 @@ typedef struct d0_blas_options {
 } d0_blas_options;
 
 /* c = alpha * op(a) * op(b) + beta * c, for matrices of one type. With beta = 0, c is not read;
- * with alpha = 0, neither are a and b. c overlaps neither. `options` may be NULL.
+ * with alpha = 0, neither are a and b. If they overlap c, they are read as they were. `options`
+ * may be NULL.
  *
  * Without transpose_a, the rows of a and c are shared out, and each device sees all of b. With
- * transpose_a alone, the rows of a and b are, and the devices' products are added up. */
+ * transpose_a alone, the rows of a and b are, and the devices' products are added up; with both, b
+ * is seen whole again. */
 D0_API d0_status d0_gemm(d0_array *c, double alpha, d0_array *a, d0_array *b, double beta,
                          const d0_blas_options *options);
 
@@ -43,7 +45,7 @@ D0_API d0_status d0_gemm_batched(d0_array *c, double alpha, d0_array *a, d0_arra
 D0_API d0_status d0_dot(d0_array **result, d0_array *x, d0_array *y);
 D0_API d0_status d0_norm(d0_array **result, d0_array *x);
 
-/* y += alpha * x. */
+/* y += alpha * x. With alpha = 0, x is not read. */
 D0_API d0_status d0_axpy(d0_array *y, double alpha, d0_array *x);
 
 #ifdef __cplusplus

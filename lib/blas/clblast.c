@@ -192,7 +192,7 @@ static d0_status multiply_tile(void *context, const d0_product *tile)
         made[i] = code == CL_SUCCESS ? matrix->buffer : NULL;
     }
     const d0_status status =
-        code ? d0b_clblast_status(code, self->piece->device, "clCreateSubBuffer") : multiply(self);
+        code ? d0b_driver_status(code, self->piece->device, "clCreateSubBuffer") : multiply(self);
     for (size_t i = 0; i < COUNT_OF(made); i++)
         if (made[i])
             (void)clReleaseMemObject(made[i]);
@@ -204,10 +204,10 @@ d0_status d0b_gpu_gemm(const d0_piece *piece, const d0_product *product, piece_a
     job self = {.piece = piece, .workspace = workspace.buffer};
     /* CLBlast takes no offset for its temporary buffer. */
     if (workspace.buffer && workspace.offset == 0)
-        TRY(d0b_clblast_status(clGetMemObjectInfo(workspace.buffer, CL_MEM_SIZE,
-                                                  sizeof self.workspace_bytes,
-                                                  &self.workspace_bytes, NULL),
-                               piece->device, "clGetMemObjectInfo"));
+        TRY(d0b_driver_status(clGetMemObjectInfo(workspace.buffer, CL_MEM_SIZE,
+                                                 sizeof self.workspace_bytes, &self.workspace_bytes,
+                                                 NULL),
+                              piece->device, "clGetMemObjectInfo"));
     d0_product rest = *product;
     if (product->bias.buffer) {
         TRY(d0b_scale(piece, product));

@@ -11,9 +11,6 @@ d0_status d0b_gpu_workspace_elements(int64_t *elements, d0_runtime *runtime, int
                                      const d0_product *largest);
 d0_status d0b_gpu_gemm(const d0_piece *piece, const d0_product *product, piece_array workspace);
 
-/* Sets the message too, unless `code` is 0. OpenCL's codes are among CLBlast's. */
-d0_status d0b_clblast_status(int code, int device, const char *call);
-
 /* What CLBlast prepares at first use, for a device and a type. */
 typedef enum clblast_use { USE_TUNING, USE_SMALL_GEMM, USE_LARGE_GEMM, USE_COUNT } clblast_use;
 

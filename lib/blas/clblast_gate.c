@@ -94,5 +94,5 @@ d0_status d0b_call_clblast(const clblast_call *call)
         code = clFinish(call->queue);
     if (!is_prepared && code == 0)
         code = run_alone(call, all, prepared_in);
-    return d0b_clblast_status(code, call->device, call->name);
+    return d0b_driver_status(code, call->device, call->name);
 }

@@ -92,7 +92,7 @@ static d0_status check_matrix(const char *name, const d0_piece_matrix *matrix, s
                     "the product's %s has rows of %" PRId64 ", but a row_stride of %" PRId64, name,
                     extents.columns, matrix->row_stride);
     size_t bytes = 0;
-    TRY(d0b_clblast_status(
+    TRY(d0b_driver_status(
         clGetMemObjectInfo(matrix->buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL), piece->device,
         "clGetMemObjectInfo"));
     const size_t held = bytes / d0_type_size(type);
@@ -104,11 +104,6 @@ static d0_status check_matrix(const char *name, const d0_piece_matrix *matrix, s
         return FAIL(D0_ERR_ARGUMENT, "the product's %s needs %.0f elements, but its buffer has %zu",
                     name, end, held);
     return D0_OK;
-}
-
-static bool reads_factors(const d0_product *p)
-{
-    return p->k > 0 && p->alpha != 0;
 }
 
 static d0_status check_matrices(const d0_piece *piece, const d0_product *p)

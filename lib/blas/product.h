@@ -64,6 +64,11 @@ static inline void skip_batches(d0_product *p, int64_t count)
     p->bias.offset += count * p->bias.batch_stride;
 }
 
+static inline bool reads_factors(const d0_product *p)
+{
+    return p->k > 0 && p->alpha != 0;
+}
+
 static inline bool is_float(d0_type type)
 {
     return type == D0_F32 || type == D0_F64;
@@ -77,5 +82,8 @@ static inline double rounded(d0_type type, double value)
 
 /* c = beta * c + bias, without reading c if beta is 0. m, n and batches are above 0. */
 d0_status d0b_scale(const d0_piece *piece, const d0_product *product);
+
+/* For a code of OpenCL or CLBlast. Sets the message too, unless it is 0. */
+d0_status d0b_driver_status(int code, int device, const char *call);
 
 #endif

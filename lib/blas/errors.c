@@ -46,7 +46,7 @@ static const struct {
     CODE(CLBlastUnexpectedError, D0_ERR_DRIVER),
 };
 
-d0_status d0b_clblast_status(int code, int device, const char *call)
+d0_status d0b_driver_status(int code, int device, const char *call)
 {
     if (code == 0)
         return D0_OK;
