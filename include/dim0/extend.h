@@ -165,6 +165,9 @@ D0_API d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_
                                       d0_shape shape, d0_placement placement, d0_source_fn source,
                                       d0_release_fn release, void *context);
 
+/* The grain of the array's backing; 0 if there is none, or if a view starts within one. */
+D0_API int64_t d0_array_backing_grain(const d0_array *array);
+
 /* Gives the backing's sink the rows that it lacks, and waits until it has all. Returns the failure
  * of the sink, or of any work that was to write those rows. */
 D0_API d0_status d0_array_flush(d0_array *array);

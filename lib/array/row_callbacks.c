@@ -64,6 +64,12 @@ d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type ty
     return d0_array_from_backing(array, runtime, type, shape, placement, &backing);
 }
 
+int64_t d0_array_backing_grain(const d0_array *array)
+{
+    const int64_t grain = array ? array->view.values->backing.grain : 0;
+    return grain > 0 && array->view.first_row % grain == 0 ? grain : 0;
+}
+
 static d0_status plan_flush(d0_event *call, const view *flushed)
 {
     storage *values = flushed->values;

@@ -140,7 +140,7 @@ static d0_status go_back(d0_model *model, const d0_backward_options *options)
     if (!options->output_gradient)
         return d0n_go_back_from_loss(model, (float)(1 / (double)pool->rows),
                                      options->input_gradients);
-    TRY(d0n_pool_invite(&seed, pool, options->output_gradient, 0));
+    TRY(d0n_pool_invite(&seed, pool, options->output_gradient));
     return d0n_go_back(model, model->output, seed, options->input_gradients);
 }
 

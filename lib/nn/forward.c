@@ -51,10 +51,9 @@ static d0_status run_layer(d0_model *model, node_state *state)
 
 static d0_status run_node(d0_model *model, node_state *state, const request *asked)
 {
-    TRY(state->node->kind
-            ? run_layer(model, state)
-            : d0n_pool_invite(&state->value, &model->pass->pool,
-                              d0n_find_feed(asked->batch, state->node->name), asked->first_row));
+    TRY(state->node->kind ? run_layer(model, state)
+                          : d0n_pool_invite(&state->value, &model->pass->pool,
+                                            d0n_find_feed(asked->batch, state->node->name)));
     state->value->users += state->uses - 1;
     return D0_OK;
 }

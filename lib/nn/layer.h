@@ -37,6 +37,7 @@ typedef struct layer_kind {
     bool works_in_place;
     bool passes_gradient; /* each input's gradient is the output's, so it has no `backward` */
     bool mixes_rows_in_training;
+    bool draws_in_training; /* random numbers, so its rows must have their numbers in the batch */
 
     d0_status (*forward)(const layer_run *run);
 

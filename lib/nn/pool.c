@@ -43,12 +43,9 @@ d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t
     return add(taken, self, array, false);
 }
 
-d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array, int64_t first_row)
+d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array)
 {
-    d0_array *rows = NULL, *flat = NULL;
-    TRY(d0_array_view_rows(&rows, array, first_row, self->rows));
-    const d0_status status =
-        d0_array_reshape(&flat, rows, D0_SHAPE(self->rows, row_elements(d0_array_shape(array))));
-    d0_array_free(&rows);
-    return status == D0_OK ? add(guest, self, flat, true) : status;
+    d0_array *flat = NULL;
+    TRY(d0_array_reshape(&flat, array, D0_SHAPE(self->rows, row_elements(d0_array_shape(array)))));
+    return add(guest, self, flat, true);
 }

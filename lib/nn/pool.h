@@ -21,9 +21,9 @@ typedef struct buffer_pool {
 /* Ends all uses. Buffers of another number of rows are freed. */
 void d0n_pool_restart(buffer_pool *self, int64_t rows);
 
-/* Both give a buffer with one user. The second has the pool's rows of `array` from `first_row`. */
+/* Both give a buffer with one user. The second stands for `array`, which has the pool's rows. */
 d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t elements);
-d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array, int64_t first_row);
+d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array);
 
 static inline bool may_overwrite(const buffer *self)
 {

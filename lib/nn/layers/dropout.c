@@ -38,6 +38,7 @@ static d0_status backward(const layer_run *run)
 static const layer_kind dropout = {
     .name = "dropout",
     .works_in_place = true,
+    .draws_in_training = true,
     .forward = forward,
     .backward = backward,
 };

@@ -1,0 +1,131 @@
+#include "parts.h"
+
+#include <math.h>
+
+/* What a part may take of each device. It may take more by a factor, to keep a file's chunks whole,
+ * but never more than a fraction of the device's memory. */
+enum { CPU_BYTES = 64 * MIB, GPU_BYTES = 1024 * MIB, CHUNK_FACTOR = 4, MEMORY_FRACTION = 4 };
+
+static int64_t budget_of(const d0_device_info *info, int64_t factor)
+{
+    return smaller(factor * (info->kind == D0_DEVICE_CPU ? CPU_BYTES : GPU_BYTES),
+                   (int64_t)(info->memory / MEMORY_FRACTION));
+}
+
+static bool takes_rows(const d0_device_info *info)
+{
+    return !info->lost && !info->float64_only && info->weight > 0;
+}
+
+static int64_t common_multiple(int64_t a, int64_t b)
+{
+    int64_t divisor = a;
+    for (int64_t other = b; other != 0;) {
+        const int64_t rest = divisor % other;
+        divisor = other;
+        other = rest;
+    }
+    return a / divisor <= INT64_MAX / b ? a / divisor * b : INT64_MAX;
+}
+
+static d0_status choose_unit(part_plan *plan, int64_t grain, int64_t file_grain, int64_t row_bytes)
+{
+    const int64_t both = common_multiple(grain, file_grain);
+    plan->unit = plan->is_over_ranks ? grain : both;
+    for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        TRY(d0_runtime_describe(&info, plan->runtime, device));
+        if (takes_rows(&info) && both > budget_of(&info, CHUNK_FACTOR) / row_bytes)
+            plan->unit = grain;
+    }
+    return D0_OK;
+}
+
+/* Where the rows do not lie in the devices' order, the shares are right all the same. */
+static d0_status find_shares(part_plan *plan, d0_array *target, int64_t rows)
+{
+    int64_t held_so_far = 0, first = 0;
+    for (int share = 0; share < plan->share_count; share++) {
+        int64_t held = 0;
+        TRY(d0_array_rows_held(&held, target, share));
+        held_so_far += held;
+        const int64_t nearest = (held_so_far + plan->unit / 2) / plan->unit * plan->unit;
+        const int64_t end = share == plan->share_count - 1 ? rows : smaller(nearest, rows);
+        plan->left[share] = (strip){first, end - first};
+        first = end;
+    }
+    return D0_OK;
+}
+
+d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
+                         bool in_order)
+{
+    const int64_t rows = row_count(d0_array_shape(target));
+    int64_t first_local = 0, local_rows = 0;
+    *plan = (part_plan){.runtime = d0_array_runtime(target)};
+    TRY(d0_array_local_rows(&first_local, &local_rows, target));
+    plan->is_over_ranks = local_rows < rows;
+    plan->share_count =
+        in_order || plan->is_over_ranks ? 1 : d0_runtime_device_count(plan->runtime);
+    plan->left = calloc(3 * (size_t)plan->share_count, sizeof(strip));
+    if (!plan->left)
+        return FAIL_HOST_MEMORY();
+    plan->now = plan->left + plan->share_count;
+    plan->before = plan->now + plan->share_count;
+    TRY(choose_unit(plan, larger(1, grain), larger(1, d0_array_backing_grain(target)), row_bytes));
+    return find_shares(plan, target, rows);
+}
+
+void d0n_plan_destroy(part_plan *plan)
+{
+    free(plan->left);
+    plan->left = NULL;
+}
+
+/* As many as keep each device's share of them within its budget, or at one unit. */
+static d0_status count_units(int64_t *units, const part_plan *plan, int64_t row_bytes)
+{
+    double weights = 0, units_a_weight = INFINITY;
+    /* Ranks must agree, and none knows the others' devices. */
+    *units = larger(1, CPU_BYTES / row_bytes / plan->unit);
+    if (plan->is_over_ranks)
+        return D0_OK;
+    for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        TRY(d0_runtime_describe(&info, plan->runtime, device));
+        if (!takes_rows(&info))
+            continue;
+        const int64_t fitting = larger(1, budget_of(&info, 1) / row_bytes / plan->unit);
+        weights += info.weight;
+        units_a_weight = fmin(units_a_weight, (double)fitting / info.weight);
+    }
+    const double total = weights * units_a_weight;
+    *units = isfinite(total) ? larger(1, llround(total)) : 1;
+    return D0_OK;
+}
+
+/* Each share gives in proportion to what it has left, so all run out together. The batch's last
+ * unit, which may be short, comes last in its part. */
+d0_status d0n_next_part(int64_t *rows, part_plan *plan, int64_t row_bytes)
+{
+    int64_t units = 0, units_left = 0;
+    TRY(count_units(&units, plan, row_bytes));
+    for (int share = 0; share < plan->share_count; share++)
+        units_left += divide_up(plan->left[share].rows, plan->unit);
+    const double fraction = units < units_left ? (double)units / (double)units_left : 1;
+
+    int64_t passed = 0, taken = 0;
+    *rows = 0;
+    for (int share = 0; share < plan->share_count; share++) {
+        strip *left = &plan->left[share];
+        passed += divide_up(left->rows, plan->unit);
+        const int64_t wanted = llround(fraction * (double)passed) - taken;
+        const strip next = {left->first, smaller(left->rows, wanted * plan->unit)};
+        taken += divide_up(next.rows, plan->unit);
+        *left = (strip){next.first + next.rows, left->rows - next.rows};
+        plan->before[share] = plan->now[share];
+        plan->now[share] = next;
+        *rows += next.rows;
+    }
+    return D0_OK;
+}

@@ -1,0 +1,33 @@
+/* Cutting a long batch into parts of bounded memory.
+ *
+ * Consecutive rows of a large split array lie on one device. So a part is a *strip* from each
+ * device's share of the rows, and when it is split in turn, each strip is where it was before. */
+#ifndef D0N_PARTS_H
+#define D0N_PARTS_H
+
+#include "addon.h"
+
+typedef struct strip {
+    int64_t first, rows;
+} strip;
+
+typedef struct part_plan {
+    d0_runtime *runtime;
+    int64_t unit; /* strips start at multiples of it */
+    bool is_over_ranks;
+    int share_count;
+    strip *left;         /* of each share */
+    strip *now, *before; /* of each share, in the latest part and in the one before; may be empty */
+} part_plan;
+
+/* For the rows of `target`, each of which takes `row_bytes` while it is in a part. `grain` may be
+ * 0. With `in_order` there is one share, so that a part's rows are consecutive. Destroy the plan
+ * even after a failure. */
+d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
+                         bool in_order);
+void d0n_plan_destroy(part_plan *plan);
+
+/* Moves on to the next part, and gives its rows: 0 after the last. */
+d0_status d0n_next_part(int64_t *rows, part_plan *plan, int64_t row_bytes);
+
+#endif

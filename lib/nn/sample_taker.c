@@ -1,0 +1,238 @@
+#include "sample_taker.h"
+
+extern const char d0n_cl_nn_columns[];
+
+/* The arrays have a part's rows. They serve again for the next, so that queued parts take no more
+ * memory than one. */
+typedef struct taken_tensor {
+    int takings;    /* in this part */
+    d0_array *sums; /* of one layer; all tensors of a size use those of the first */
+    d0_array *tied; /* for norms: the sum over the layers that share it */
+} taken_tensor;
+
+struct sample_taker {
+    d0_model *model;
+    sample_goal goal;
+    int64_t rows, unit;
+    bool has_ended_a_part;
+    d0_array *result; /* columns that the loss does not reach are never written, and stay 0 */
+    d0_array *squares;
+    int squares_added; /* in this part */
+    taken_tensor tensors[];
+};
+
+/* ---- Columns ---- */
+
+enum { BUNDLE = 16, GPU_GROUP = 128, CPU_STRETCH = 16 * KIB };
+
+typedef struct columns {
+    int64_t first, width; /* among the wide rows' */
+    int64_t count;
+    int64_t outputs, taps; /* of a filter; else 0 */
+    int64_t adds;
+} columns;
+
+static d0_status read_columns(columns *found, const d0_piece *piece)
+{
+    TRY(d0_piece_scalar(&found->first, sizeof(int64_t), piece, "first"));
+    TRY(d0_piece_scalar(&found->width, sizeof(int64_t), piece, "width"));
+    TRY(d0_piece_scalar(&found->count, sizeof(int64_t), piece, "count"));
+    TRY(d0_piece_scalar(&found->outputs, sizeof(int64_t), piece, "outputs"));
+    TRY(d0_piece_scalar(&found->taps, sizeof(int64_t), piece, "taps"));
+    return d0_piece_scalar(&found->adds, sizeof(int64_t), piece, "adds");
+}
+
+/* A row form would give a row of millions to one core, or to one work-group. */
+static d0_status put_piece(void *context, const d0_piece *piece)
+{
+    (void)context;
+    columns at;
+    piece_array wide, sums;
+    TRY(read_columns(&at, piece));
+    TRY(d0a_piece_array(&wide, piece, "wide"));
+    TRY(d0a_piece_array(&sums, piece, "sums"));
+    wide.offset += at.first;
+
+    const bool on_cpu = piece->kernel_shape == D0_KERNEL_SHAPE_CPU;
+    const bool is_filter = at.outputs > 0;
+    const int32_t adds = (int32_t)at.adds, outputs = (int32_t)at.outputs, taps = (int32_t)at.taps;
+    const int32_t length = (int32_t)(is_filter ? at.count / outputs : at.count);
+    const int64_t lines = piece->rows * (is_filter ? divide_up(outputs, BUNDLE) : 1);
+    const int64_t each = on_cpu ? CPU_STRETCH / (is_filter ? BUNDLE : 1) : 1;
+    const d0_piece_value values[] = {VALUE(wide.buffer), VALUE(wide.offset), VALUE(at.width),
+                                     VALUE(sums.buffer), VALUE(sums.offset), VALUE(lines),
+                                     VALUE(length),      VALUE(each),        VALUE(adds),
+                                     VALUE(outputs),     VALUE(taps)};
+    d0_piece_kernel kernel = D0_INIT(d0_piece_kernel);
+    kernel.source = d0n_cl_nn_columns;
+    kernel.definitions = "#define BUNDLE 16\n";
+    kernel.name = is_filter ? "put_filter" : "put_plain";
+    kernel.group_size = on_cpu ? 1 : GPU_GROUP;
+    return d0_piece_enqueue(piece, &kernel, divide_up(lines * length, each * kernel.group_size),
+                            values, COUNT_OF(values) - (is_filter ? 0 : 2));
+}
+
+/* `filter`, unless it is NULL, is the shape that `sums` are to be rearranged to. */
+static d0_status put_columns(d0_array *wide, int64_t first, d0_array *sums, const d0_shape *filter,
+                             bool adds)
+{
+    return d0_launch_function(
+        d0_array_runtime(wide), put_piece, NULL, NULL,
+        D0_ARGS(d0_inout("wide", wide), d0_in("sums", sums), d0_i64("first", first),
+                d0_i64("width", row_elements(d0_array_shape(wide))),
+                d0_i64("count", row_elements(d0_array_shape(sums))),
+                d0_i64("outputs", filter ? filter->dims[0] : 0),
+                d0_i64("taps", filter ? filter->dims[2] * filter->dims[3] : 0),
+                d0_i64("adds", adds)));
+}
+
+/* ---- Arrays ---- */
+
+static d0_status provide(d0_array **array, const sample_taker *self, int64_t elements)
+{
+    if (*array)
+        return D0_OK;
+    return d0_array_create_in_grains(array, self->model->runtime, D0_F32,
+                                     D0_SHAPE(self->rows, elements), self->unit);
+}
+
+static void free_arrays(sample_taker *self)
+{
+    d0_array_free(&self->result);
+    d0_array_free(&self->squares);
+    for (int i = 0; i < self->model->tensor_count; i++) {
+        d0_array_free(&self->tensors[i].sums);
+        d0_array_free(&self->tensors[i].tied);
+    }
+}
+
+static int first_parameter_of_size(const d0_model *model, int64_t elements)
+{
+    int number = 0;
+    while (model->tensors[number].column < 0 || model->tensors[number].of->elements != elements)
+        number++;
+    return number;
+}
+
+static int64_t result_width(const sample_taker *self)
+{
+    return self->goal == SAMPLE_GRADIENTS ? self->model->parameter_count : 1;
+}
+
+d0_status d0n_taker_create(sample_taker **taker, d0_model *model, sample_goal goal)
+{
+    *taker = calloc(1, sizeof **taker + (size_t)model->tensor_count * sizeof(taken_tensor));
+    if (!*taker)
+        return FAIL_HOST_MEMORY();
+    (*taker)->model = model;
+    (*taker)->goal = goal;
+    return D0_OK;
+}
+
+void d0n_taker_free(sample_taker **taker)
+{
+    if (*taker)
+        free_arrays(*taker);
+    free(*taker);
+    *taker = NULL;
+}
+
+int64_t d0n_taker_row_elements(const sample_taker *self)
+{
+    const d0_model *model = self->model;
+    int64_t elements = result_width(self) + 1;
+    for (int i = 0; i < model->tensor_count; i++) {
+        const model_tensor *one = &model->tensors[i];
+        int arrays = (self->tensors[i].sums != NULL) + (self->tensors[i].tied != NULL);
+        if (!self->has_ended_a_part && one->column >= 0)
+            arrays = (first_parameter_of_size(model, one->of->elements) == i) +
+                     (self->goal == SAMPLE_SQUARES && one->uses > 1);
+        elements += arrays * one->of->elements;
+    }
+    return elements;
+}
+
+/* ---- Taking ---- */
+
+static d0_status form_sums(d0_array **sums, const layer_run *run, int64_t elements,
+                           d0_piece_fn function, d0_args args)
+{
+    sample_taker *self = run->samples;
+    d0_array **kept = &self->tensors[first_parameter_of_size(self->model, elements)].sums;
+    TRY(provide(kept, self, elements));
+    *sums = *kept;
+    return d0n_launch_row_sums(run, *sums, function, args);
+}
+
+static d0_status add_squares(sample_taker *self)
+{
+    return put_columns(self->result, 0, self->squares, NULL, self->squares_added++ > 0);
+}
+
+static d0_status add_squares_of(sample_taker *self, d0_array *sums)
+{
+    d0_array *flat = NULL;
+    TRY(d0_array_reshape(&flat, self->squares, D0_SHAPE(self->rows)));
+    const d0_status status = d0n_launch(
+        self->model, D0_ELEMENT, "square = x * x;", NULL,
+        D0_ARGS(d0_in("x", sums), d0_reduced("square", D0_F32, D0_SUM, D0_AXIS_ROWS, flat)));
+    d0_array_free(&flat);
+    return status ? status : add_squares(self);
+}
+
+d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn function, d0_args args)
+{
+    sample_taker *self = run->samples;
+    const model_tensor *whose = tensor_in(self->model, run->node->tensors[tensor]);
+    const tensor_spec *spec = &whose->of->spec;
+    const int64_t elements = whose->of->elements;
+    taken_tensor *taken = &self->tensors[whose - self->model->tensors];
+    const bool adds = taken->takings++ > 0;
+    d0_array *sums = NULL;
+    if (self->goal == SAMPLE_FAULTS_ALONE || elements == 0)
+        return D0_OK;
+
+    if (self->goal == SAMPLE_GRADIENTS) {
+        TRY(form_sums(&sums, run, elements, function, args));
+        return put_columns(self->result, whose->column, sums, spec->is_filter ? &spec->shape : NULL,
+                           adds);
+    }
+    if (whose->uses > 1) {
+        TRY(provide(&taken->tied, self, elements));
+        if (!adds)
+            return d0n_launch_row_sums(run, taken->tied, function, args);
+        TRY(form_sums(&sums, run, elements, function, args));
+        return put_columns(taken->tied, 0, sums, NULL, true);
+    }
+    bool is_done = false;
+    if (run->node->kind->square_norms)
+        TRY(run->node->kind->square_norms(&is_done, run, tensor, self->squares));
+    if (is_done)
+        return add_squares(self);
+    TRY(form_sums(&sums, run, elements, function, args));
+    return add_squares_of(self, sums);
+}
+
+d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit)
+{
+    if (rows != self->rows)
+        free_arrays(self);
+    self->rows = rows;
+    self->unit = unit;
+    self->squares_added = 0;
+    for (int i = 0; i < self->model->tensor_count; i++)
+        self->tensors[i].takings = 0;
+    if (self->goal == SAMPLE_SQUARES)
+        TRY(provide(&self->squares, self, 1));
+    return provide(&self->result, self, result_width(self));
+}
+
+d0_status d0n_taker_end(d0_array **result, sample_taker *self)
+{
+    for (int i = 0; i < self->model->tensor_count; i++)
+        if (self->tensors[i].tied)
+            TRY(add_squares_of(self, self->tensors[i].tied));
+    self->has_ended_a_part = true;
+    *result = self->result;
+    return D0_OK;
+}
