@@ -7,6 +7,7 @@ tools_libcommon_la_SOURCES = \
 	tools/common/operand.c tools/common/operand.h \
 	tools/common/recovery.c tools/common/recovery.h \
 	tools/common/text.c tools/common/text.h
+tools_libcommon_la_LIBADD = -lm
 PROGRAM_LIBS = tools/libcommon.la libdim0-io.la libdim0.la
 
 bin_PROGRAMS += tools/dim0
