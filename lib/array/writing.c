@@ -11,6 +11,19 @@ typedef struct destination {
     location at;
 } destination;
 
+/* Across homes, since a cut between those may lie within a grain of the backing. */
+static int64_t end_of_strays(const storage *values, range rows)
+{
+    while (range_length(rows) > 0) {
+        device *home = NULL;
+        const range piece = d0i_storage_next_piece(values, rows, &home);
+        if (segment_at(values, piece.first)->copies[home->index].at.block)
+            break;
+        rows.first = piece.end;
+    }
+    return rows.first;
+}
+
 static d0_status next_destination(destination *next, storage *values, range rows)
 {
     device *home = NULL;
@@ -18,7 +31,9 @@ static d0_status next_destination(destination *next, storage *values, range rows
     next->slot = home->index;
     if (!segment_at(values, rows.first)->copies[next->slot].at.block) {
         next->slot = values->backing.sink ? backing_slot(values) : host_slot(values);
-        next->rows.end = d0i_storage_place_run(values, next->rows, next->slot);
+        next->rows.end = values->backing.sink
+                             ? larger(next->rows.end, end_of_strays(values, rows))
+                             : d0i_storage_place_run(values, next->rows, next->slot);
     }
     TRY(d0i_storage_isolate(values, next->rows));
     next->at = segment_at(values, rows.first)->copies[next->slot].at;
