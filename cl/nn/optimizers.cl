@@ -1,8 +1,15 @@
 /* The updates of one parameter, in the order of PyTorch's operations. */
 
+/* Without gradients, a moment would sink to the least subnormal number and stay there, where a CPU
+ * computes many times slower. */
+float flushed(float moment)
+{
+    return fabs(moment) < FLT_MIN ? 0 : moment;
+}
+
 float with_momentum(float *buffer, float gradient, float momentum, int is_nesterov)
 {
-    *buffer = momentum * *buffer + gradient;
+    *buffer = flushed(momentum * *buffer + gradient);
     return is_nesterov ? gradient + momentum * *buffer : *buffer;
 }
 
@@ -13,10 +20,11 @@ float interpolated(float from, float to, float weight)
 }
 
 /* With an epsilon of 0, what has had no gradient would become NaN, and so would the zeros between
- * the parameters. */
+ * the parameters. A branch here would keep PoCL from vectorising. */
 float adam_change(float average, float square, float step_size, float root_correction,
                   float epsilon)
 {
     const float denominator = sqrt(square) / root_correction + epsilon;
-    return average == 0 || denominator == 0 ? 0 : step_size * (average / denominator);
+    const float change = step_size * (average / denominator);
+    return (average == 0) | (denominator == 0) ? 0 : change;
 }

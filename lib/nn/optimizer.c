@@ -250,8 +250,8 @@ static d0_status update_by_sgd(d0_optimizer *self)
 /* Adam's decay joins the gradient; AdamW's shrinks the parameter. */
 static const char adam_code[] =
     "const float gradient = g + decay * p;\n"
-    "average = interpolated(average, gradient, weight1);\n"
-    "square = beta2 * square + weight2 * gradient * gradient;\n"
+    "average = flushed(interpolated(average, gradient, weight1));\n"
+    "square = flushed(beta2 * square + weight2 * gradient * gradient);\n"
     "p = kept * p - adam_change(average, square, rate / correction, root_correction, epsilon);";
 
 static d0_status update_by_adam(d0_optimizer *self)

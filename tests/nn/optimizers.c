@@ -163,6 +163,29 @@ START_TEST(without_epsilon_a_value_without_gradient_stays)
 }
 END_TEST
 
+START_TEST(a_subnormal_moment_becomes_zero)
+{
+    const d0_optimizer_options cases[] = {
+        {.method = D0_SGD, .learning_rate = 1e38, .momentum = 0.5},
+        {.method = D0_ADAM, .learning_rate = 1e38, .beta1 = 0.5, .epsilon = 1}};
+    const float gradients[PARAMETERS] = {1e-38F, 4e-38F};
+    d0_runtime *runtime = open_repeated(1);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        d0_model *model = new_classifier(runtime);
+        d0_optimizer *optimizer = new_optimizer(model, cases[i]);
+        write_all(model, d0_model_write, (float[PARAMETERS]){0});
+        write_all(model, d0_model_write_gradient, gradients);
+        ASSERT_OK(d0_optimizer_step(optimizer));
+        float *values = read_parameters(model);
+        ASSERT_CLOSE(values, ((float[]){0, -4}), 2, 1e-5);
+        free(values);
+        d0_optimizer_free(&optimizer);
+        d0_model_free(&model);
+    }
+    close_runtime(runtime);
+}
+END_TEST
+
 /* ---- Training ---- */
 
 static void assert_same_parameters(d0_model *a, d0_model *b)
@@ -322,6 +345,7 @@ void add_optimizer_tests(Suite *suite)
     TCase *tests = add_case(suite, "optimizers", NULL);
     tcase_add_loop_test(tests, steps_follow_the_formulas, 0, 2);
     tcase_add_test(tests, without_epsilon_a_value_without_gradient_stays);
+    tcase_add_test(tests, a_subnormal_moment_becomes_zero);
     tcase_add_test(tests, steps_are_skipped_from_a_fault_until_it_is_told);
     tcase_add_test(tests, an_optimizer_outlives_its_model);
     tcase_add_test(tests, defaults_are_pytorchs);
