@@ -6,6 +6,7 @@
 typedef struct attachment {
     struct attachment *next;
     const void *key;
+    size_t bytes;
     d0_release_fn release;
     max_align_t memory[];
 } attachment;
@@ -21,12 +22,17 @@ d0_status d0_runtime_attachment(void **kept, d0_runtime *runtime, const void *ke
     while (found && found->key != key)
         found = found->next;
     if (!found && bytes < SIZE_MAX / 2 && (found = calloc(1, sizeof *found + bytes))) {
-        *found = (attachment){runtime->attachments, key, release};
+        *found = (attachment){runtime->attachments, key, bytes, release};
         runtime->attachments = found;
     }
     pthread_mutex_unlock(&runtime->handle_lock);
-    *kept = found ? found->memory : NULL;
-    return found ? D0_OK : FAIL_HOST_MEMORY();
+    if (!found)
+        return FAIL_HOST_MEMORY();
+    if (found->bytes != bytes)
+        return FAIL(D0_ERR_ARGUMENT, "the attachment with this key has %zu bytes, not %zu",
+                    found->bytes, bytes);
+    *kept = found->memory;
+    return D0_OK;
 }
 
 void d0i_attachments_release(d0_runtime *runtime)

@@ -120,6 +120,12 @@ static d0_status check_launch(const d0_piece_kernel *kernel, int64_t groups)
 static d0_status set_values(cl_kernel entry, const device *where, const char *name,
                             const d0_piece_value *values, size_t count)
 {
+    cl_uint parameters = 0; /* the first is the number of groups */
+    TRY(d0i_device_status(
+        where, clGetKernelInfo(entry, CL_KERNEL_NUM_ARGS, sizeof parameters, &parameters, NULL),
+        "clGetKernelInfo"));
+    if (count + 1 < parameters)
+        return FAIL(D0_ERR_ARGUMENT, "'%s' takes %u values, not %zu", name, parameters - 1, count);
     for (size_t i = 0; i < count; i++) {
         const cl_int code = clSetKernelArg(entry, (cl_uint)i + 1, values[i].bytes, values[i].data);
         if (code == CL_INVALID_ARG_INDEX || code == CL_INVALID_ARG_SIZE)
