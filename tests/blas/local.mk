@@ -13,9 +13,9 @@ tests_blas_suite_SOURCES = \
 	tests/blas/extending.c \
 	tests/blas/kernels.c \
 	tests/blas/main.c \
-	tests/blas/matrices.c \
 	tests/blas/pieces.c \
 	tests/blas/products.c \
+	tests/blas/refusals.c \
 	tests/blas/vectors.c
 tests_blas_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib/addon -I$(srcdir)/lib/blas \
 	-I$(srcdir)/tests/layer $(CLBLAST_CFLAGS)

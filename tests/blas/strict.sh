@@ -1,5 +1,6 @@
 #!/bin/sh
-# The BLAS suite in float32 on simulated GPUs: the GPU shape, with CLBlast. One process, since
-# CLBlast takes long to load its programs even from PoCL's cache.
+# The BLAS suite on simulated GPUs: the GPU shape, with CLBlast. One process, since CLBlast takes
+# long to load its programs even from PoCL's cache.
 export OPENCL_LAYERS="${abs_top_builddir:?}/tests/layer/.libs/strict_gpu.so"
-CK_FORK=no CK_EXCLUDE_TAGS='cpu-only float64' exec "$abs_top_builddir/tests/blas/suite"
+export POCL_DEVICES='pthread pthread' STRICT_GPU_CHECK_AT_EXIT=1
+CK_FORK=no CK_EXCLUDE_TAGS=cpu-only exec "$abs_top_builddir/tests/blas/suite"
