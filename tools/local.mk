@@ -46,4 +46,8 @@ tools_dim0_SOURCES += \
 	tools/selftest/trial.c tools/selftest/trial.h \
 	tools/selftest/worker.c tools/selftest/worker.h
 tools_dim0_LDADD = $(PROGRAM_LIBS) $(OPENCL_LIBS)
+if HAVE_NN
+tools_dim0_SOURCES += tools/selftest/products.c tools/selftest/training.c
+tools_dim0_LDADD += libdim0-nn.la libdim0-blas.la -lm
+endif
 endif

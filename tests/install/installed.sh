@@ -44,8 +44,9 @@ try_consumer() {
 
 # try_headers LANGUAGE COMPILER
 try_headers() {
-    for header in "$includedir"/dim0/*.h; do
-        name=dim0/${header##*/}
+    for header in "$includedir"/dim0/*.h "$includedir"/dim0/nn/*.h; do
+        [ -f "$header" ] || continue
+        name=${header#"$includedir"/}
         printf '#include <%s>\n#include <%s>\n' "$name" "$name" |
             $2 $strict $cflags $OPENCL_CFLAGS -fsyntax-only - || fail "$name is not $1 by itself"
     done
@@ -64,10 +65,14 @@ try_exports() {
     pass "$library exports the d0_* functions of its headers, and nothing else"
 }
 
-# static_libs PACKAGE: the libraries below dim0-io stay shared, since Debian's libzip-dev lacks what
+# static_libs PACKAGE: other projects' libraries stay shared, since Debian's libzip-dev lacks what
 # its own static flags name.
 static_libs() {
-    [ "$1" = dim0 ] || $PKG_CONFIG --libs "$1" "$($PKG_CONFIG --print-requires-private "$1" | xargs)"
+    if [ "$1" = dim0-nn ]; then
+        $PKG_CONFIG --libs "$1" && static_libs dim0-blas && static_libs dim0-io
+    elif [ "$1" != dim0 ]; then
+        $PKG_CONFIG --libs "$1" "$($PKG_CONFIG --print-requires-private "$1" | xargs)"
+    fi
     $PKG_CONFIG --static --libs dim0
 }
 
@@ -99,9 +104,14 @@ fi
 
 set --
 for header in "$includedir"/dim0/*.h; do
-    [ "${header##*/}" = io.h ] || set -- "$@" "$header"
+    case ${header##*/} in
+    io.h | blas*.h | nn.h) ;;
+    *) set -- "$@" "$header" ;;
+    esac
 done
 try_package dim0 consumer.c "$@"
+try_package dim0-blas blas_consumer.c "$includedir"/dim0/blas*.h
+try_package dim0-nn nn_consumer.c "$includedir"/dim0/nn/*.h
 
 if [ ! -f "$PKG_CONFIG_PATH/dim0-io.pc" ]; then
     skip 'libdim0-io and the dim0 command: not built'

@@ -21,4 +21,5 @@ tests_nn_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_nn_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_nn_suite_LDADD = $(NN_LIBS) $(HARNESS_LIBS) -lm
 endif
-EXTRA_DIST += tests/nn/strict.sh
+training_tests += tests/nn/pytorch.sh
+EXTRA_DIST += tests/nn/pytorch tests/nn/pytorch.sh tests/nn/strict.sh
