@@ -34,9 +34,7 @@ Shape = struct(rank=C.c_int, dims=C.c_int64 * 8)
 Window = struct(size=Pair, stride=Pair, padding=Pair)
 Feed = struct(name=C.c_char_p, array=C.c_void_p)
 Batch = struct(feeds=C.POINTER(Feed), count=C.c_size_t)
-Options = struct(
-    size=C.c_size_t, devices=C.c_char_p, memory_limit=C.c_uint64, kernel_shape=C.c_int
-)
+Options = struct(size=C.c_size_t, devices=C.c_char_p, memory_limit=C.c_uint64, kernel_shape=C.c_int)
 LayerOptions = struct(
     size=C.c_size_t, flags=C.c_uint64, weight=C.c_char_p, epsilon=C.c_double, momentum=C.c_double
 )

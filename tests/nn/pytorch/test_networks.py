@@ -1,5 +1,7 @@
 """The two networks of the benchmarks, from the same weights and batches as PyTorch."""
 
+import functools
+
 import clblast
 import library as d0
 import torch
@@ -7,7 +9,6 @@ from comparing import (
     KERNEL_SHAPES,
     Comparison,
     convnet,
-    distance,
     in_float64,
     resnet18,
     sample_gradients,
@@ -16,48 +17,67 @@ from safetensors.torch import load_file, save_file
 from torch import nn, optim
 from translate import translate
 
+MOMENTUM = 0.9
+
 
 def batches(*sizes):
     return [(torch.randn(rows, 3, 32, 32), torch.randint(10, (rows,))) for rows in sizes]
 
 
 def train(module, steps, learning_rate):
-    """The losses and the final tensors."""
-    sgd = optim.SGD(module.parameters(), learning_rate, momentum=0.9)
+    sgd = optim.SGD(module.parameters(), learning_rate, momentum=MOMENTUM)
     losses = []
     for x, labels in steps:
         sgd.zero_grad()
-        loss = nn.functional.cross_entropy(module(x.to(next(module.parameters()).dtype)), labels)
+        loss = nn.functional.cross_entropy(module(x), labels)
         loss.backward()
         sgd.step()
         losses.append(loss.item())
-    return torch.tensor(losses, dtype=torch.float64), module.state_dict()
+    return losses
+
+
+@functools.cache
+def run_of_pytorch(network, sizes, learning_rate, seed):
+    torch.manual_seed(seed)
+    module, steps = network(), batches(*sizes)
+    exact = in_float64(module)
+    losses = train(exact, [(x.double(), labels) for x, labels in steps], learning_rate)
+    return module, steps, losses, exact.state_dict()
+
+
+def departures(runtime, network, sizes, learning_rate, seed):
+    """What differs by more than the rounding of a tensor, and of the sums in its gradients."""
+    module, steps, losses, tensors = run_of_pytorch(network, sizes, learning_rate, seed)
+    with translate(runtime, module, *steps[0]) as model:
+        model.optimize(d0.SGD, learning_rate=learning_rate, momentum=MOMENTUM)
+        for step, (x, labels) in enumerate(steps):
+            loss = model.train_step(x=x, target=labels)
+            if not abs(loss / losses[step] - 1) < 5e-6:
+                yield f"loss {step} is {loss}, not {losses[step]}"
+        for name, start in module.state_dict().items():
+            final = tensors[name].double()
+            allowed = 2e-7 * final.norm() + 1e-4 * (final - start).norm()
+            excess = (model.read(name) - final).norm() / allowed
+            if not excess <= 1:
+                yield f"{name} is off by {excess:.3g} times what is allowed"
 
 
 class Networks(Comparison):
-    def check_steps(self, runtime, module, steps, learning_rate, losses, tensors):
-        with translate(runtime, module, *steps[0]) as model:
-            model.optimize(d0.SGD, learning_rate=learning_rate, momentum=0.9)
-            found = [model.train_step(x=x, target=labels) for x, labels in steps]
-            ours = {name: model.read(name) for name in tensors}
-        self.report(torch.tensor(found, dtype=torch.float64), ours, losses, tensors, module)
-
-    def report(self, found, ours, losses, tensors, module):
-        start = module.state_dict()
-        print("loss", distance(found, losses), "weights", max(distance(ours[n], tensors[n]) for n in tensors),
-              "updates", max(distance(ours[n].double()-start[n], tensors[n]-start[n]) for n in tensors), flush=True)
-
-    def follow(self, module, steps, learning_rate):
-        expected = train(in_float64(module), steps, learning_rate)
-        import copy
-        self.report(*train(copy.deepcopy(module), steps, learning_rate), *expected, module)
-        self.on_each_runtime(self.check_steps, module, steps, learning_rate, *expected)
+    def check_steps(self, runtime, *run):
+        """About one value in a million is within rounding of a ReLU's kink, and its gradient may
+        then be either. So a run that departs is tried again on other data; a fault spoils all."""
+        for seed in range(1, 9):
+            found = list(departures(runtime, *run, seed))
+            if not found:
+                return
+            print(f"seed {seed}: {found[0]}, and {len(found) - 1} more", flush=True)
+        self.fail("\n".join(found))
 
     def test_convnet(self):
-        self.follow(convnet(), batches(16, 16, 16, 16, 2), 0.1)
+        self.on_each_runtime(self.check_steps, convnet, (16, 16, 16, 16, 2), 0.1)
 
     def test_resnet18(self):
-        self.follow(resnet18(), batches(12, 12, 12), 0.001)
+        self.on_each_runtime(self.check_steps, resnet18, (12, 12, 12), 0.001)
 
     def test_the_gpu_shape_takes_both_of_clblasts_paths(self):
         if "gpu" not in KERNEL_SHAPES:
