@@ -8,6 +8,10 @@ training_tests += tests/nn/strict.sh
 tests_nn_suite_SOURCES = \
 	tests/nn/checkpoints.c \
 	tests/nn/datasets.c \
+	tests/nn/image_reference.c \
+	tests/nn/image_reference.h \
+	tests/nn/image_samples.c \
+	tests/nn/image_windows.c \
 	tests/nn/images.c \
 	tests/nn/layers.c \
 	tests/nn/main.c \
