@@ -74,9 +74,9 @@ static d0_status measure_batch(const layer_run *run, d0_array *mean, d0_array *s
     const int64_t count = values_a_channel(run);
     if (count < 2)
         return FAIL(D0_ERR_SHAPE,
-                    "%s: batch norm needs more than 1 value a channel in training, and the batch "
+                    "batch norm needs more than 1 value a channel in training, and the batch "
                     "has %" PRId64 " row of the shape %s",
-                    run->node->name, run->rows, d0a_shape_text(run->node->shape).chars);
+                    run->rows, d0a_shape_text(run->node->shape).chars);
     d0_array *squares, *x = run->inputs[0];
     TRY(find_state(&squares, run, SQUARES));
     TRY(d0n_sum_terms(run, mean, (line_terms){.term = VALUES, .x = x}));
@@ -146,7 +146,7 @@ static d0_status hand_on_total(void *context, const d0_piece *piece)
         code = clEnqueueCopyBuffer(piece->queue, total.buffer, sums.buffer,
                                    (size_t)total.offset * sizeof zero, start, bytes, 0, NULL, NULL);
     if (code != CL_SUCCESS)
-        return FAIL(D0_ERR_DRIVER, "%s: cannot copy a gradient: OpenCL error %d", node->name, code);
+        return FAIL(D0_ERR_DRIVER, "cannot copy the gradient of '%s': OpenCL error %d", node->name, code);
     return D0_OK;
 }
 

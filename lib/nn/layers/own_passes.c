@@ -61,8 +61,7 @@ static d0_status launch_own(const layer_run *run, const char *code, const argume
         d0n_launch(run->model, own->form, code, own->helpers, d0_args_of(list->items, list->count));
     if (!status)
         return D0_OK;
-    status = d0a_error_prefix(status, code == own->forward ? "forward kernel" : "backward kernel");
-    return d0a_error_prefix(status, run->node->name);
+    return d0a_error_prefix(status, code == own->forward ? "forward kernel" : "backward kernel");
 }
 
 static d0_status launch_forward(const layer_run *run, views *held)
