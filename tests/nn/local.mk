@@ -13,7 +13,12 @@ tests_nn_suite_SOURCES = \
 	tests/nn/image_samples.c \
 	tests/nn/image_windows.c \
 	tests/nn/images.c \
+	tests/nn/layer_trials.c \
+	tests/nn/layer_trials.h \
 	tests/nn/layers.c \
+	tests/nn/layers_batch_norm.c \
+	tests/nn/layers_linear.c \
+	tests/nn/layers_own.c \
 	tests/nn/main.c \
 	tests/nn/models.c \
 	tests/nn/nets.c \

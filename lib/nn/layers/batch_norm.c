@@ -146,7 +146,8 @@ static d0_status hand_on_total(void *context, const d0_piece *piece)
         code = clEnqueueCopyBuffer(piece->queue, total.buffer, sums.buffer,
                                    (size_t)total.offset * sizeof zero, start, bytes, 0, NULL, NULL);
     if (code != CL_SUCCESS)
-        return FAIL(D0_ERR_DRIVER, "cannot copy the gradient of '%s': OpenCL error %d", node->name, code);
+        return FAIL(D0_ERR_DRIVER, "cannot copy the gradient of '%s': OpenCL error %d", node->name,
+                    code);
     return D0_OK;
 }
 
