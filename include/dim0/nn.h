@@ -7,7 +7,9 @@
 
 #include <dim0/nn/checkpoint.h>
 #include <dim0/nn/dataset.h>
+#include <dim0/nn/ensemble.h>
 #include <dim0/nn/graph.h>
+#include <dim0/nn/items.h>
 #include <dim0/nn/model.h>
 #include <dim0/nn/optimizer.h>
 #include <dim0/nn/samples.h>

@@ -57,7 +57,8 @@ shape_text d0a_shape_text(d0_shape shape)
     shape_text text = {"("};
     size_t length = 1;
     for (int axis = 0; axis < shape.rank && axis < D0_MAX_RANK; axis++)
-        length += (size_t)snprintf(text.chars + length, sizeof text.chars - length, "%s%" PRId64,
+        length += (size_t)snprintf(text.chars + length, sizeof text.chars - length,
+                                   shape.dims[axis] == D0_RAGGED ? "%sragged" : "%s%" PRId64,
                                    axis > 0 ? ", " : "", shape.dims[axis]);
     text.chars[length] = ')';
     return text;

@@ -17,6 +17,7 @@ static void find_needs(pass_state *pass, bool to_inputs)
             is_input(node) ? to_inputs && node->type == D0_F32 : has_parameters(node);
         for (int i = 0; i < node->input_count; i++)
             state->needs_gradient |= state_of(pass, node->inputs[i])->needs_gradient;
+        state->needs_gradient &= !node->kind || !node->kind->has_no_gradient;
     }
 }
 
@@ -30,7 +31,8 @@ static d0_status contribute(d0_model *model, node_state *state, buffer *share)
     if (may_overwrite(earlier) || may_overwrite(share))
         state->gradient = also_use(may_overwrite(earlier) ? earlier : share);
     else
-        TRY(d0n_pool_take(&state->gradient, &model->pass->pool, D0_F32, state->node->elements));
+        TRY(d0n_pool_take(&state->gradient, pool_of(model->pass, state->node), D0_F32,
+                          state->node->elements));
     TRY(d0n_add_arrays(model, state->gradient->array, earlier->array, share->array));
     let_go(&earlier);
     let_go(&share);
@@ -45,7 +47,8 @@ static d0_status find_share(buffer **share, pass_state *pass, const node_state *
         *share = also_use(state->gradient);
         return D0_OK;
     }
-    return d0n_pool_take(share, &pass->pool, D0_F32, state->node->inputs[input]->elements);
+    const d0_node *from = state->node->inputs[input];
+    return d0n_pool_take(share, pool_of(pass, from), D0_F32, from->elements);
 }
 
 static d0_status run_layer(d0_model *model, node_state *state)
@@ -54,14 +57,14 @@ static d0_status run_layer(d0_model *model, node_state *state)
     const d0_node *node = state->node;
     layer_run run = d0n_run_of(model, node);
     buffer *shares[MOST_INPUTS] = {0};
-    run.output = node->kind->keeps_output ? state->value->array : NULL;
-    run.output_gradient = state->gradient->array;
+    run.output = node->kind->keeps_output ? array_for(node, state->value) : NULL;
+    run.output_gradient = array_for(node, state->gradient);
     for (int i = 0; i < node->input_count; i++) {
         const node_state *input = state_of(pass, node->inputs[i]);
-        run.inputs[i] = node->kind->keeps_inputs ? input->value->array : NULL;
+        run.inputs[i] = node->kind->keeps_inputs ? array_for(node, input->value) : NULL;
         if (input->needs_gradient) {
             TRY(find_share(&shares[i], pass, state, i));
-            run.input_gradients[i] = shares[i]->array;
+            run.input_gradients[i] = array_for(node, shares[i]);
         }
     }
     if (!node->kind->passes_gradient)
@@ -130,17 +133,20 @@ static d0_status check_start(const d0_model *model, const d0_array *output_gradi
         return FAIL(D0_ERR_SHAPE,
                     "the output's gradient has %" PRId64 " rows, but the batch had %" PRId64, rows,
                     pass->pool.rows);
-    return D0_OK;
+    if (!model->output->lengths)
+        return D0_OK;
+    return d0n_check_same_lengths(output_gradient, "output_gradient",
+                                  pool_of(model->pass, model->output)->like,
+                                  model->output->lengths->name);
 }
 
 static d0_status go_back(d0_model *model, const d0_backward_options *options)
 {
-    buffer_pool *pool = &model->pass->pool;
     buffer *seed = NULL;
     if (!options->output_gradient)
-        return d0n_go_back_from_loss(model, (float)(1 / (double)pool->rows),
+        return d0n_go_back_from_loss(model, (float)(1 / (double)model->pass->pool.rows),
                                      options->input_gradients);
-    TRY(d0n_pool_invite(&seed, pool, options->output_gradient));
+    TRY(d0n_pool_invite(&seed, pool_of(model->pass, model->output), options->output_gradient));
     return d0n_go_back(model, model->output, seed, options->input_gradients);
 }
 

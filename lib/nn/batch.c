@@ -33,9 +33,11 @@ static bool has_rows_of(d0_shape shape, const d0_node *node)
 {
     if (shape.rank == 0)
         return false;
-    if (node->elements == 1)
-        return row_elements(shape) == 1;
-    return d0a_shapes_equal(d0_shape_of(shape.rank - 1, shape.dims + 1), node->shape);
+    d0_shape row = without_first_axis(shape);
+    if (starts_ragged(row) != (node->lengths != NULL))
+        return false;
+    row = node->lengths ? without_first_axis(row) : row;
+    return node->elements == 1 ? element_count(row) == 1 : d0a_shapes_equal(row, node->shape);
 }
 
 d0_status d0n_check_rows_of(const d0_array *array, const d0_model *model, const d0_node *node,
@@ -46,14 +48,13 @@ d0_status d0n_check_rows_of(const d0_array *array, const d0_model *model, const 
     if (d0_array_runtime(array) != model->runtime)
         return FAIL(D0_ERR_ARGUMENT, "%s '%s' is of another runtime than the model", what,
                     node->name);
-    if (d0_array_is_ragged(array))
-        return FAIL(D0_ERR_SHAPE, "%s '%s' is ragged", what, node->name);
     if (node->type == D0_F32 ? type != D0_F32 : type == D0_F32 || type == D0_F64)
         return FAIL(D0_ERR_ARGUMENT, "%s '%s' is %s, but the model takes %s", what, node->name,
                     d0_type_name(type), node->type == D0_F32 ? "float32" : "integers");
     if (!has_rows_of(shape, node))
         return FAIL(D0_ERR_SHAPE, "%s '%s' has the shape %s, but the model takes rows of %s", what,
-                    node->name, d0a_shape_text(shape).chars, d0a_shape_text(node->shape).chars);
+                    node->name, d0a_shape_text(shape).chars,
+                    d0a_shape_text(d0_node_shape(node)).chars);
     return D0_OK;
 }
 
@@ -67,6 +68,30 @@ static d0_status check_feeds(d0_batch batch)
             return FAIL(D0_ERR_ARGUMENT, "feed %zu of the batch lacks a name or an array", i);
         if (d0n_find_feed(d0_batch_of(batch.feeds, i), feed->name))
             return FAIL(D0_ERR_ARGUMENT, "the batch has two feeds named '%s'", feed->name);
+    }
+    return D0_OK;
+}
+
+d0_status d0n_check_same_lengths(const d0_array *a, const char *a_name, const d0_array *b,
+                                 const char *b_name)
+{
+    int64_t item = 0, lengths[2] = {0};
+    TRY(d0n_compare_lengths(&item, lengths, a, b));
+    if (item >= 0)
+        return FAIL(D0_ERR_SHAPE,
+                    "item %" PRId64 " has %" PRId64 " entries in '%s', but %" PRId64 " in '%s'",
+                    item, lengths[0], a_name, lengths[1], b_name);
+    return D0_OK;
+}
+
+/* Ragged inputs that meet entry by entry. */
+static d0_status check_lengths(const d0_node *node, d0_batch batch)
+{
+    for (int i = 1; i < node->input_count && node->lengths && !node->kind->works_on_items; i++) {
+        const char *own = node->lengths->name, *other = node->inputs[i]->lengths->name;
+        const d0_array *a = d0n_find_feed(batch, own), *b = d0n_find_feed(batch, other);
+        if (a && b && a != b)
+            TRY(d0n_check_same_lengths(a, own, b, other));
     }
     return D0_OK;
 }
@@ -92,5 +117,7 @@ d0_status d0n_check_batch(int64_t *rows, const d0_model *model, d0_batch batch, 
         first = node;
         *rows = own;
     }
+    FOR_NODES (state, model->pass)
+        TRY(check_lengths(state->node, batch));
     return D0_OK;
 }

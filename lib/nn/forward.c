@@ -37,10 +37,10 @@ static d0_status run_layer(d0_model *model, node_state *state)
     if (node->kind->works_in_place && may_overwrite(first_input))
         state->value = also_use(first_input);
     else
-        TRY(d0n_pool_take(&state->value, &pass->pool, D0_F32, node->elements));
-    run.output = state->value->array;
+        TRY(d0n_pool_take(&state->value, pool_of(pass, node), D0_F32, node->elements));
+    run.output = array_for(node, state->value);
     for (int i = 0; i < node->input_count; i++)
-        run.inputs[i] = state_of(pass, node->inputs[i])->value->array;
+        run.inputs[i] = array_for(node, state_of(pass, node->inputs[i])->value);
     TRY(node->kind->forward(&run));
     for (int i = 0; i < node->input_count; i++)
         state_of(pass, node->inputs[i])->value->users--;
@@ -49,11 +49,17 @@ static d0_status run_layer(d0_model *model, node_state *state)
     return D0_OK;
 }
 
+static d0_status take_feed(pass_state *pass, node_state *state, const request *asked)
+{
+    d0_array *feed = d0n_find_feed(asked->batch, state->node->name);
+    if (state->node->lengths)
+        TRY(d0n_pool_follow(&state->entries, feed));
+    return d0n_pool_invite(&state->value, pool_of(pass, state->node), feed);
+}
+
 static d0_status run_node(d0_model *model, node_state *state, const request *asked)
 {
-    TRY(state->node->kind ? run_layer(model, state)
-                          : d0n_pool_invite(&state->value, &model->pass->pool,
-                                            d0n_find_feed(asked->batch, state->node->name)));
+    TRY(state->node->kind ? run_layer(model, state) : take_feed(model->pass, state, asked));
     state->value->users += state->uses - 1;
     return D0_OK;
 }

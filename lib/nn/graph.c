@@ -86,7 +86,9 @@ int d0n_tensor_count(const d0_graph *graph)
 
 d0_shape d0_node_shape(const d0_node *node)
 {
-    return node ? node->shape : D0_SCALAR;
+    if (!node)
+        return D0_SCALAR;
+    return node->lengths ? with_first_axis(D0_RAGGED, node->shape) : node->shape;
 }
 
 /* ---- Checks ---- */
@@ -170,8 +172,10 @@ d0_status d0_nn_input(d0_node **x, d0_graph *graph, const char *name, d0_type ty
         if (is_input(graph->nodes[i]) && strcmp(graph->nodes[i]->name, name) == 0)
             return FAIL(D0_ERR_ARGUMENT, "the graph has an input '%s' already", name);
     d0_node *self = NULL;
-    TRY(create_node(&self, graph, name, shape));
+    const bool is_ragged = starts_ragged(shape);
+    TRY(create_node(&self, graph, name, is_ragged ? without_first_axis(shape) : shape));
     self->type = type;
+    self->lengths = is_ragged ? self : NULL;
     *x = join(self);
     return D0_OK;
 }
@@ -183,6 +187,7 @@ d0_status d0n_add_view(d0_node **y, d0_node *x, d0_shape shape)
     TRY(create_node(&self, x->graph, x->name, shape));
     self->type = x->type;
     self->holder = x->holder;
+    self->lengths = x->lengths;
     *y = join(self);
     return D0_OK;
 }
@@ -195,6 +200,9 @@ static bool has_two_layouts(d0_shape shape)
 static d0_status fill_node(d0_node *self, const layer_spec *spec, d0_node *const *inputs)
 {
     self->kind = spec->kind;
+    self->lengths = spec->kind->works_on_items ? spec->lengths : inputs[0]->lengths;
+    if (self->lengths && self->shape.rank > D0_MAX_RANK - 2)
+        return FAIL(D0_ERR_SHAPE, "%s: an entry has up to %d axes", self->name, D0_MAX_RANK - 2);
     self->order = has_two_layouts(self->shape) ? spec->order : PLAIN;
     for (; self->input_count < spec->input_count; self->input_count++)
         self->inputs[self->input_count] = inputs[self->input_count];
@@ -267,6 +275,11 @@ d0_status d0n_add_layer(d0_node **y, const layer_spec *spec)
         if (spec->inputs[i]->graph != spec->inputs[0]->graph)
             return FAIL(D0_ERR_ARGUMENT, "%s: '%s' and '%s' are of different graphs", name,
                         spec->inputs[0]->name, spec->inputs[i]->name);
+        if (!spec->kind->works_on_items && !spec->inputs[i]->lengths != !spec->inputs[0]->lengths)
+            return FAIL(D0_ERR_SHAPE,
+                        "%s: of '%s' and '%s', one is ragged and one is not; pool the one, or "
+                        "repeat the other",
+                        name, spec->inputs[0]->name, spec->inputs[i]->name);
         TRY(d0n_rearranged(&inputs[i], spec->inputs[i], spec->order));
     }
     return add_node(y, spec, inputs);

@@ -42,7 +42,8 @@ struct d0_node {
     const struct layer_kind *kind; /* NULL for an input or a view */
     char *name;                    /* for messages: the user's, or else the kind's */
     d0_type type;
-    d0_shape shape; /* of a row, as the user sees it */
+    const d0_node *lengths; /* the ragged input whose lengths it has; NULL if it is dense */
+    d0_shape shape;         /* of a row or an entry, as the user sees it */
     int64_t elements;
     layout order;
     const d0_node *holder; /* of its values: itself, unless it is a view */
@@ -52,6 +53,23 @@ struct d0_node {
     int tensor_count;
     void *settings; /* the kind's own */
 };
+
+static inline d0_shape with_first_axis(int64_t extent, d0_shape rest)
+{
+    d0_shape shape = {rest.rank + 1, {extent}};
+    memcpy(shape.dims + 1, rest.dims, (size_t)rest.rank * sizeof *shape.dims);
+    return shape;
+}
+
+static inline d0_shape without_first_axis(d0_shape shape)
+{
+    return d0_shape_of(shape.rank - 1, shape.dims + 1);
+}
+
+static inline bool starts_ragged(d0_shape shape)
+{
+    return shape.rank > 0 && shape.rank < D0_MAX_RANK && shape.dims[0] == D0_RAGGED;
+}
 
 static inline bool is_input(const d0_node *node)
 {
@@ -65,6 +83,7 @@ typedef struct layer_spec {
     int input_count;
     layout order; /* of its output; inputs that lie otherwise are rearranged first */
     d0_shape shape;
+    const d0_node *lengths; /* of its output, if the kind works on items; else the inputs' hold */
     const tensor_spec *tensors;
     int tensor_count;
     bool reuses;             /* D0_REUSE */

@@ -5,14 +5,19 @@
 #include "graph.h"
 
 /* One layer in one pass. The split arrays have the shape (rows, elements of the node). Tensors are
- * flat shared arrays. */
+ * flat shared arrays.
+ *
+ * A layer on ragged nodes has their entries for rows, of which there may be none. But a kind that
+ * works on items has the batch's rows, and for a ragged node a ragged array of the shape (rows,
+ * D0_RAGGED, elements). Its row state is of its output's kind. */
 typedef struct layer_run {
     d0_model *model;
     d0_runtime *runtime;
     const d0_node *node;
     bool is_training;
     int64_t rows;
-    int64_t grain; /* the model's, or 0 */
+    d0_array *items; /* if the rows are entries, a ragged array with their items' lengths */
+    int64_t grain;   /* the model's, or 0 */
 
     /* Random numbers are keyed on these, the node's index and a row's number from `first_row` on.
      * The backward pass has the forward pass's. */
@@ -36,6 +41,8 @@ typedef struct layer_kind {
      * gradient the array of the output's. */
     bool works_in_place;
     bool passes_gradient; /* each input's gradient is the output's, so it has no `backward` */
+    bool works_on_items;
+    bool has_no_gradient; /* its output is constant, as a mask is */
     bool mixes_rows_in_training;
     bool draws_in_training; /* random numbers, so its rows must have their numbers in the batch */
 
@@ -54,8 +61,18 @@ typedef struct layer_kind {
      * forming it is cheaper. */
     d0_status (*square_norms)(bool *is_done, const layer_run *run, int tensor, d0_array *squares);
 
+    /* For a kind that calls d0n_note_fault: sets the message, for the row of the batch. */
+    void (*describe_fault)(const d0_node *node, int64_t row, const char *value);
+
     void (*free_settings)(void *settings);
 } layer_kind;
+
+/* The argument by which a row kernel on the batch's rows reports a bad integer: it sets `fault` to
+ * LONG_MAX, or else to d0_row << 32 | (uint)clamp(value, INT_MIN, INT_MAX). Call the second after
+ * it.
+ */
+d0_arg d0n_fault_argument(const layer_run *run);
+d0_status d0n_note_fault(const layer_run *run);
 
 /* A kernel that the model keeps, known by its text. `helpers` may be NULL. */
 d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
@@ -96,6 +113,11 @@ d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int
  * backward pass. One that is first asked for there is a temporary. */
 d0_status d0n_row_state(d0_array **state, const layer_run *run, int slot, d0_type type,
                         int64_t elements);
+
+/* The run of a kind that works on items, as a layer on the entries of its ragged output would see
+ * it; only `rows`, `items` and `first_row` differ. Pass d0_ragged_values to what is launched with
+ * it. */
+layer_run d0n_run_on_entries(const layer_run *run);
 
 /* ---- Layers that others build on ---- */
 

@@ -3,6 +3,7 @@
 #include "pass.h"
 
 #include <math.h>
+#include <stdio.h>
 
 extern const char d0n_cl_nn_ledger[];
 
@@ -53,7 +54,12 @@ static d0_arg pass_number(const layer_run *run)
     return d0_i64("pass", run->is_training && !run->samples ? run->pass + 1 : 0);
 }
 
-d0_status d0n_ledger_note_labels(const layer_run *run)
+d0_arg d0n_fault_argument(const layer_run *run)
+{
+    return d0_reduced("fault", D0_I64, D0_MIN, D0_AXIS_ALL, run->model->book.batch_fault);
+}
+
+d0_status d0n_note_fault(const layer_run *run)
 {
     const ledger *book = &run->model->book;
     return d0n_launch(
@@ -103,13 +109,13 @@ static d0_status describe(const d0_model *model, const fault *found)
                      "learning rate",
                      when ? when : "", found->value ? "NaN" : "infinite", since);
     } else {
-        const d0_node *const *inputs = d0n_pass_node(model, (int)found->node)->inputs;
+        const d0_node *node = d0n_pass_node(model, (int)found->node);
         const bool is_clamped = found->value == INT32_MAX || found->value == INT32_MIN;
-        d0_error_set(D0_ERR_VALUE,
-                     "%srow %" PRId64 " of the batch has the label %" PRId64
-                     "%s in '%s', but the classes are 0 to %" PRId64 "%s",
-                     when ? when : "", found->row, found->value, is_clamped ? " or beyond" : "",
-                     inputs[1]->name, inputs[0]->elements - 1, since);
+        char value[32];
+        snprintf(value, sizeof value, "%" PRId64 "%s", found->value,
+                 is_clamped ? " or beyond" : "");
+        node->kind->describe_fault(node, found->row, value);
+        d0_error_set(D0_ERR_VALUE, "%s%s%s", when ? when : "", d0_error_message(), since);
     }
     free(when);
     return D0_ERR_VALUE;

@@ -9,9 +9,6 @@ extern const layer_kind d0n_cross_entropy;
 d0_status d0n_ledger_open(ledger *self, d0_runtime *runtime);
 void d0n_ledger_close(ledger *self);
 
-/* Enters batch_fault, which the node has just reduced, if that is a fault. */
-d0_status d0n_ledger_note_labels(const layer_run *run);
-
 /* Adds up the rows' losses, and enters the sum as a fault or, if it counts, in the metrics. */
 d0_status d0n_ledger_note_loss(const layer_run *run, d0_array *losses, bool counts);
 

@@ -4,14 +4,16 @@ nnincludedir = $(pkgincludedir)/nn
 nninclude_HEADERS = \
 	include/dim0/nn/checkpoint.h \
 	include/dim0/nn/dataset.h \
+	include/dim0/nn/ensemble.h \
 	include/dim0/nn/graph.h \
+	include/dim0/nn/items.h \
 	include/dim0/nn/model.h \
 	include/dim0/nn/optimizer.h \
 	include/dim0/nn/samples.h
 pkgconfig_DATA += dim0-nn.pc
 
 lib_LTLIBRARIES += libdim0-nn.la
-libdim0_nn_la_SOURCES = lib/nn/dataset.h lib/nn/graph.h lib/nn/layer.h lib/nn/model.h
+libdim0_nn_la_SOURCES = lib/nn/dataset.h lib/nn/ensemble_store.h lib/nn/graph.h lib/nn/layer.h lib/nn/model.h
 nn_cl_files =
 include lib/nn/lead.mk
 include lib/nn/layers.mk
@@ -19,6 +21,12 @@ include lib/nn/images.mk
 include lib/nn/optim.mk
 include lib/nn/data.mk
 include lib/nn/samples.mk
+include lib/nn/items.mk
+include lib/nn/attention.mk
+include lib/nn/own.mk
+include lib/nn/ragged.mk
+include lib/nn/stacks.mk
+include lib/nn/outer.mk
 
 nodist_libdim0_nn_la_SOURCES = cl/nn_embedded.c
 libdim0_nn_la_CPPFLAGS = $(ADDON_CPPFLAGS)

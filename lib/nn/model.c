@@ -36,9 +36,9 @@ static d0_status check_ends(const d0_node *output, const d0_node *loss)
     TRY(d0n_check_input(loss, "a model's loss", -1));
     if (loss->graph != output->graph)
         return FAIL(D0_ERR_ARGUMENT, "the output and the loss are of different graphs");
-    if (loss->elements != 1)
+    if (loss->elements != 1 || loss->lengths)
         return FAIL(D0_ERR_SHAPE, "a loss has one value a row, but '%s' gives the shape %s",
-                    loss->name, d0a_shape_text(loss->shape).chars);
+                    loss->name, d0a_shape_text(d0_node_shape(loss)).chars);
     return D0_OK;
 }
 

@@ -11,6 +11,7 @@ static void find_nodes(pass_state *pass, const d0_model *model)
         if (!state->serves_output && !state->serves_loss)
             continue;
         state->node = d0n_node_at(model->graph, index);
+        state->entries.runtime = model->runtime;
         for (int i = 0; i < state->node->input_count; i++) {
             node_state *input = state_of(pass, state->node->inputs[i]);
             input->serves_output |= state->serves_output;
@@ -35,10 +36,12 @@ void d0n_pass_destroy(pass_state *pass)
 {
     if (!pass)
         return;
-    d0n_pool_restart(&pass->pool, 0);
-    FOR_NODES (state, pass)
+    d0n_pool_destroy(&pass->pool);
+    FOR_NODES (state, pass) {
+        d0n_pool_destroy(&state->entries);
         for (int slot = 0; slot < STATE_SLOTS; slot++)
             d0_array_free(&state->shared[slot]);
+    }
     free(pass);
 }
 
@@ -51,6 +54,8 @@ void d0n_pass_forget(d0_model *model)
         state->value = state->gradient = NULL;
     }
     d0n_pool_restart(&pass->pool, pass->pool.rows);
+    FOR_NODES (state, pass)
+        d0n_pool_restart(&state->entries, state->entries.rows);
 }
 
 d0_status d0n_layer_failed(d0_model *model, const d0_node *node, d0_status status)
@@ -92,13 +97,23 @@ int64_t d0n_pass_row_elements(const d0_model *model)
 
 /* ---- What a layer is handed ---- */
 
+layer_run d0n_run_on_entries(const layer_run *run)
+{
+    const node_state *input = state_of(run->model->pass, run->node->lengths);
+    layer_run on_entries = *run;
+    on_entries.rows = input->entries.rows;
+    on_entries.items = input->entries.like;
+    on_entries.first_row = input->first_entry;
+    return on_entries;
+}
+
 layer_run d0n_run_of(const d0_model *model, const d0_node *node)
 {
     layer_run run = model->pass->common;
     run.node = node;
     for (int i = 0; i < node->tensor_count; i++)
         run.tensors[i] = tensor_in(model, node->tensors[i])->values;
-    return run;
+    return node->lengths && !node->kind->works_on_items ? d0n_run_on_entries(&run) : run;
 }
 
 d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements)
@@ -116,8 +131,8 @@ d0_status d0n_row_state(d0_array **state, const layer_run *run, int slot, d0_typ
     pass_state *pass = run->model->pass;
     buffer **kept = &state_of(pass, run->node)->row_state[slot];
     if (!*kept)
-        TRY(d0n_pool_take(kept, &pass->pool, type, elements));
-    *state = (*kept)->array;
+        TRY(d0n_pool_take(kept, pool_of(pass, run->node), type, elements));
+    *state = array_for(run->node, *kept);
     return D0_OK;
 }
 
@@ -130,13 +145,15 @@ void d0n_drop_row_state(node_state *state)
 d0_status d0n_copy_out(d0_array **copy, const d0_model *model, const d0_node *node,
                        const buffer *values)
 {
-    d0_shape shape = {node->shape.rank + 1, {model->pass->pool.rows}};
+    const d0_shape shape = with_first_axis(model->pass->pool.rows, d0_node_shape(node));
     d0_array *shaped = NULL;
-    memcpy(shape.dims + 1, node->shape.dims, (size_t)node->shape.rank * sizeof *shape.dims);
-    TRY(d0_array_create_in_grains(copy, model->runtime, D0_F32, shape, larger(1, model->grain)));
+    TRY(node->lengths ? d0_ragged_create_like(copy, pool_of(model->pass, node)->like, D0_F32, shape)
+                      : d0_array_create_in_grains(copy, model->runtime, D0_F32, shape,
+                                                  larger(1, model->grain)));
     if (!values)
         return D0_OK;
-    d0_status status = d0_array_reshape(&shaped, values->array, shape);
+    d0_status status =
+        d0_array_reshape(&shaped, node->lengths ? values->items : values->array, shape);
     if (status == D0_OK)
         status = d0_array_copy(*copy, shaped);
     d0_array_free(&shaped);

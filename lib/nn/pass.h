@@ -9,6 +9,8 @@ typedef struct node_state {
     const d0_node *node; /* NULL for a view, or a node that the model lacks */
     bool serves_output, serves_loss;
     d0_array *shared[STATE_SLOTS];
+    buffer_pool entries; /* of a ragged input, for all nodes with its lengths */
+    int64_t first_entry; /* likewise: the number of the pass's first in the whole batch */
 
     /* Of the latest pass. The value has a user for each use that is yet to come. */
     int uses;
@@ -36,6 +38,17 @@ static inline node_state *state_of(pass_state *pass, const d0_node *node)
     return &pass->nodes[node->holder->index];
 }
 
+static inline buffer_pool *pool_of(pass_state *pass, const d0_node *node)
+{
+    return node->lengths ? &pass->nodes[node->lengths->index].entries : &pass->pool;
+}
+
+/* A buffer's array, as the node's layer takes it. */
+static inline d0_array *array_for(const d0_node *node, const buffer *values)
+{
+    return node->kind->works_on_items && values->items ? values->items : values->array;
+}
+
 static inline bool takes_part(const pass_state *pass, const node_state *state)
 {
     return state->serves_output || (state->serves_loss && pass->has_loss);
@@ -51,6 +64,10 @@ const d0_node *d0n_pass_node(const d0_model *model, int index);
 bool d0n_pass_has_kind(const d0_model *model, const layer_kind *kind);
 
 d0_status d0n_check_mode(d0_mode mode);
+
+/* Refuses ragged arrays whose lengths differ. The names are for messages. */
+d0_status d0n_check_same_lengths(const d0_array *a, const char *a_name, const d0_array *b,
+                                 const char *b_name);
 
 /* Refuses an array that is not some rows of the node's type and shape. `what` names it. */
 d0_status d0n_check_rows_of(const d0_array *array, const d0_model *model, const d0_node *node,

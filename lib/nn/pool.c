@@ -1,32 +1,103 @@
 #include "pool.h"
 
-void d0n_pool_restart(buffer_pool *self, int64_t rows)
+static void free_buffers(buffer_pool *self, bool guests_alone)
 {
     for (buffer **link = &self->first; *link;) {
         buffer *one = *link;
         one->users = 0;
-        if (rows == self->rows && !one->is_guest) {
+        if (guests_alone && !one->is_guest) {
             link = &one->next;
             continue;
         }
         *link = one->next;
         d0_array_free(&one->array);
+        d0_array_free(&one->items);
         free(one);
     }
+}
+
+void d0n_pool_restart(buffer_pool *self, int64_t rows)
+{
+    free_buffers(self, rows == self->rows);
     self->rows = rows;
 }
 
-/* Takes over `array`. */
+void d0n_pool_destroy(buffer_pool *self)
+{
+    free_buffers(self, false);
+    d0_array_free(&self->like);
+    self->rows = 0;
+}
+
+static int64_t rows_of(const d0_array *array)
+{
+    return d0_array_shape(array).dims[0];
+}
+
+d0_status d0n_compare_lengths(int64_t *row, int64_t lengths[2], const d0_array *a,
+                              const d0_array *b)
+{
+    const int64_t rows = rows_of(a);
+    const size_t bytes = (size_t)rows * sizeof(int64_t);
+    int64_t *both = malloc(2 * bytes + 1);
+    d0_status status = both ? d0_ragged_read_lengths(a, both, bytes) : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        status = d0_ragged_read_lengths(b, both + rows, bytes);
+    *row = -1;
+    for (int64_t i = 0; i < rows && *row < 0 && status == D0_OK; i++) {
+        lengths[0] = both[i];
+        lengths[1] = both[rows + i];
+        *row = lengths[0] != lengths[1] ? i : -1;
+    }
+    free(both);
+    return status;
+}
+
+/* `like` is a new array, so that it is cut by the weights wherever the user's lies. */
+d0_status d0n_pool_follow(buffer_pool *self, const d0_array *ragged)
+{
+    const int64_t rows = rows_of(ragged);
+    int64_t differing = 0, pair[2];
+    if (self->like && rows_of(self->like) == rows)
+        TRY(d0n_compare_lengths(&differing, pair, self->like, ragged));
+    free_buffers(self, differing < 0);
+    if (differing < 0)
+        return D0_OK;
+    d0n_pool_destroy(self);
+    int64_t *lengths = malloc((size_t)rows * sizeof *lengths);
+    d0_status status = lengths
+                           ? d0_ragged_read_lengths(ragged, lengths, (size_t)rows * sizeof *lengths)
+                           : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        status =
+            d0_ragged_create(&self->like, self->runtime, D0_U8, D0_SHAPE(rows, D0_RAGGED), lengths);
+    free(lengths);
+    self->rows = status == D0_OK ? d0_ragged_entries(self->like) : 0;
+    return status;
+}
+
+/* Takes over `array`, which is ragged in a pool of entries. */
 static d0_status add(buffer **added, buffer_pool *self, d0_array *array, bool is_guest)
 {
-    *added = malloc(sizeof **added);
-    if (!*added) {
-        d0_array_free(&array);
-        return FAIL_HOST_MEMORY();
+    buffer *one = malloc(sizeof *one);
+    d0_status status = one ? D0_OK : FAIL_HOST_MEMORY();
+    if (one) {
+        *one = (buffer){self->first, array, self->like ? array : NULL, 1, is_guest};
+        status = self->like ? d0_ragged_values(&one->array, array) : D0_OK;
     }
-    **added = (buffer){self->first, array, 1, is_guest};
-    self->first = *added;
+    if (status != D0_OK) {
+        d0_array_free(&array);
+        free(one);
+        return status;
+    }
+    *added = self->first = one;
     return D0_OK;
+}
+
+static d0_shape shape_in(const buffer_pool *self, int64_t elements)
+{
+    return self->like ? D0_SHAPE(rows_of(self->like), D0_RAGGED, elements)
+                      : D0_SHAPE(self->rows, elements);
 }
 
 d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t elements)
@@ -37,15 +108,19 @@ d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t
             *taken = also_use(one);
             return D0_OK;
         }
+    const d0_shape shape = shape_in(self, elements);
     d0_array *array = NULL;
-    TRY(d0_array_create_in_grains(&array, self->runtime, type, D0_SHAPE(self->rows, elements),
-                                  larger(1, self->grain)));
+    TRY(self->like ? d0_ragged_create_like(&array, self->like, type, shape)
+                   : d0_array_create_in_grains(&array, self->runtime, type, shape,
+                                               larger(1, self->grain)));
     return add(taken, self, array, false);
 }
 
 d0_status d0n_pool_invite(buffer **guest, buffer_pool *self, d0_array *array)
 {
+    d0_shape given = d0_array_shape(array);
+    given.dims[1] = self->like ? 1 : given.dims[1];
     d0_array *flat = NULL;
-    TRY(d0_array_reshape(&flat, array, D0_SHAPE(self->rows, row_elements(d0_array_shape(array)))));
+    TRY(d0_array_reshape(&flat, array, shape_in(self, row_elements(given))));
     return add(guest, self, flat, true);
 }

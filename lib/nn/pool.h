@@ -8,6 +8,7 @@
 typedef struct buffer {
     struct buffer *next;
     d0_array *array; /* of the shape (rows, elements) */
+    d0_array *items; /* in a pool of entries, the same values as a ragged array */
     int users;
     bool is_guest; /* a view of the user's, which is never written or reused */
 } buffer;
@@ -15,11 +16,22 @@ typedef struct buffer {
 typedef struct buffer_pool {
     d0_runtime *runtime;
     int64_t grain, rows;
+    d0_array *like; /* ragged, in a pool whose rows are entries; its buffers are cut as this is */
     buffer *first;
 } buffer_pool;
 
 /* Ends all uses. Buffers of another number of rows are freed. */
 void d0n_pool_restart(buffer_pool *self, int64_t rows);
+
+/* Makes it a pool of the entries of a ragged array. It keeps its buffers if the lengths
+ * are the same as before. */
+d0_status d0n_pool_follow(buffer_pool *self, const d0_array *ragged);
+
+void d0n_pool_destroy(buffer_pool *self);
+
+/* Sets *row to the first at which two ragged arrays of as many rows differ in length, or to -1. */
+d0_status d0n_compare_lengths(int64_t *row, int64_t lengths[2], const d0_array *a,
+                              const d0_array *b);
 
 /* Both give a buffer with one user. The second stands for `array`, which has the pool's rows. */
 d0_status d0n_pool_take(buffer **taken, buffer_pool *self, d0_type type, int64_t elements);

@@ -61,7 +61,7 @@ START_TEST(a_batch_that_does_not_fit_is_named)
     d0_runtime *runtime = open_repeated(2), *other = open_repeated(1);
     d0_model *model = classifier(runtime, 1);
     d0_array *x = split_array(runtime, D0_F32, D0_SHAPE(3, 100), NULL), *ragged;
-    ASSERT_OK(d0_ragged_create(&ragged, runtime, D0_F32, D0_SHAPE(1, D0_RAGGED), (int64_t[]){100}));
+    ASSERT_OK(d0_ragged_create(&ragged, runtime, D0_I64, D0_SHAPE(1, D0_RAGGED), (int64_t[]){100}));
     const struct {
         d0_feed feed;
         d0_status status;
@@ -75,7 +75,7 @@ START_TEST(a_batch_that_does_not_fit_is_named)
          "'labels' has 4"},
         {{"labels", split_array(runtime, D0_U8, D0_SHAPE(3, 2), NULL)}, D0_ERR_SHAPE, "(3, 2)"},
         {{"labels", split_array(other, D0_U8, D0_SHAPE(3), NULL)}, D0_ERR_ARGUMENT, "runtime"},
-        {{"labels", ragged}, D0_ERR_SHAPE, "ragged"},
+        {{"labels", ragged}, D0_ERR_SHAPE, "(1, ragged)"},
     };
     for (int i = 0; i < COUNT_OF(bad); i++)
         ASSERT_FAILS(d0_model_forward(model, D0_BATCH({"x", x}, bad[i].feed), D0_TRAINING),

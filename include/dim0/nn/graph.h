@@ -20,9 +20,12 @@ D0_API d0_status d0_graph_create(d0_graph **graph);
 /* Models that were made from it stay usable. */
 D0_API void d0_graph_free(d0_graph **graph);
 
+/* That of a ragged node starts with D0_RAGGED. */
 D0_API d0_shape d0_node_shape(const d0_node *node);
 
-/* `type` is D0_F32, or D0_I64 for labels, which takes arrays of any integer type. */
+/* `type` is D0_F32, or D0_I64 for labels, which takes arrays of any integer type. With a shape
+ * that starts with D0_RAGGED it takes ragged arrays. A layer on ragged nodes treats each entry as a
+ * row and gives a ragged node, unless items.h has it. */
 D0_API d0_status d0_nn_input(d0_node **x, d0_graph *graph, const char *name, d0_type type,
                              d0_shape shape);
 
@@ -63,6 +66,20 @@ D0_API d0_status d0_nn_conv2d(d0_node **y, d0_node *x, const char *name, int64_t
 D0_API d0_status d0_nn_batch_norm(d0_node **y, d0_node *x, const char *name,
                                   const d0_layer_options *options);
 
+/* Over the last axis. It takes `epsilon` among the options. */
+D0_API d0_status d0_nn_layer_norm(d0_node **y, d0_node *x, const char *name,
+                                  const d0_layer_options *options);
+
+/* Each integer of `indices` becomes that row of NAME.weight, a table of `count` by `features`. An
+ * index outside it is a fault. */
+D0_API d0_status d0_nn_embedding(d0_node **y, d0_node *indices, const char *name, int64_t count,
+                                 int64_t features, const d0_layer_options *options);
+
+/* A parameter outside any layer, named `name` and uniform between the bounds at first. Its node has
+ * the same values in every row. */
+D0_API d0_status d0_nn_parameter(d0_node **y, d0_graph *graph, const char *name, d0_shape shape,
+                                 double low, double high);
+
 /* ---- Layers without ---- */
 
 D0_API d0_status d0_nn_relu(d0_node **y, d0_node *x);
@@ -74,6 +91,12 @@ D0_API d0_status d0_nn_avg_pool2d(d0_node **y, d0_node *x, d0_window window);
 D0_API d0_status d0_nn_dropout(d0_node **y, d0_node *x, double probability);
 D0_API d0_status d0_nn_flatten(d0_node **y, d0_node *x);
 
+/* Over the last axis. */
+D0_API d0_status d0_nn_softmax(d0_node **y, d0_node *x);
+
+/* Along `axis` of the rows or entries, which counts from the end if it is negative. */
+D0_API d0_status d0_nn_concatenate(d0_node **y, d0_node *const *parts, size_t count, int axis);
+
 /* Of equal shapes. */
 D0_API d0_status d0_nn_add(d0_node **y, d0_node *a, d0_node *b);
 
@@ -84,6 +107,9 @@ D0_API d0_status d0_nn_cross_entropy(d0_node **loss, d0_node *logits, d0_node *l
 
 /* The mean over the row's elements. */
 D0_API d0_status d0_nn_mse(d0_node **loss, d0_node *x, d0_node *target);
+
+/* Binary cross-entropy of sigmoid(logits), likewise. */
+D0_API d0_status d0_nn_bce_with_logits(d0_node **loss, d0_node *logits, d0_node *target);
 
 /* ---- A layer of your own ---- */
 

@@ -9,8 +9,8 @@ static d0_status cross_entropy_forward(const layer_run *run)
                    D0_ARGS(d0_in("x", run->inputs[0]), d0_in("labels", run->inputs[1]),
                            d0_out("y", run->output),
                            d0_reduced("hit", D0_I64, D0_SUM, D0_AXIS_ALL, book->batch_hits),
-                           d0_reduced("fault", D0_I64, D0_MIN, D0_AXIS_ALL, book->batch_fault))));
-    return d0n_ledger_note_labels(run);
+                           d0n_fault_argument(run))));
+    return d0n_note_fault(run);
 }
 
 static d0_status cross_entropy_backward(const layer_run *run)
@@ -21,10 +21,20 @@ static d0_status cross_entropy_backward(const layer_run *run)
                               d0_out("d_x", run->input_gradients[0])));
 }
 
+static void describe_label(const d0_node *node, int64_t row, const char *value)
+{
+    d0_error_set(D0_ERR_VALUE,
+                 "%s %" PRId64
+                 " of the batch has the label %s in '%s', but the classes are 0 to %" PRId64,
+                 node->lengths ? "entry" : "row", row, value, node->inputs[1]->name,
+                 node->inputs[0]->elements - 1);
+}
+
 const layer_kind d0n_cross_entropy = {.name = "cross-entropy",
                                       .keeps_inputs = true,
                                       .forward = cross_entropy_forward,
-                                      .backward = cross_entropy_backward};
+                                      .backward = cross_entropy_backward,
+                                      .describe_fault = describe_label};
 
 static d0_status add_loss(d0_node **loss, const layer_kind *kind, d0_node *x, d0_node *wanted)
 {
