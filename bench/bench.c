@@ -12,6 +12,7 @@ static const char usage[] =
     "  anneal-small   the same on 64 x 10 x 100\n"
     "  anneal-compute the same on 256 x 10 x 100, with 32 divisions an element\n"
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
+    "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
     "  tasks          40 jobs of 100 annealing steps, on 8 to 47 x 10 x 100\n"
     "  tasks-launched 40 jobs of 10 maps and a sum on such arrays, without loops\n"
@@ -29,11 +30,21 @@ typedef struct workload {
     bool takes_values;
 } workload;
 
+#ifndef BENCH_HAS_BLAS
+double measure_sgemm(d0_runtime *runtime, const bench_options *options)
+{
+    (void)runtime;
+    (void)options;
+    bench_fail("sgemm needs libdim0-blas, which this build lacks");
+}
+#endif
+
 static const workload workloads[] = {
     {"anneal-large", "iterations/s", measure_anneal_large, false},
     {"anneal-small", "iterations/s", measure_anneal_small, false},
     {"anneal-compute", "iterations/s", measure_anneal_compute, false},
     {"compute", "rows/s", measure_compute, false},
+    {"sgemm", "GFLOP/s", measure_sgemm, false},
     {"sum-narrow", "GB/s", measure_sum_narrow, true},
     {"tasks", "jobs/s", measure_tasks, false},
     {"tasks-launched", "jobs/s", measure_tasks_launched, false},

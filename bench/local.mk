@@ -7,7 +7,13 @@ bench_bench_SOURCES = \
 	bench/sums.c \
 	bench/tasks.c \
 	bench/workloads.h
+bench_bench_CPPFLAGS = $(AM_CPPFLAGS)
 bench_bench_LDADD = examples/libannealer.la libdim0.la
+if HAVE_BLAS
+bench_bench_SOURCES += bench/sgemm.c
+bench_bench_CPPFLAGS += -DBENCH_HAS_BLAS
+bench_bench_LDADD += libdim0-blas.la
+endif
 bench_patterns_SOURCES = \
 	$(bench_common_sources) \
 	bench/pattern_kinds.c \

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times one workload on PyTorch or JAX, and prints one JSON line. Higher is better.
+"""Times one workload on PyTorch, JAX or NumPy, and prints one JSON line. Higher is better.
 
 Compilation and warm-up stay outside the timing.
 """
@@ -14,6 +14,10 @@ from typing import Any
 import numpy as np
 
 Step = Callable[[], object]
+
+ORDER = 1536
+ANNEALERS = ["torch", "torch-compile", "jax"]
+PEERS = {"anneal-large": ANNEALERS, "anneal-small": ANNEALERS, "sgemm": ["numpy", "torch"]}
 
 
 def rate(step: Step, work: float, seconds: float) -> float:
@@ -93,19 +97,39 @@ def anneal(peer: str, shape: tuple[int, ...], iterations: int, seconds: float, g
     return rate(step, iterations, seconds)
 
 
+def sgemm(peer: str, rows: int, seconds: float, gpu: bool) -> float:
+    """GFLOP/s of a float32 product."""
+    rng = np.random.default_rng(0)
+    a, b, c = (rng.random((n, ORDER), dtype=np.float32) for n in (rows, ORDER, rows))
+    work = 2e-9 * rows * ORDER * ORDER
+    if peer == "numpy":
+        return rate(lambda: np.matmul(a, b, out=c), work, seconds)
+
+    import torch
+
+    ta, tb, tc = (torch.from_numpy(x).to("cuda" if gpu else "cpu") for x in (a, b, c))
+    # Reading an element waits for a GPU.
+    return rate(lambda: torch.mm(ta, tb, out=tc)[0, 0].item(), work, seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=["anneal-large", "anneal-small"])
-    parser.add_argument("peer", choices=["torch", "torch-compile", "jax"])
+    parser.add_argument("workload", choices=list(PEERS))
+    parser.add_argument("peer", choices=[*ANNEALERS, "numpy"])
     parser.add_argument("--rows", type=int, help="the extent of dimension 0")
     parser.add_argument("--seconds", type=float, default=3, help="how long to time for (3)")
     parser.add_argument("--gpu", action="store_true", help="run on the first GPU")
     args = parser.parse_args()
-    if args.workload == "anneal-large":
+    if args.peer not in PEERS[args.workload]:
+        parser.error(f"{args.workload} runs on {', '.join(PEERS[args.workload])}")
+    unit = "iterations/s"
+    if args.workload == "sgemm":
+        value, unit = sgemm(args.peer, args.rows or ORDER, args.seconds, args.gpu), "GFLOP/s"
+    elif args.workload == "anneal-large":
         value = anneal(args.peer, (args.rows or 2000, 1000, 100), 2, args.seconds, args.gpu)
     else:
         value = anneal(args.peer, (args.rows or 64, 10, 100), 5000, args.seconds, args.gpu)
-    line = {"workload": args.workload, "peer": args.peer, "value": value, "unit": "iterations/s"}
+    line = {"workload": args.workload, "peer": args.peer, "value": value, "unit": unit}
     print(json.dumps(line))
 
 
