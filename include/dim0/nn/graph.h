@@ -103,7 +103,8 @@ typedef struct d0_own_parameter {
  *
  * Both kernels see the inputs as d0_in and the parameters as d0_shared, by their names. `forward`
  * writes `y`. `backward` also sees `y` and its gradient `d_y`, and writes `d_NAME` for each float
- * input and each parameter: for a parameter, this row's or element's share of the gradient. */
+ * input and each parameter: for a parameter, this row's or element's share of the gradient.
+ * In the element form, float inputs have y's shape, and parameters broadcast to it as in NumPy. */
 typedef struct d0_own_layer {
     size_t size;
     d0_form form;   /* D0_ELEMENT, D0_SERIAL_ROW or D0_TEAM_ROW */
