@@ -109,9 +109,10 @@ d0_status d0b_cpu_gemm(const d0_piece *piece, const d0_product *product, piece_a
     for (int64_t done = 0; done < product->batches; done += plan.batches) {
         plan.batches = smaller(d0b_cpu_batches_at_once(&plan), product->batches - done);
         TRY(enqueue_segments(piece, &tiles, plan, with, workspace));
-        layout *const all[] = {&plan.a, &plan.b, &plan.c, &plan.bias};
-        for (size_t i = 0; i < COUNT_OF(all); i++)
-            all[i]->offset += plan.batches * all[i]->batch;
+        plan.a.offset += plan.batches * plan.a.batch;
+        plan.b.offset += plan.batches * plan.b.batch;
+        plan.c.offset += plan.batches * plan.c.batch;
+        plan.bias.offset += plan.batches * plan.bias.batch;
     }
     return D0_OK;
 }
