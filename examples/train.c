@@ -87,7 +87,9 @@ static d0_status make_optimizer(run *self)
 
 static d0_status load_start(run *self, const settings *asked)
 {
-    if (asked->resumes && (access(asked->checkpoint, F_OK) == 0 || errno != ENOENT)) {
+    const bool exists =
+        asked->checkpoint && (access(asked->checkpoint, F_OK) == 0 || errno != ENOENT);
+    if (asked->resumes && exists) {
         d0_status status =
             d0_checkpoint_load(asked->checkpoint, self->model, self->optimizer, self->training);
         if (!status)
@@ -100,7 +102,7 @@ static d0_status load_start(run *self, const settings *asked)
     }
     if (asked->resumes)
         fprintf(stderr, "train: there is no %s yet; starting afresh\n", asked->checkpoint);
-    else if (asked->checkpoint && access(asked->checkpoint, F_OK) == 0)
+    else if (exists)
         fprintf(stderr, "train: without --resume, the first save replaces %s\n", asked->checkpoint);
     return asked->init ? d0_checkpoint_load(asked->init, self->model, NULL, NULL) : D0_OK;
 }

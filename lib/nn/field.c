@@ -178,7 +178,7 @@ d0_status d0n_field_load(field *self, d0_runtime *runtime, errand *reader)
     const field_origin *from = &self->origin;
     if (from->values && from->type == self->held_type)
         return d0_array_borrow(&self->resident, runtime, from->type, from->shape, D0_SHARED,
-                               (void *)(uintptr_t)from->values, D0_READ, NULL, NULL);
+                               (void *)from->values, D0_READ, NULL, NULL);
 
     TRY(d0_array_create(&self->resident, runtime, self->held_type, from->shape, D0_SHARED));
     const int64_t rows = smaller(window_rows(self), row_count(from->shape));

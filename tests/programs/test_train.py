@@ -155,7 +155,7 @@ class Checkpoints(TrainTest):
         self.train(*self.SAVING, "--epochs=1")
         before = self.content("state")
         for total in ENDLESS, "--steps=4":  # the second meets it in validation
-            self.refuse(*self.WORDS, *self.RESUMING, total, "--lr=1e30", naming=["loss", "finite"])
+            self.refuse(*self.WORDS, *self.RESUMING, total, "--lr=1e30", naming=["loss is NaN"])
             self.assertTrue(self.content("state") == before)
 
     def test_a_damaged_checkpoint_is_refused_and_kept(self):
