@@ -1,13 +1,6 @@
 #include "shuffle.h"
 
-/* SplitMix64. */
-static uint64_t draw(uint64_t *state)
-{
-    uint64_t z = *state += 0x9e3779b97f4a7c15U;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
-    return z ^ (z >> 31);
-}
+#include "splitmix.h"
 
 /* Without the lowest 2^64 mod `limit` draws, all remainders are equally likely. */
 static uint64_t draw_below(uint64_t *state, uint64_t limit)

@@ -1,5 +1,6 @@
 /* A model's tensors: where they lie, their first values, and reading and writing them. */
 #include "pass.h"
+#include "splitmix.h"
 #include "tensor.h"
 
 /* Each parameter starts on a cache line. */
@@ -32,15 +33,6 @@ static void list_tensor(d0_model *model, const tensor *of, int64_t *flat_element
     tensor_in(model, of)->uses++;
 }
 
-/* SplitMix64. */
-static uint64_t next_bits(uint64_t *state)
-{
-    uint64_t bits = *state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
 static d0_status write_to(d0_array *array, const tensor *of, const void *data)
 {
     if (!of->spec.is_filter)
@@ -61,8 +53,7 @@ static d0_status initialise(const model_tensor *self, uint64_t stream)
     if (!values)
         return FAIL_HOST_MEMORY();
     for (int64_t i = 0; i < self->of->elements; i++)
-        values[i] = (float)(spec->low + (spec->high - spec->low) * 0x1p-53 *
-                                            (double)(next_bits(&stream) >> 11));
+        values[i] = (float)(spec->low + (spec->high - spec->low) * draw_uniform(&stream));
     const d0_status status = write_to(self->values, self->of, values);
     free(values);
     return status;
@@ -98,7 +89,7 @@ d0_status d0n_model_make_tensors(d0_model *model)
     for (model_tensor *one = model->tensors; one < model->tensors + model->tensor_count; one++) {
         TRY(house(one, model));
         if (one->of->spec.role != COUNTER)
-            TRY(initialise(one, next_bits(&streams)));
+            TRY(initialise(one, draw(&streams)));
     }
     return D0_OK;
 }
