@@ -8,6 +8,7 @@ typedef struct request {
     int64_t first_row, rows;
     bool with_loss;
     struct sample_taker *samples;
+    bool is_trial; /* it leaves no metrics or statistics */
 } request;
 
 static void count_uses(pass_state *pass, const d0_model *model)
@@ -33,8 +34,9 @@ static d0_status run_layer(d0_model *model, node_state *state)
     pass_state *pass = model->pass;
     const d0_node *node = state->node;
     layer_run run = d0n_run_of(model, node);
-    buffer *first_input = state_of(pass, node->inputs[0])->value;
-    if (node->kind->works_in_place && may_overwrite(first_input))
+    buffer *first_input =
+        node->kind->works_in_place ? state_of(pass, node->inputs[0])->value : NULL;
+    if (first_input && may_overwrite(first_input))
         state->value = also_use(first_input);
     else
         TRY(d0n_pool_take(&state->value, pool_of(pass, node), D0_F32, node->elements));
@@ -106,19 +108,28 @@ static d0_status go_forward(d0_model *model, const request *asked)
     }
     if (pass->has_loss)
         TRY(d0n_ledger_note_loss(&pass->common, state_of(pass, model->loss)->value->array,
-                                 !asked->samples));
-    return pass->common.is_training && !asked->samples ? settle(model) : D0_OK;
+                                 !asked->is_trial));
+    return pass->common.is_training && !asked->is_trial ? settle(model) : D0_OK;
+}
+
+static d0_status check_and_go_forward(d0_model *model, request asked)
+{
+    TRY(d0n_check_mode(asked.mode));
+    TRY(d0n_check_batch(&asked.rows, model, asked.batch, false));
+    model->pass->missing_input = d0n_missing_input(model, asked.batch);
+    asked.with_loss = model->loss && !model->pass->missing_input;
+    return go_forward(model, &asked);
 }
 
 d0_status d0_model_forward(d0_model *model, d0_batch batch, d0_mode mode)
 {
     REQUIRE(model);
-    request asked = {.batch = batch, .mode = mode};
-    TRY(d0n_check_mode(mode));
-    TRY(d0n_check_batch(&asked.rows, model, batch, false));
-    model->pass->missing_input = d0n_missing_input(model, batch);
-    asked.with_loss = model->loss && !model->pass->missing_input;
-    return go_forward(model, &asked);
+    return check_and_go_forward(model, (request){.batch = batch, .mode = mode});
+}
+
+d0_status d0n_trial_pass(d0_model *model, d0_batch batch, d0_mode mode)
+{
+    return check_and_go_forward(model, (request){.batch = batch, .mode = mode, .is_trial = true});
 }
 
 d0_status d0_model_output(d0_array **output, d0_model *model)
@@ -148,7 +159,8 @@ d0_status d0n_sample_pass(d0_model *model, d0_batch batch, d0_mode mode, int64_t
                           int64_t rows, struct sample_taker *samples)
 {
     TRY(d0n_check_mode(mode));
-    d0_status status = go_forward(model, &(request){batch, mode, first_row, rows, true, samples});
+    d0_status status =
+        go_forward(model, &(request){batch, mode, first_row, rows, true, samples, true});
     if (status == D0_OK)
         status = d0n_go_back_from_loss(model, 1, false);
     d0n_pass_forget(model);

@@ -200,7 +200,7 @@ static bool has_two_layouts(d0_shape shape)
 static d0_status fill_node(d0_node *self, const layer_spec *spec, d0_node *const *inputs)
 {
     self->kind = spec->kind;
-    self->lengths = spec->kind->works_on_items ? spec->lengths : inputs[0]->lengths;
+    self->lengths = spec->kind->works_on_items || !inputs ? spec->lengths : inputs[0]->lengths;
     if (self->lengths && self->shape.rank > D0_MAX_RANK - 2)
         return FAIL(D0_ERR_SHAPE, "%s: an entry has up to %d axes", self->name, D0_MAX_RANK - 2);
     self->order = has_two_layouts(self->shape) ? spec->order : PLAIN;
@@ -221,10 +221,11 @@ static const char *name_of(const layer_spec *spec)
     return spec->name && *spec->name ? spec->name : spec->kind->name;
 }
 
-static d0_status add_node(d0_node **y, const layer_spec *spec, d0_node *const *inputs)
+static d0_status add_node(d0_node **y, d0_graph *graph, const layer_spec *spec,
+                          d0_node *const *inputs)
 {
     d0_node *self = NULL;
-    TRY(create_node(&self, inputs[0]->graph, name_of(spec), spec->shape));
+    TRY(create_node(&self, graph, name_of(spec), spec->shape));
     const d0_status status = fill_node(self, spec, inputs);
     if (status == D0_OK)
         *y = join(self);
@@ -256,7 +257,7 @@ d0_status d0n_rearranged(d0_node **y, d0_node *x, layout order)
                              .shape = x->shape,
                              .settings = &turn,
                              .settings_bytes = sizeof turn};
-    return add_node(y, &spec, &x);
+    return add_node(y, x->graph, &spec, &x);
 }
 
 d0_status d0n_add_layer(d0_node **y, const layer_spec *spec)
@@ -282,5 +283,10 @@ d0_status d0n_add_layer(d0_node **y, const layer_spec *spec)
                         name, spec->inputs[0]->name, spec->inputs[i]->name);
         TRY(d0n_rearranged(&inputs[i], spec->inputs[i], spec->order));
     }
-    return add_node(y, spec, inputs);
+    return add_node(y, inputs[0]->graph, spec, inputs);
+}
+
+d0_status d0n_add_source(d0_node **y, d0_graph *graph, const layer_spec *spec)
+{
+    return add_node(y, graph, spec, NULL);
 }

@@ -95,6 +95,9 @@ typedef struct layer_spec {
 /* Checks the names and sizes, and that the inputs are of one graph. On failure nothing changes. */
 d0_status d0n_add_layer(d0_node **y, const layer_spec *spec);
 
+/* The same for a dense layer without inputs. */
+d0_status d0n_add_source(d0_node **y, d0_graph *graph, const layer_spec *spec);
+
 /* Refuses NULL, integers, and a rank other than `rank` unless that is -1. `layer` is for messages.
  */
 d0_status d0n_check_input(const d0_node *x, const char *layer, int rank);

@@ -128,6 +128,9 @@ typedef struct transposition {
 
 extern const layer_kind d0n_transposition;
 
+/* The mean of each row's elements, in the shape (). */
+d0_status d0n_row_mean(d0_node **y, d0_node *x);
+
 /* Takes each row of `x` as lines of the tensor's size, and gives their sum as its gradient: a
  * bias's, if `x` is the output's gradient. */
 d0_status d0n_launch_line_sums(const layer_run *run, int tensor, d0_array *x);

@@ -97,6 +97,9 @@ d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn functio
 d0_status d0n_launch_row_sums(const layer_run *run, d0_array *sums, d0_piece_fn function,
                               d0_args args);
 
+/* d0_model_forward, but it leaves no metrics or statistics, and the next pass draws alike. */
+d0_status d0n_trial_pass(d0_model *model, d0_batch batch, d0_mode mode);
+
 /* d0_model_forward in inference mode, without the loss. Its output is copied into `target`. */
 d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch);
 

@@ -70,7 +70,8 @@ static d0_status create(claim *self, const tensor_spec *spec)
 static d0_status make_claim(claim *self, const tensor_list *all, const layer_spec *layer, int which)
 {
     const tensor_spec *spec = &layer->tensors[which];
-    self->name = d0a_format("%s%s%s", layer->name, *layer->name ? "." : "", spec->suffix);
+    self->name =
+        d0a_format("%s%s%s", layer->name, *layer->name && *spec->suffix ? "." : "", spec->suffix);
     if (!self->name)
         return FAIL_HOST_MEMORY();
     if (strncmp(self->name, CHECKPOINT_PREFIX, strlen(CHECKPOINT_PREFIX)) == 0)

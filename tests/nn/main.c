@@ -6,6 +6,7 @@ int main(void)
     add_pass_tests(suite);
     add_model_tests(suite);
     add_layer_tests(suite);
+    add_own_loss_tests(suite);
     add_image_tests(suite);
     add_optimizer_tests(suite);
     add_dataset_tests(suite);

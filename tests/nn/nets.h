@@ -47,6 +47,7 @@ void assert_gradients_match_differences(d0_model *model, d0_batch batch);
 void add_pass_tests(Suite *suite);
 void add_model_tests(Suite *suite);
 void add_layer_tests(Suite *suite);
+void add_own_loss_tests(Suite *suite);
 void add_image_tests(Suite *suite);
 void add_optimizer_tests(Suite *suite);
 void add_dataset_tests(Suite *suite);

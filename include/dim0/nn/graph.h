@@ -146,6 +146,10 @@ typedef struct d0_own_layer {
 
 D0_API d0_status d0_nn_own_layer(d0_node **y, const char *name, const d0_own_layer *layer);
 
+/* A loss from such a pair of kernels; `shape` is not used. In a row form, `y` is the row's loss, as
+ * a variable. In the element form it is the element's, and the row's is their mean. */
+D0_API d0_status d0_nn_own_loss(d0_node **loss, const char *name, const d0_own_layer *layer);
+
 #ifdef __cplusplus
 }
 #endif

@@ -95,6 +95,20 @@ typedef struct d0_metrics {
 D0_API d0_status d0_model_metrics(d0_metrics *metrics, d0_model *model, d0_mode mode);
 D0_API d0_status d0_model_reset_metrics(d0_model *model, d0_mode mode);
 
+/* Start it with D0_INIT(d0_check_options). */
+typedef struct d0_check_options {
+    size_t size;
+    double step;      /* relative to a value, or to 1 if that is less; 1/512 */
+    double tolerance; /* relative to a slope; 0.01 */
+    int64_t probes;   /* elements to try in each parameter and input; 16 */
+} d0_check_options;
+
+/* Compares the backward pass with finite differences of the forward pass, for the output and for
+ * the loss. D0_ERR_VALUE names the first element whose gradient is wrong. The model and the batch
+ * stay as they are, but its latest pass is forgotten. `options` may be NULL. */
+D0_API d0_status d0_model_check_gradients(d0_model *model, d0_batch batch, d0_mode mode,
+                                          const d0_check_options *options);
+
 /* ---- Tensors, in the order of their layers, and in PyTorch's layouts ---- */
 
 /* Start it with D0_INIT(d0_tensor_info); the library fills in the rest. */

@@ -1,4 +1,4 @@
-/* Layers that only join or reshape rows. */
+/* Layers that only join, average or reshape rows. */
 #include "../pass.h"
 
 static d0_status add_forward(const layer_run *run)
@@ -21,6 +21,35 @@ d0_status d0_nn_add(d0_node **y, d0_node *a, d0_node *b)
                                           .input_count = 2,
                                           .order = a->order == PLAIN ? b->order : a->order,
                                           .shape = a->shape});
+}
+
+static d0_status mean_forward(const layer_run *run)
+{
+    return d0n_launch(run->model, D0_TEAM_ROW,
+                      "const float total = d0_sum(j, d0_size(x), x[j]);\n"
+                      "d0_once { y[0] = total / d0_size(x); }",
+                      NULL, D0_ARGS(d0_in("x", run->inputs[0]), d0_out("y", run->output)));
+}
+
+static d0_status mean_backward(const layer_run *run)
+{
+    return d0n_launch(
+        run->model, D0_ELEMENT, "d_x = d_y / d0_extent(1);", NULL,
+        D0_ARGS(d0_in("d_y", run->output_gradient), d0_out("d_x", run->input_gradients[0])));
+}
+
+static const layer_kind MEAN = {.name = "mean", .forward = mean_forward, .backward = mean_backward};
+
+d0_status d0n_row_mean(d0_node **y, d0_node *x)
+{
+    if (x->elements == 1)
+        return d0n_add_view(y, x, D0_SCALAR);
+    return d0n_add_layer(y, &(layer_spec){.kind = &MEAN,
+                                          .name = x->name,
+                                          .inputs = &x,
+                                          .input_count = 1,
+                                          .order = x->order,
+                                          .shape = D0_SCALAR});
 }
 
 d0_status d0_nn_flatten(d0_node **y, d0_node *x)

@@ -148,11 +148,16 @@ static d0_status check_parameter(const d0_own_parameter *parameter, const d0_own
     return D0_OK;
 }
 
-static d0_status read_layer(d0_own_layer *layer, const d0_own_layer *given)
+static d0_status read_layer(d0_own_layer *layer, const d0_own_layer *given, bool is_loss)
 {
     TRY(d0a_read_options(layer, sizeof *layer, given, "d0_own_layer"));
     TRY(check_outline(layer));
     TRY(check_names(layer));
+    const d0_node *first = layer->inputs[0].node;
+    if (is_loss)
+        layer->shape = layer->form == D0_ELEMENT && first ? first->shape : D0_SCALAR;
+    else if (first && first->lengths && starts_ragged(layer->shape))
+        layer->shape = without_first_axis(layer->shape);
     TRY(check_rank("y", layer->shape));
     for (size_t i = 0; i < layer->input_count; i++)
         TRY(check_input(&layer->inputs[i], layer));
@@ -214,13 +219,10 @@ static d0_status add_layer(d0_node **y, const char *name, const d0_own_layer *la
                                           .settings_bytes = sizeof *settings});
 }
 
-d0_status d0_nn_own_layer(d0_node **y, const char *name, const d0_own_layer *layer)
+static d0_status add_own(d0_node **y, const char *name, const d0_own_layer *layer, bool is_loss)
 {
-    REQUIRE(y);
-    REQUIRE(name);
-    REQUIRE(layer);
     d0_own_layer checked;
-    d0_status status = read_layer(&checked, layer);
+    d0_status status = read_layer(&checked, layer, is_loss);
     if (status)
         return d0a_error_prefix(status, name);
     own_settings settings = {.form = checked.form};
@@ -228,4 +230,22 @@ d0_status d0_nn_own_layer(d0_node **y, const char *name, const d0_own_layer *lay
     if (status)
         free_settings(&settings);
     return status;
+}
+
+d0_status d0_nn_own_layer(d0_node **y, const char *name, const d0_own_layer *layer)
+{
+    REQUIRE(y);
+    REQUIRE(name);
+    REQUIRE(layer);
+    return add_own(y, name, layer, false);
+}
+
+d0_status d0_nn_own_loss(d0_node **loss, const char *name, const d0_own_layer *layer)
+{
+    REQUIRE(loss);
+    REQUIRE(name);
+    REQUIRE(layer);
+    d0_node *each = NULL;
+    TRY(add_own(&each, name, layer, true));
+    return d0n_row_mean(loss, each);
 }
