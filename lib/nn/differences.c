@@ -15,6 +15,7 @@ typedef struct checker {
     const d0_node *end;
     int64_t count;
     float *weights, *centre, *moved;
+    double least_slope; /* what rounding may leave of a gradient whose terms cancel */
 } checker;
 
 /* A parameter, or else a feed. */
@@ -92,7 +93,7 @@ static d0_status probe(const checker *self, const variable *one, int64_t element
     TRY(one_sided_slope(&down, self, one, element, -1));
     const double given = one->gradient[element], middle = (up.value + down.value) / 2;
     const double allowed = fabs(up.value - middle) + fmax(up.rounding, down.rounding) +
-                           self->options.tolerance * (fabs(middle) + typical);
+                           self->least_slope + self->options.tolerance * (fabs(middle) + typical);
     if (fabs(given - middle) <= allowed)
         return D0_OK;
     return FAIL(D0_ERR_VALUE,
@@ -187,6 +188,7 @@ static d0_status check_end(checker self, bool of_loss)
     self.moved = self.centre + self.count;
     for (int64_t i = 0; i < self.count; i++)
         self.weights[i] = (float)(of_loss ? 1 / (double)self.count : 2 * draw_uniform(&stream) - 1);
+    self.least_slope = 16 * FLT_EPSILON * pow((double)self.count + 1, of_loss ? -0.5 : 0.5);
     const d0_status status = check_variables(&self, of_loss);
     free(self.weights);
     return status;
