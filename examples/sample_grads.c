@@ -156,7 +156,7 @@ static d0_status make_data(run *self, const settings *asked)
 static d0_status show_progress(void *context, int64_t rows)
 {
     run *self = context;
-    const double written = (double)(self->rows_written += rows);
+    const double written = (double)(atomic_fetch_add(&self->rows_written, rows) + rows);
     char note[48];
     (void)snprintf(note, sizeof note, "%9.0f rows/s", written / (seconds_now() - self->started));
     bar_show(written / (double)self->x.shape.dims[0], note);

@@ -373,8 +373,8 @@ START_TEST(with_a_grain_no_bit_depends_on_devices_or_parts)
         const size_t values = IMAGES * (size_t)d0_model_parameter_count(images.model);
         gradients[i] = gradients_of(images.model, batch_of(&images), D0_EVALUATION);
         norms[i] = norms_of(images.model, batch_of(&images), D0_EVALUATION);
-        ck_assert(memcmp((void *)gradients[i], gradients[0], values * sizeof(float)) == 0);
-        ck_assert(memcmp((void *)norms[i], norms[0], IMAGES * sizeof(float)) == 0);
+        ck_assert(memcmp((void *)gradients[i], (void *)gradients[0], values * sizeof(float)) == 0);
+        ck_assert(memcmp((void *)norms[i], (void *)norms[0], IMAGES * sizeof(float)) == 0);
         d0_model_free(&images.model);
         close_runtime(runtime);
     }

@@ -34,6 +34,14 @@ class MillionSamples(SamplingTest):
         self.assertLess(peak - INPUT_BYTES, MOST_FURTHER_BYTES)
         self.assertTrue(stored[-1].all())
 
+    def test_rows_of_eleven_million(self):
+        self.make_problem(5, 3300, 3400)
+        words = "x.npy", "y.npy", "--init=init.safetensors", "-o", "g.npy"
+        self.succeed(SAMPLE_GRADS, *words, env={"DIM0_DEVICES": "0,0"})
+        gradients = self.load("g.npy")
+        for row in range(5):
+            self.assert_right(gradients[row : row + 1], slice(row, row + 1))
+
 
 if __name__ == "__main__":
     main()

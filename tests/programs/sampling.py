@@ -24,4 +24,4 @@ class SamplingTest(ProgramTest):
         d_weight = d_output[:, :, None] * x[:, None, :]
         expected = np.hstack([d_weight.reshape(len(x), -1), d_output])
         self.assertEqual((gradients.dtype, gradients.shape), (np.float32, expected.shape))
-        self.assertLess(abs(gradients - expected).max(), 1e-5)
+        self.assertLess(abs(gradients - expected).max(), 1e-5 * abs(expected).max())
