@@ -97,23 +97,23 @@ bool d0i_evict_from(storage *values, device *where)
     return is_evicted;
 }
 
-typedef enum victim { ONE_WITH_RELIEF, AN_IDLE_ONE, ANY_ONE } victim;
+typedef bool (*suitability)(const storage *values, const device *where);
 
-static bool is_candidate(const storage *values, const device *where, victim wanted)
+static bool has_buffer(const storage *values, const device *where)
 {
-    const d0_runtime *runtime = where->runtime;
-    if (values->last_call == runtime->launches_planned || values->handles == 0)
-        return false;
-    if (wanted == ONE_WITH_RELIEF)
-        return d0i_relief_can_leave(values, where);
-    if (wanted == AN_IDLE_ONE &&
-        (values->shared ||
-         runtime->streamed_launches - values->last_streamed_launch <= IDLE_LAUNCHES))
-        return false;
     return last_buffer(values, where) != NULL;
 }
 
-static bool evict(device *where, victim wanted)
+static bool has_idle_buffer(const storage *values, const device *where)
+{
+    return !values->shared &&
+           where->runtime->streamed_launches - values->last_streamed_launch > IDLE_LAUNCHES &&
+           has_buffer(values, where);
+}
+
+/* False if there is none. One that another thread is freeing gives its memory back anyway, and
+ * leaves `held` NULL. */
+static bool hold_oldest(storage **held, device *where, suitability suits)
 {
     d0_runtime *runtime = where->runtime;
     storage *oldest = NULL;
@@ -121,37 +121,55 @@ static bool evict(device *where, victim wanted)
     for (list *node = runtime->storages.next; node != &runtime->storages; node = node->next) {
         storage *values = (storage *)node;
         if ((!oldest || values->last_call < oldest->last_call) &&
-            is_candidate(values, where, wanted))
+            values->last_call != runtime->launches_planned && values->handles != 0 &&
+            suits(values, where))
             oldest = values;
     }
-    const bool is_held = oldest && try_retain(&oldest->references);
+    *held = oldest && try_retain(&oldest->references) ? oldest : NULL;
     pthread_mutex_unlock(&runtime->handle_lock);
-    /* One that another thread is freeing gives its memory back anyway. */
-    if (!is_held)
-        return oldest != NULL;
-    /* One that cannot be saved is passed over for the rest of the call. */
-    if (wanted == ONE_WITH_RELIEF ? d0i_relief_recall(oldest, NULL) != D0_OK
-                                  : !d0i_evict_from(oldest, where))
-        oldest->last_call = runtime->launches_planned;
-    d0i_storage_release(oldest);
-    return true;
+    return oldest != NULL;
+}
+
+/* One that could not be saved is passed over for the rest of the call. */
+static void let_go(storage *held, bool has_given_way)
+{
+    if (!has_given_way)
+        held->last_call = held->runtime->launches_planned;
+    d0i_storage_release(held);
+}
+
+static bool recall_relief(device *where)
+{
+    storage *oldest;
+    const bool is_found = hold_oldest(&oldest, where, d0i_relief_can_leave);
+    if (oldest)
+        let_go(oldest, d0i_relief_recall(oldest, NULL) == D0_OK);
+    return is_found;
+}
+
+static bool evict(device *where, suitability suits)
+{
+    storage *oldest;
+    const bool is_found = hold_oldest(&oldest, where, suits);
+    if (oldest)
+        let_go(oldest, d0i_evict_from(oldest, where));
+    return is_found;
 }
 
 bool d0i_evict_oldest(device *where)
 {
-    return evict(where, ONE_WITH_RELIEF) || evict(where, ANY_ONE);
+    return recall_relief(where) || evict(where, has_buffer);
 }
 
 bool d0i_evict_idle(device *where)
 {
-    return evict(where, AN_IDLE_ONE);
+    return evict(where, has_idle_buffer);
 }
 
 void d0i_evict_relief(device *where, int64_t bytes)
 {
     bool has_freed = false;
-    while (where->relief_bytes > 0 && d0i_relief_room(where, 0) < bytes &&
-           evict(where, ONE_WITH_RELIEF))
+    while (where->relief_bytes > 0 && d0i_relief_room(where, 0) < bytes && recall_relief(where))
         has_freed = true;
     /* The buffers come free only when their rows have left. */
     if (has_freed)

@@ -9,35 +9,22 @@ static int64_t cut_at(int64_t rows, long double weight_before, long double weigh
 
 range d0i_split_share(const d0_runtime *runtime, range rows, int index, bool float64)
 {
-    /* Where all that serve have weight 0, they count alike. */
-    long double weights[3] = {0}; /* before the device, up to it, in all */
-    long double counts[3] = {0};
+    long double sums[3] = {0}; /* before the device, up to it, in all */
     for (int i = 0; i < runtime->device_count; i++) {
-        if (!d0i_device_serves(&runtime->devices[i], float64))
-            continue;
-        for (int sum = i < index ? 0 : i == index ? 1 : 2; sum < 3; sum++) {
-            weights[sum] += runtime->devices[i].hardware.info.weight;
-            counts[sum]++;
-        }
+        const double weight = d0i_device_weight(&runtime->devices[i], float64);
+        for (int sum = i < index ? 0 : i == index ? 1 : 2; sum < 3; sum++)
+            sums[sum] += weight;
     }
-    const long double *sums = weights[2] > 0 ? weights : counts;
     return (range){rows.first + cut_at(range_length(rows), sums[0], sums[2]),
                    rows.first + cut_at(range_length(rows), sums[1], sums[2])};
 }
 
 device *d0i_split_primary(d0_runtime *runtime, bool float64)
 {
-    device *unweighted = NULL;
-    for (int i = 0; i < runtime->device_count; i++) {
-        device *candidate = &runtime->devices[i];
-        if (!d0i_device_serves(candidate, float64))
-            continue;
-        if (candidate->hardware.info.weight > 0)
-            return candidate;
-        if (!unweighted)
-            unweighted = candidate;
-    }
-    return unweighted ? unweighted : &runtime->devices[0];
+    for (int i = 0; i < runtime->device_count; i++)
+        if (d0i_device_weight(&runtime->devices[i], float64) > 0)
+            return &runtime->devices[i];
+    return &runtime->devices[0];
 }
 
 void d0i_split_ranks(int64_t *cuts, const d0_runtime *runtime, int64_t rows)

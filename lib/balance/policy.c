@@ -4,28 +4,37 @@
 
 #include <stdlib.h>
 
-/* Such devices only take time from each other. */
-static bool some_share_hardware(const d0_runtime *runtime)
+static bool is_cpu(const device *self)
 {
-    int cpus = 0;
+    return self->hardware.info.kind == D0_DEVICE_CPU;
+}
+
+bool d0i_find_sharers(int pair[2], const d0_runtime *runtime, const bool *is_idle)
+{
+    const device *all = runtime->devices;
     int units = 0;
-    for (int i = 0; i < runtime->device_count; i++) {
-        const hardware *one = &runtime->devices[i].hardware;
-        for (int k = 0; k < i; k++)
-            if (runtime->devices[k].hardware.id == one->id)
+    for (int i = 0; i < runtime->device_count; i++)
+        if (is_cpu(&all[i]) && !(is_idle && is_idle[i]))
+            units += all[i].hardware.info.compute_units;
+    const bool is_crowded = units > d0i_core_count();
+    for (pair[1] = 0; pair[1] < runtime->device_count; pair[1]++)
+        for (pair[0] = 0; pair[0] < pair[1]; pair[0]++) {
+            const device *a = &all[pair[0]];
+            const device *b = &all[pair[1]];
+            if (!(is_idle && (is_idle[a->index] || is_idle[b->index])) &&
+                (a->hardware.id == b->hardware.id || (is_cpu(a) && is_cpu(b) && is_crowded)))
                 return true;
-        cpus += one->info.kind == D0_DEVICE_CPU;
-        units += one->info.kind == D0_DEVICE_CPU ? one->info.compute_units : 0;
-    }
-    return cpus > 1 && units > d0i_core_count();
+        }
+    return false;
 }
 
 d0_status d0i_policy_start(d0_runtime *runtime, const d0_options *settings, bool has_weights)
 {
     balance_policy *self = &runtime->balancing;
+    int sharers[2];
     self->is_exact = settings->balance != D0_BALANCE_ALWAYS;
     self->is_on = runtime->device_count > 1 && settings->balance != D0_BALANCE_NEVER &&
-                  (!self->is_exact || (!has_weights && !some_share_hardware(runtime)));
+                  (!self->is_exact || (!has_weights && !d0i_find_sharers(sharers, runtime, NULL)));
     self->measures = self->is_on;
     self->shares = calloc((size_t)runtime->device_count, sizeof *self->shares);
     return self->shares ? D0_OK : FAIL_HOST_MEMORY();
@@ -46,21 +55,13 @@ void d0i_policy_report(d0_runtime *runtime, const scales *weighed)
     pthread_mutex_unlock(&runtime->handle_lock);
 }
 
-/* Where all that serve have weight 0, they count alike. */
-static void share_by_weights(double *shares, d0_runtime *runtime)
+static void share_by_weights(double *shares, const d0_runtime *runtime)
 {
     long double total = 0;
-    int serving = 0;
-    for (int i = 0; i < runtime->device_count; i++) {
-        device *one = &runtime->devices[i];
-        pthread_mutex_lock(&one->root->memory_lock);
-        shares[i] = d0i_device_serves(one, false) ? one->hardware.info.weight : -1;
-        pthread_mutex_unlock(&one->root->memory_lock);
-        total += shares[i] > 0 ? shares[i] : 0;
-        serving += shares[i] >= 0;
-    }
     for (int i = 0; i < runtime->device_count; i++)
-        shares[i] = shares[i] < 0 ? 0 : total > 0 ? (double)(shares[i] / total) : 1.0 / serving;
+        total += shares[i] = d0i_device_weight(&runtime->devices[i], false);
+    for (int i = 0; i < runtime->device_count && total > 0; i++)
+        shares[i] = (double)(shares[i] / total);
 }
 
 bool d0i_policy_shares(double *shares, d0_runtime *runtime)
@@ -71,9 +72,9 @@ bool d0i_policy_shares(double *shares, d0_runtime *runtime)
         shares[i] = runtime->balancing.shares[i];
         has_moved = shares[i] == 0 || !runtime->devices[i].loss;
     }
-    pthread_mutex_unlock(&runtime->handle_lock);
     if (!has_moved)
         share_by_weights(shares, runtime);
+    pthread_mutex_unlock(&runtime->handle_lock);
     return has_moved;
 }
 

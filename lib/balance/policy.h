@@ -5,6 +5,10 @@
 #include "balance/scales.h"
 #include "base/error.h"
 
+/* Two devices that only take time from each other: one opened twice, or CPU devices that together
+ * claim more cores than there are. `is_idle`, by device, leaves some out; it may be NULL. */
+bool d0i_find_sharers(int pair[2], const d0_runtime *runtime, const bool *is_idle);
+
 /* Once the runtime has its devices. `settings` are resolved. */
 d0_status d0i_policy_start(d0_runtime *runtime, const d0_options *settings, bool has_weights);
 

@@ -137,6 +137,19 @@ bool d0i_device_serves(const device *self, bool float64)
     return !self->loss && (float64 ? info->float64 : !info->float64_only);
 }
 
+double d0i_device_weight(const device *self, bool float64)
+{
+    const d0_runtime *runtime = self->runtime;
+    if (!d0i_device_serves(self, float64))
+        return 0;
+    for (int i = 0; i < runtime->device_count; i++) {
+        const device *one = &runtime->devices[i];
+        if (one->hardware.info.weight > 0 && d0i_device_serves(one, float64))
+            return self->hardware.info.weight;
+    }
+    return 1;
+}
+
 d0_status d0i_check_devices_serve(const d0_runtime *runtime, const char *float64_reason)
 {
     const device *unable = NULL;

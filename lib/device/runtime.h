@@ -1,7 +1,7 @@
 /* A runtime and its devices.
  *
- * Locks, outermost first: a kernel's compile lock; plan_lock; the scheduler's; then a device's
- * memory_lock, handle_lock and the notifier's, under which no other is taken. */
+ * Locks, outermost first: a kernel's compile lock; plan_lock; the scheduler's; a device's
+ * memory_lock; then handle_lock and the notifier's, under which no other is taken. */
 #ifndef D0I_DEVICE_RUNTIME_H
 #define D0I_DEVICE_RUNTIME_H
 
@@ -132,6 +132,10 @@ d0_status d0i_check_device_index(const d0_runtime *runtime, int index);
 
 /* Whether work of this kind may go to the device. */
 bool d0i_device_serves(const device *self, bool float64);
+
+/* Its weight in such work: 0 if it does not serve, and 1 if all that do have weight 0. Under
+ * plan_lock or handle_lock. */
+double d0i_device_weight(const device *self, bool float64);
 
 /* Fails if no device serves such work, or one that should cannot. `reason` says what makes it
  * float64 work, and is NULL if it is not. */

@@ -126,7 +126,9 @@ d0_status d0_runtime_set_weights(d0_runtime *runtime, const double *weights, int
     for (int i = 0; i < count; i++) {
         device *weighted = &runtime->devices[i];
         pthread_mutex_lock(&weighted->root->memory_lock);
+        pthread_mutex_lock(&runtime->handle_lock);
         weighted->hardware.info.weight = weights[i];
+        pthread_mutex_unlock(&runtime->handle_lock);
         pthread_mutex_unlock(&weighted->root->memory_lock);
     }
     d0i_policy_take_weights(runtime);

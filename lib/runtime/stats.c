@@ -9,31 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static bool is_cpu(const device *self)
-{
-    return self->hardware.info.kind == D0_DEVICE_CPU;
-}
-
-/* One device opened twice, or CPU devices that together claim more cores than there are. */
-static bool find_sharers(int *pair, const d0_runtime *runtime, const figures *read)
-{
-    const device *all = runtime->devices;
-    int units = 0;
-    for (int i = 0; i < runtime->device_count; i++)
-        units +=
-            is_cpu(&all[i]) && read->devices[i].rows > 0 ? all[i].hardware.info.compute_units : 0;
-    const bool is_crowded = units > d0i_core_count();
-    for (pair[1] = 0; pair[1] < runtime->device_count; pair[1]++)
-        for (pair[0] = 0; pair[0] < pair[1]; pair[0]++) {
-            const device *a = &all[pair[0]];
-            const device *b = &all[pair[1]];
-            if (read->devices[a->index].rows > 0 && read->devices[b->index].rows > 0 &&
-                (is_cpu(a) && is_cpu(b) ? is_crowded : a->hardware.id == b->hardware.id))
-                return true;
-        }
-    return false;
-}
-
 static d0_status check_kept(const d0_runtime *runtime)
 {
     if (runtime->parent)
@@ -48,14 +23,17 @@ static d0_status read_figures(figures **read, d0_runtime *runtime)
     int sharers[2];
     TRY(check_kept(runtime));
     bool *is_spare = calloc((size_t)runtime->device_count, sizeof *is_spare);
-    *read = is_spare ? d0i_monitor_read(runtime->monitor) : NULL;
+    bool *is_idle = calloc((size_t)runtime->device_count, sizeof *is_idle);
+    *read = is_spare && is_idle ? d0i_monitor_read(runtime->monitor) : NULL;
     for (int i = 0; *read && i < runtime->device_count; i++) {
         d0_device_info info = D0_INIT(d0_device_info);
         (void)d0_runtime_describe(&info, runtime, i);
         is_spare[i] = info.weight == 0 || info.float64_only || info.lost;
+        is_idle[i] = (*read)->devices[i].rows == 0;
     }
     if (*read)
-        d0i_judge(*read, find_sharers(sharers, runtime, *read) ? sharers : NULL, is_spare);
+        d0i_judge(*read, d0i_find_sharers(sharers, runtime, is_idle) ? sharers : NULL, is_spare);
+    free(is_idle);
     free(is_spare);
     return *read ? D0_OK : FAIL_HOST_MEMORY();
 }

@@ -102,21 +102,15 @@ static int most_children(const device *where, const d0_tasks_options *options)
     return (int)smaller((int64_t)CHILDREN_A_CORE * cores, cores + MOST_SPARE_CHILDREN);
 }
 
-/* Where all that serve have weight 0, they count alike. */
 static d0_status find_speeds(double *speeds, d0_runtime *runtime, bool float64)
 {
-    bool some_have_weight = false;
     bool some_serve = false;
     pthread_mutex_lock(&runtime->plan_lock);
     for (int i = 0; i < runtime->device_count; i++) {
-        const device *one = &runtime->devices[i];
-        speeds[i] = d0i_device_serves(one, float64) ? one->hardware.info.weight : -1;
-        some_have_weight |= speeds[i] > 0;
-        some_serve |= speeds[i] >= 0;
+        speeds[i] = d0i_device_weight(&runtime->devices[i], float64);
+        some_serve |= speeds[i] > 0;
     }
     pthread_mutex_unlock(&runtime->plan_lock);
-    for (int i = 0; i < runtime->device_count && !some_have_weight; i++)
-        speeds[i] += 1;
     return some_serve ? D0_OK : d0i_blame_loss(runtime, "no device is left for the jobs");
 }
 
