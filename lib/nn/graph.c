@@ -30,6 +30,17 @@ static void destroy_node(d0_node *self)
     free(self);
 }
 
+void d0n_graph_cut_back(d0_graph *graph, int node_count, int tensor_count)
+{
+    while (graph->node_count > node_count) {
+        d0_node *node = graph->nodes[--graph->node_count];
+        if (node->kind && node->kind->free_settings)
+            node->kind->free_settings(node->settings);
+        destroy_node(node);
+    }
+    d0n_tensors_cut_back(&graph->tensors, tensor_count);
+}
+
 void d0n_graph_retain(d0_graph *graph)
 {
     graph->references++;
@@ -39,12 +50,7 @@ void d0n_graph_release(d0_graph *graph)
 {
     if (!graph || --graph->references > 0)
         return;
-    for (int i = 0; i < graph->node_count; i++) {
-        d0_node *node = graph->nodes[i];
-        if (node->kind && node->kind->free_settings)
-            node->kind->free_settings(node->settings);
-        destroy_node(node);
-    }
+    d0n_graph_cut_back(graph, 0, 0);
     d0n_tensors_destroy(&graph->tensors);
     pthread_mutex_destroy(&graph->lock);
     free(graph->nodes);

@@ -114,6 +114,10 @@ d0_status d0n_add_view(d0_node **y, d0_node *x, d0_shape shape);
 /* Refuses extents below 1, and more than MOST_ELEMENTS. `name` is for messages. */
 d0_status d0n_count_elements(int64_t *elements, d0_shape shape, const char *name);
 
+/* Takes back all but the first nodes and tensors, for a call that fails after adding some. None of
+ * those may have been tied to an earlier tensor. */
+void d0n_graph_cut_back(d0_graph *graph, int node_count, int tensor_count);
+
 /* Making a model may add nodes, and several threads may do that at once. */
 void d0n_graph_lock(d0_graph *graph);
 void d0n_graph_unlock(d0_graph *graph);

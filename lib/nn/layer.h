@@ -121,6 +121,10 @@ layer_run d0n_run_on_entries(const layer_run *run);
 
 /* ---- Layers that others build on ---- */
 
+/* A linear layer with this weight and bias. Its input and options are checked already. */
+d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor_spec tensors[2],
+                         const d0_layer_options *options);
+
 /* Turns each row, a matrix of `lines` by `columns`, over. */
 typedef struct transposition {
     int64_t lines, columns;

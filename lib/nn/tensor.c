@@ -33,10 +33,15 @@ static void destroy(tensor *self)
     free(self);
 }
 
+void d0n_tensors_cut_back(tensor_list *all, int count)
+{
+    while (all->count > count)
+        destroy(all->items[--all->count]);
+}
+
 void d0n_tensors_destroy(tensor_list *all)
 {
-    for (int i = 0; i < all->count; i++)
-        destroy(all->items[i]);
+    d0n_tensors_cut_back(all, 0);
     free(all->items);
 }
 

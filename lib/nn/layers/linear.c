@@ -176,6 +176,23 @@ static const layer_kind linear = {
     .square_norms = square_norms,
 };
 
+d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor_spec tensors[2],
+                         const d0_layer_options *options)
+{
+    d0_shape shape = x->shape;
+    shape.dims[shape.rank - 1] = tensors[WEIGHT].shape.dims[0];
+    return d0n_add_layer(y, &(layer_spec){.kind = &linear,
+                                          .name = name,
+                                          .inputs = &x,
+                                          .input_count = 1,
+                                          .order = PLAIN,
+                                          .shape = shape,
+                                          .tensors = tensors,
+                                          .tensor_count = options->flags & D0_NO_BIAS ? 1 : 2,
+                                          .reuses = options->flags & D0_REUSE,
+                                          .tied_weight = options->weight});
+}
+
 d0_status d0_nn_linear(d0_node **y, d0_node *x, const char *name, int64_t features,
                        const d0_layer_options *options)
 {
@@ -191,22 +208,11 @@ d0_status d0_nn_linear(d0_node **y, d0_node *x, const char *name, int64_t featur
         return FAIL(D0_ERR_SHAPE, "%s: a linear layer needs at least 1 feature, not %" PRId64, name,
                     features);
 
-    d0_shape shape = x->shape;
-    const int64_t given = shape.dims[shape.rank - 1];
-    shape.dims[shape.rank - 1] = features;
+    const int64_t given = x->shape.dims[x->shape.rank - 1];
     const double bound = 1 / sqrt((double)given);
     const tensor_spec tensors[] = {
         {.suffix = "weight", .shape = D0_SHAPE(features, given), .low = -bound, .high = bound},
         {.suffix = "bias", .shape = D0_SHAPE(features), .low = -bound, .high = bound},
     };
-    return d0n_add_layer(y, &(layer_spec){.kind = &linear,
-                                          .name = name,
-                                          .inputs = &x,
-                                          .input_count = 1,
-                                          .order = PLAIN,
-                                          .shape = shape,
-                                          .tensors = tensors,
-                                          .tensor_count = chosen.flags & D0_NO_BIAS ? 1 : 2,
-                                          .reuses = chosen.flags & D0_REUSE,
-                                          .tied_weight = chosen.weight});
+    return d0n_add_linear(y, x, name, tensors, &chosen);
 }
