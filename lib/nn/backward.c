@@ -67,7 +67,7 @@ static d0_status run_layer(d0_model *model, node_state *state)
             run.input_gradients[i] = array_for(node, shares[i]);
         }
     }
-    if (!node->kind->passes_gradient)
+    if (!node->kind->passes_gradient && run.rows > 0)
         TRY(node->kind->backward(&run));
     let_go(&state->gradient);
     for (int i = 0; i < node->input_count; i++)

@@ -43,7 +43,8 @@ static d0_status run_layer(d0_model *model, node_state *state)
     run.output = array_for(node, state->value);
     for (int i = 0; i < node->input_count; i++)
         run.inputs[i] = array_for(node, state_of(pass, node->inputs[i])->value);
-    TRY(node->kind->forward(&run));
+    if (run.rows > 0)
+        TRY(node->kind->forward(&run));
     for (int i = 0; i < node->input_count; i++)
         state_of(pass, node->inputs[i])->value->users--;
     if (!pass->can_go_back)
@@ -73,7 +74,8 @@ static d0_status settle(d0_model *model)
         const layer_kind *kind = state->node->kind;
         if (kind && kind->settle && takes_part(model->pass, state)) {
             const layer_run run = d0n_run_of(model, state->node);
-            TRY(kind->settle(&run, model->book.is_sound));
+            if (run.rows > 0)
+                TRY(kind->settle(&run, model->book.is_sound));
         }
     }
     model->training_passes++;

@@ -26,6 +26,7 @@ typedef struct tensor_spec {
     d0_shape shape;   /* PyTorch's */
     bool is_filter;   /* its shape is (O, I, H, W), and it lies as (H, W, I, O) */
     double low, high; /* it starts uniform between these */
+    bool is_normal;   /* or else normal, with mean 0 and variance 1 */
 } tensor_spec;
 
 typedef struct tensor {

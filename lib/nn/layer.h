@@ -7,9 +7,9 @@
 /* One layer in one pass. The split arrays have the shape (rows, elements of the node). Tensors are
  * flat shared arrays.
  *
- * A layer on ragged nodes has their entries for rows, of which there may be none. But a kind that
- * works on items has the batch's rows, and for a ragged node a ragged array of the shape (rows,
- * D0_RAGGED, elements). Its row state is of its output's kind. */
+ * A layer on ragged nodes has their entries for rows, and is not run if there are none. But a kind
+ * that works on items has the batch's rows, and for a ragged node a ragged array of the shape
+ * (rows, D0_RAGGED, elements). Its row state is of its output's kind. */
 typedef struct layer_run {
     d0_model *model;
     d0_runtime *runtime;

@@ -3,6 +3,8 @@
 #include "splitmix.h"
 #include "tensor.h"
 
+#include <math.h>
+
 /* Each parameter starts on a cache line. */
 enum { ALIGNMENT = 16 };
 
@@ -33,6 +35,15 @@ static void list_tensor(d0_model *model, const tensor *of, int64_t *flat_element
     tensor_in(model, of)->uses++;
 }
 
+/* A normal value comes by Box and Muller's method. */
+static double draw_first_value(const tensor_spec *spec, uint64_t *stream)
+{
+    if (!spec->is_normal)
+        return spec->low + (spec->high - spec->low) * draw_uniform(stream);
+    const double radius = sqrt(-2 * log(1 - draw_uniform(stream)));
+    return radius * cos(2 * M_PI * draw_uniform(stream));
+}
+
 static d0_status write_to(d0_array *array, const tensor *of, const void *data)
 {
     if (!of->spec.is_filter)
@@ -53,7 +64,7 @@ static d0_status initialise(const model_tensor *self, uint64_t stream)
     if (!values)
         return FAIL_HOST_MEMORY();
     for (int64_t i = 0; i < self->of->elements; i++)
-        values[i] = (float)(spec->low + (spec->high - spec->low) * draw_uniform(&stream));
+        values[i] = (float)draw_first_value(spec, &stream);
     const d0_status status = write_to(self->values, self->of, values);
     free(values);
     return status;

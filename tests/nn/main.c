@@ -5,6 +5,9 @@ int main(void)
     Suite *suite = suite_create("nn");
     add_pass_tests(suite);
     add_model_tests(suite);
+    add_item_tests(suite);
+    add_embedding_tests(suite);
+    add_ragged_pass_tests(suite);
     add_layer_tests(suite);
     add_own_loss_tests(suite);
     add_image_tests(suite);

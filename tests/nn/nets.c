@@ -60,6 +60,26 @@ d0_array *random_array(d0_runtime *runtime, d0_shape shape, uint64_t seed)
     return array;
 }
 
+static int64_t floats_in(const d0_array *array)
+{
+    return (int64_t)(d0_array_bytes(array) / sizeof(float));
+}
+
+static void fill_randomly(d0_array *array, uint64_t seed)
+{
+    float *values = random_floats(floats_in(array), seed);
+    ASSERT_OK(d0_array_write(array, values, d0_array_bytes(array)));
+    free(values);
+}
+
+d0_array *random_ragged(d0_runtime *runtime, d0_shape shape, const int64_t *lengths, uint64_t seed)
+{
+    d0_array *array;
+    ASSERT_OK(d0_ragged_create(&array, runtime, D0_F32, shape, lengths));
+    fill_randomly(array, seed);
+    return array;
+}
+
 float *read_output(d0_model *model)
 {
     d0_array *output;
@@ -204,8 +224,7 @@ static void check_feed(const probe *self, d0_feed feed)
     ASSERT_OK(d0_model_input_gradient(&gradient, self->model, feed.name));
     float *values = read_array(feed.array);
     float *slopes = read_array(gradient);
-    check_variable(self, &(variable){feed.name, feed.array,
-                                     shape_elements(d0_array_shape(feed.array)), values, slopes});
+    check_variable(self, &(variable){feed.name, feed.array, floats_in(feed.array), values, slopes});
     free(values);
     free(slopes);
     d0_array_free(&gradient);
@@ -213,12 +232,12 @@ static void check_feed(const probe *self, d0_feed feed)
 
 void assert_gradients_match_differences(d0_model *model, d0_batch batch)
 {
-    d0_array *output;
+    d0_array *weights;
     ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
-    ASSERT_OK(d0_model_output(&output, model));
-    d0_array *weights = random_array(d0_model_runtime(model), d0_array_shape(output), 99);
+    ASSERT_OK(d0_model_output(&weights, model));
+    fill_randomly(weights, 99);
     float *on_host = read_array(weights);
-    const probe self = {model, batch, shape_elements(d0_array_shape(output)), on_host};
+    const probe self = {model, batch, floats_in(weights), on_host};
     run_both_passes(&self, weights);
     check_parameters(&self);
     for (size_t i = 0; i < batch.count; i++)
@@ -228,5 +247,4 @@ void assert_gradients_match_differences(d0_model *model, d0_batch batch)
         }
     free(on_host);
     d0_array_free(&weights);
-    d0_array_free(&output);
 }

@@ -27,6 +27,9 @@ float *random_floats(int64_t count, uint64_t seed);
 /* A split float32 array of those. */
 d0_array *random_array(d0_runtime *runtime, d0_shape shape, uint64_t seed);
 
+/* A ragged one, of the shape (rows, D0_RAGGED, ...). */
+d0_array *random_ragged(d0_runtime *runtime, d0_shape shape, const int64_t *lengths, uint64_t seed);
+
 /* The caller frees each. The last two give all parameters, in the columns of per-sample gradients.
  */
 float *read_output(d0_model *model);
@@ -46,6 +49,9 @@ void assert_gradients_match_differences(d0_model *model, d0_batch batch);
 
 void add_pass_tests(Suite *suite);
 void add_model_tests(Suite *suite);
+void add_item_tests(Suite *suite);
+void add_embedding_tests(Suite *suite);
+void add_ragged_pass_tests(Suite *suite);
 void add_layer_tests(Suite *suite);
 void add_own_loss_tests(Suite *suite);
 void add_image_tests(Suite *suite);
