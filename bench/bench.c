@@ -12,6 +12,9 @@ static const char usage[] =
     "  anneal-small   the same on 64 x 10 x 100\n"
     "  anneal-compute the same on 256 x 10 x 100, with 32 divisions an element\n"
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
+    "  convnet        training steps of a small convolutional network, on 1024 images\n"
+    "  resnet18       the same for ResNet-18, on 256\n"
+    "  sample-grads   a million per-sample gradients of 402 columns, into Zarr under TMPDIR\n"
     "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
     "  tasks          40 jobs of 100 annealing steps, on 8 to 47 x 10 x 100\n"
@@ -28,26 +31,33 @@ typedef struct workload {
     const char *unit;
     double (*measure)(d0_runtime *runtime, const bench_options *options);
     bool takes_values;
+    const char *lacks; /* the library without which it cannot run, in a build that has none */
 } workload;
 
-#ifndef BENCH_HAS_BLAS
-double measure_sgemm(d0_runtime *runtime, const bench_options *options)
-{
-    (void)runtime;
-    (void)options;
-    bench_fail("sgemm needs libdim0-blas, which this build lacks");
-}
+#ifdef BENCH_HAS_BLAS
+#define WITH_BLAS(function) .measure = (function)
+#else
+#define WITH_BLAS(function) .lacks = "libdim0-blas"
+#endif
+
+#ifdef BENCH_HAS_NN
+#define WITH_NN(function) .measure = (function)
+#else
+#define WITH_NN(function) .lacks = "libdim0-nn"
 #endif
 
 static const workload workloads[] = {
-    {"anneal-large", "iterations/s", measure_anneal_large, false},
-    {"anneal-small", "iterations/s", measure_anneal_small, false},
-    {"anneal-compute", "iterations/s", measure_anneal_compute, false},
-    {"compute", "rows/s", measure_compute, false},
-    {"sgemm", "GFLOP/s", measure_sgemm, false},
-    {"sum-narrow", "GB/s", measure_sum_narrow, true},
-    {"tasks", "jobs/s", measure_tasks, false},
-    {"tasks-launched", "jobs/s", measure_tasks_launched, false},
+    {"anneal-large", "iterations/s", .measure = measure_anneal_large},
+    {"anneal-small", "iterations/s", .measure = measure_anneal_small},
+    {"anneal-compute", "iterations/s", .measure = measure_anneal_compute},
+    {"compute", "rows/s", .measure = measure_compute},
+    {"convnet", "images/s", WITH_NN(measure_training)},
+    {"resnet18", "images/s", WITH_NN(measure_training)},
+    {"sample-grads", "rows/s", WITH_NN(measure_sample_grads)},
+    {"sgemm", "GFLOP/s", WITH_BLAS(measure_sgemm)},
+    {"sum-narrow", "GB/s", .measure = measure_sum_narrow, .takes_values = true},
+    {"tasks", "jobs/s", .measure = measure_tasks},
+    {"tasks-launched", "jobs/s", .measure = measure_tasks_launched},
 };
 
 static const workload *find_workload(const char *name)
@@ -64,6 +74,8 @@ int main(int argc, char **argv)
     const workload *chosen = find_workload(options.workload);
     if (options.values && !chosen->takes_values)
         bench_refuse(usage, "--values does not apply to", chosen->name);
+    if (chosen->lacks)
+        bench_fail("%s needs %s, which this build lacks", chosen->name, chosen->lacks);
 
     d0_runtime *runtime = open_runtime();
     double rate = chosen->measure(runtime, &options);

@@ -14,6 +14,11 @@ bench_bench_SOURCES += bench/sgemm.c
 bench_bench_CPPFLAGS += -DBENCH_HAS_BLAS
 bench_bench_LDADD += libdim0-blas.la
 endif
+if HAVE_NN
+bench_bench_SOURCES += bench/samples.c bench/training.c
+bench_bench_CPPFLAGS += -DBENCH_HAS_NN
+bench_bench_LDADD += examples/libnetworks.la examples/libsampler.la libdim0-nn.la libdim0-io.la -lm
+endif
 bench_patterns_SOURCES = \
 	$(bench_common_sources) \
 	bench/pattern_kinds.c \
@@ -25,6 +30,7 @@ further_tests += bench/smoke.py
 EXTRA_DIST += \
 	bench/compare \
 	bench/peers/native.c \
+	bench/peers/networks.py \
 	bench/peers/patterns.py \
 	bench/peers/stores.py \
 	bench/peers/workloads.py \

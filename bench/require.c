@@ -28,6 +28,11 @@ void require(d0_status status)
 
 void require_close(double value, double expected, double tolerance)
 {
-    if (!(fabs(value - expected) <= tolerance * fabs(expected)))
+    require_within(value, expected, tolerance * fabs(expected));
+}
+
+void require_within(double value, double expected, double distance)
+{
+    if (!(fabs(value - expected) <= distance))
         bench_fail("wrong result: %.17g, where the host has %.17g", value, expected);
 }

@@ -13,4 +13,7 @@ void require(d0_status status);
 /* Exits unless `value` is within `tolerance` of `expected`, relative to it. */
 void require_close(double value, double expected, double tolerance);
 
+/* The same for an absolute distance. */
+void require_within(double value, double expected, double distance);
+
 #endif

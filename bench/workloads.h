@@ -9,9 +9,11 @@ double measure_anneal_large(d0_runtime *runtime, const bench_options *options);
 double measure_anneal_small(d0_runtime *runtime, const bench_options *options);
 double measure_anneal_compute(d0_runtime *runtime, const bench_options *options);
 double measure_compute(d0_runtime *runtime, const bench_options *options);
+double measure_sample_grads(d0_runtime *runtime, const bench_options *options);
 double measure_sgemm(d0_runtime *runtime, const bench_options *options);
 double measure_sum_narrow(d0_runtime *runtime, const bench_options *options);
 double measure_tasks(d0_runtime *runtime, const bench_options *options);
 double measure_tasks_launched(d0_runtime *runtime, const bench_options *options);
+double measure_training(d0_runtime *runtime, const bench_options *options);
 
 #endif

@@ -1,0 +1,175 @@
+#!/usr/bin/env python3
+"""Times one workload of networks on PyTorch, and prints one JSON line. Higher is better.
+
+Compilation and warm-up stay outside the timing.
+"""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from workloads import rate
+
+Options = argparse.Namespace
+
+
+def adam_rate(
+    options: Options, parameters: Iterable[Any], loss: Callable[[], Any], work: int, lr: float
+) -> float:
+    adam = torch.optim.Adam(parameters, lr=lr, fused=True)
+
+    def step() -> None:
+        adam.zero_grad()
+        loss().backward()
+        adam.step()
+        if options.gpu:
+            torch.cuda.synchronize()
+
+    return rate(step, work, options.seconds)
+
+
+def convnet() -> Any:
+    layers, channels = [], 3
+    for out, stride in (16, 2), (16, 1), (32, 2), (32, 1), (64, 2), (64, 1):
+        layers += [nn.Conv2d(channels, out, 3, stride, 1), nn.ReLU()]
+        channels = out
+    layers += [nn.Flatten(), nn.Linear(1024, 256), nn.ReLU(), nn.Linear(256, 64), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Linear(64, 10))
+
+
+def train(options: Options) -> float:
+    if options.workload == "resnet18":
+        from torchvision.models import resnet18
+
+        model, rows = resnet18(num_classes=10), options.rows or 256
+    else:
+        model, rows = convnet(), options.rows or 1024
+    x, labels = torch.randn(rows, 3, 32, 32), torch.randint(10, (rows,))
+    if options.peer != "torch":
+        model = model.to(memory_format=torch.channels_last)
+        x = x.contiguous(memory_format=torch.channels_last)
+    run = torch.compile(model) if options.peer == "torch-compile" else model
+    return adam_rate(
+        options, model.parameters(), lambda: nn.functional.cross_entropy(run(x), labels), rows, 3e-4
+    )
+
+
+def sample_grads(options: Options) -> float:
+    """Linear(200, 2) under MSE, into uncompressed Zarr."""
+    import zarr
+    from torch.func import grad, vmap
+
+    rows = options.rows or 1_000_000
+    parameters = [parameter.detach() for parameter in nn.Linear(200, 2).parameters()]
+    x, y = torch.rand(rows, 200), torch.rand(rows, 2)
+
+    def loss(parameters: Any, x: Any, y: Any) -> Any:
+        return ((nn.functional.linear(x, *parameters) - y) ** 2).mean()
+
+    def block(first: int, count: int) -> Any:
+        part = slice(first, first + count)
+        gradients = vmap(grad(loss), in_dims=(None, 0, 0))(parameters, x[part], y[part])
+        return torch.cat([gradient.flatten(1) for gradient in gradients], 1).cpu().numpy()
+
+    def write_by_dask(store: Any) -> None:
+        import dask.array as da
+
+        def chunk(block_id: Any = None) -> Any:
+            return block(1000 * block_id[0], 1000)
+
+        chunks = da.core.normalize_chunks(store.chunks, store.shape)
+        gradients = da.map_blocks(chunk, chunks=chunks, dtype="f4", meta=np.empty((0, 0), "f4"))
+        da.store(gradients, store, lock=False)
+
+    def write() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            store = zarr.create_array(
+                folder, shape=(rows, 402), chunks=(1000, 402), dtype="f4", compressors=None
+            )
+            if options.peer == "dask":
+                write_by_dask(store)
+            else:
+                for first in range(0, rows, 20_000):
+                    store[first : first + 20_000] = block(first, 20_000)
+
+    return rate(write, rows, options.seconds)
+
+
+def wide() -> Any:
+    return nn.Sequential(
+        nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
+    )
+
+
+def slim() -> Any:
+    return nn.Sequential(nn.Linear(16, 24), nn.Tanh(), nn.Linear(24, 1))
+
+
+def loop_over(options: Options, members: list[tuple[Any, int]]) -> float:
+    """Of models, each with its number of rows."""
+    jobs = [(net, torch.randn(n, net[0].in_features), torch.randn(n, 1)) for net, n in members]
+    parameters = [parameter for net, _ in members for parameter in net.parameters()]
+
+    def total() -> Any:
+        return sum(nn.functional.mse_loss(net(x), y) for net, x, y in jobs)
+
+    return adam_rate(options, parameters, total, 1, 1e-3)
+
+
+def ensemble(options: Options) -> float:
+    models, rows = 40, options.rows or 256
+    if options.peer == "torch":
+        return loop_over(options, [(wide(), rows) for _ in range(models)])
+    sizes = (32, 64), (64, 64), (64, 1)
+    weights = [nn.Parameter(torch.randn(models, i, o) / i**0.5) for i, o in sizes]
+    biases = [nn.Parameter(torch.zeros(models, 1, o)) for _, o in sizes]
+    x, y = torch.randn(models, rows, 32), torch.randn(models, rows, 1)
+
+    def total() -> Any:
+        hidden = torch.baddbmm(biases[0], x, weights[0]).relu()
+        hidden = torch.baddbmm(biases[1], hidden, weights[1]).relu()
+        return ((torch.baddbmm(biases[2], hidden, weights[2]) - y) ** 2).mean((1, 2)).sum()
+
+    return adam_rate(options, weights + biases, total, 1, 1e-3)
+
+
+def ensemble_mixed(options: Options) -> float:
+    first = options.rows or 64
+    return loop_over(options, [(kind(), first + 8 * j) for j in range(40) for kind in (wide, slim)])
+
+
+TRAINERS = ["torch", "torch-nhwc", "torch-compile"]
+WORKLOADS: dict[str, tuple[list[str], str, Callable[[Options], float]]] = {
+    "convnet": (TRAINERS, "images/s", train),
+    "resnet18": (TRAINERS, "images/s", train),
+    "sample-grads": (["torch", "dask"], "rows/s", sample_grads),
+    "ensemble": (["torch", "torch-bmm"], "steps/s", ensemble),
+    "ensemble-mixed": (["torch"], "steps/s", ensemble_mixed),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=list(WORKLOADS))
+    parser.add_argument("peer")
+    parser.add_argument("--rows", type=int, help="the extent of dimension 0")
+    parser.add_argument("--seconds", type=float, default=3, help="how long to time for (3)")
+    parser.add_argument("--gpu", action="store_true", help="run on the first GPU")
+    options = parser.parse_args()
+    peers, unit, measure = WORKLOADS[options.workload]
+    if options.peer not in peers:
+        parser.error(f"{options.workload} runs on {', '.join(peers)}")
+    if options.gpu:
+        torch.set_default_device("cuda")
+    value = measure(options)
+    line = {"workload": options.workload, "peer": options.peer, "value": value, "unit": unit}
+    print(json.dumps(line))
+
+
+if __name__ == "__main__":
+    main()
