@@ -38,22 +38,24 @@ const record_field d0n_record_fields[] = {
     {0},
 };
 
-unsigned d0n_record_parts(const d0_optimizer *optimizer, const d0_dataset *dataset)
+unsigned d0n_record_parts(const checkpoint_contents *contents)
 {
-    const unsigned parts = (optimizer ? OPTIMIZER_PART : 0) | (dataset ? DATA_PART : 0);
+    const unsigned parts =
+        (contents->optimizer ? OPTIMIZER_PART : 0) | (contents->dataset ? DATA_PART : 0);
     return parts ? parts | VERSION_PART | MODEL_PART : 0;
 }
 
-char *d0n_tensor_key(const char *name, const moment *kept)
+int d0n_listed_moments(moment *moments, const checkpoint_contents *contents)
 {
-    return kept ? d0a_format(MOMENT_PREFIX "%s.%s", name, kept->name) : strdup(name);
+    return contents->optimizer ? d0n_name_moments(moments, contents->optimizer) : 0;
 }
 
-d0_status d0n_check_optimizer_of(const d0_model *model, const d0_optimizer *optimizer)
+char *d0n_tensor_key(const listed_tensor *listed, int name, const moment *kept)
 {
-    if (optimizer && optimizer->model != model)
-        return FAIL(D0_ERR_ARGUMENT, "the optimiser is that of another model");
-    return D0_OK;
+    const char *owner = listed->owner ? listed->owner : "", *dot = listed->owner ? "." : "";
+    const char *own = listed->of->names[name];
+    return kept ? d0a_format(MOMENT_PREFIX "%s%s%s.%s", owner, dot, own, kept->name)
+                : d0a_format("%s%s%s", owner, dot, own);
 }
 
 d0_status d0n_check_finite(const float *values, int64_t count, const char *key)

@@ -3,6 +3,7 @@
 #ifndef D0N_CHECKPOINT_FORMAT_H
 #define D0N_CHECKPOINT_FORMAT_H
 
+#include "ensemble_store.h"
 #include "optimizer.h"
 
 enum { CHECKPOINT_VERSION = 1 };
@@ -47,25 +48,80 @@ typedef struct record_field {
 /* It ends with a NULL key. */
 extern const record_field d0n_record_fields[];
 
-/* The parts that go with these, either of which may be NULL. */
-unsigned d0n_record_parts(const d0_optimizer *optimizer, const d0_dataset *dataset);
+typedef struct listed_tensor {
+    const tensor *of;
+    const char *owner; /* its keys start with this and a dot, unless it is NULL */
+} listed_tensor;
+
+/* What a checkpoint holds of a model or an ensemble. */
+typedef struct checkpoint_contents {
+    const char *noun; /* for messages */
+    listed_tensor *tensors;
+    int64_t tensor_count;
+    int64_t grain;
+    const d0_optimizer_options *optimizer; /* either may be NULL */
+    const d0_dataset *dataset;
+} checkpoint_contents;
+
+unsigned d0n_record_parts(const checkpoint_contents *contents);
+
+/* As d0n_name_moments; none without an optimiser. */
+int d0n_listed_moments(moment *moments, const checkpoint_contents *contents);
 
 /* The key of a tensor by one of its names or, unless `kept` is NULL, of that moment of it. The
  * caller frees it; NULL if there is no memory. */
-char *d0n_tensor_key(const char *name, const moment *kept);
+char *d0n_tensor_key(const listed_tensor *listed, int name, const moment *kept);
+
+static inline size_t tensor_bytes(const tensor *of)
+{
+    return of->spec.role == COUNTER ? sizeof(int64_t) : (size_t)of->elements * sizeof(float);
+}
 
 static inline bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Refuses an optimiser of another model. */
-d0_status d0n_check_optimizer_of(const d0_model *model, const d0_optimizer *optimizer);
-
 /* Refuses values that are not finite, by the tensor's key. */
 d0_status d0n_check_finite(const float *values, int64_t count, const char *key);
 
 /* Puts "cannot VERB PATH: " before this thread's message, and returns `status`. */
 d0_status d0n_checkpoint_error(d0_status status, const char *verb, const char *path);
+
+/* ---- Whole files. Values are in PyTorch's layouts, and `moment` may be TENSOR_ITSELF. ---- */
+
+typedef struct tensor_source {
+    d0_runtime *runtime;
+    d0_status (*fetch)(void *context, int64_t tensor, int moment, void *values);
+    void *context;
+} tensor_source;
+
+/* `record` needs only the state; the version and the settings come from `contents`. */
+d0_status d0n_checkpoint_write(const char *path, const checkpoint_contents *contents,
+                               run_record record, tensor_source source);
+
+typedef struct loaded_checkpoint {
+    run_record record;
+    void *(*values)[1 + MOST_MOMENTS]; /* by tensor */
+    int64_t tensor_count;
+} loaded_checkpoint;
+
+/* Reads and checks all of `contents`. Free `loaded` even if this fails. */
+d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, const char *path,
+                              const checkpoint_contents *contents);
+void d0n_loaded_free(loaded_checkpoint *loaded);
+
+/* NULL for a moment that the tensor lacks. */
+static inline const void *loaded_values(const loaded_checkpoint *loaded, int64_t tensor, int moment)
+{
+    return loaded->values[tensor][moment - TENSOR_ITSELF];
+}
+
+/* The learning rate after a load, unless the user has set one. */
+static inline double resumed_rate(const run_record *record, const d0_optimizer_options *settings)
+{
+    return settings->learning_rate == record->initial_learning_rate ? record->learning_rate
+                                                                    : settings->learning_rate;
+}
 
 #endif

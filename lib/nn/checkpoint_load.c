@@ -1,22 +1,10 @@
-/* Loading a checkpoint. All of it is read into host memory and checked before anything changes. */
+/* Reading a checkpoint. All of it is in host memory, and checked, before anything changes. */
 #include "checkpoint_reader.h"
-#include "dataset.h"
-#include "pass.h"
-
-/* An array, and the values that it is to get. */
-typedef struct replacement {
-    d0_array *array;
-    void *values;
-} replacement;
 
 typedef struct loading {
-    d0_model *model;
-    d0_optimizer *optimizer;
-    d0_dataset *dataset;
+    const checkpoint_contents *contents;
     checkpoint_reader reader;
-    run_record record;
-    replacement *replacements;
-    int count;
+    loaded_checkpoint *loaded;
 } loading;
 
 /* ---- The record ---- */
@@ -25,19 +13,20 @@ static d0_status check_version(loading *self)
 {
     if (!d0n_reader_has(&self->reader, VERSION_KEY))
         return D0_OK;
-    TRY(d0n_reader_record(&self->record, &self->reader, VERSION_PART));
-    if (self->record.version > CHECKPOINT_VERSION)
+    TRY(d0n_reader_record(&self->loaded->record, &self->reader, VERSION_PART));
+    if (self->loaded->record.version > CHECKPOINT_VERSION)
         return FAIL(D0_ERR_FORMAT,
                     "it is of version %" PRId64
                     " and needs a newer dim0; %s reads up to version %d",
-                    self->record.version, d0_version(), CHECKPOINT_VERSION);
-    if (self->record.version < 1)
+                    self->loaded->record.version, d0_version(), CHECKPOINT_VERSION);
+    if (self->loaded->record.version < 1)
         return FAIL(D0_ERR_FORMAT, "it is damaged: \"" VERSION_KEY "\" cannot be 0");
     return D0_OK;
 }
 
-static d0_status check_grain(int64_t saved, int64_t own)
+static d0_status check_grain(int64_t saved, const checkpoint_contents *contents)
 {
+    const int64_t own = contents->grain;
     if (saved == own)
         return D0_OK;
     if (saved == 0)
@@ -48,8 +37,8 @@ static d0_status check_grain(int64_t saved, int64_t own)
     if (own == 0)
         return FAIL(D0_ERR_ARGUMENT,
                     "it was saved in the reproducible mode, with a grain of %" PRId64
-                    ", but the model has none",
-                    saved);
+                    ", but the %s has none",
+                    saved, contents->noun);
     return FAIL(D0_ERR_ARGUMENT,
                 "it was saved with a grain of %" PRId64 ", but the model's is %" PRId64, saved,
                 own);
@@ -81,148 +70,102 @@ static d0_status check_data(const run_record *record, const d0_dataset *dataset)
 
 static d0_status read_record(loading *self)
 {
-    const unsigned parts = d0n_record_parts(self->optimizer, self->dataset);
+    const checkpoint_contents *contents = self->contents;
+    run_record *record = &self->loaded->record;
+    const unsigned parts = d0n_record_parts(contents);
     if (!parts)
         return D0_OK;
-    if (self->optimizer && !d0n_reader_has(&self->reader, METHOD_KEY))
+    if (contents->optimizer && !d0n_reader_has(&self->reader, METHOD_KEY))
         return FAIL(D0_ERR_ARGUMENT, "it holds no optimiser, so load its weights without one");
-    if (self->dataset && !d0n_reader_has(&self->reader, DATA_ROWS_KEY))
+    if (contents->dataset && !d0n_reader_has(&self->reader, DATA_ROWS_KEY))
         return FAIL(D0_ERR_ARGUMENT, "it holds no position in a data set, so load it without one");
-    TRY(d0n_reader_record(&self->record, &self->reader, parts));
-    TRY(check_grain(self->record.grain, self->model->grain));
-    if (self->optimizer)
-        TRY(check_method(self->record.method, self->optimizer->settings.method));
-    return self->dataset ? check_data(&self->record, self->dataset) : D0_OK;
+    TRY(d0n_reader_record(record, &self->reader, parts));
+    TRY(check_grain(record->grain, contents));
+    if (contents->optimizer)
+        TRY(check_method(record->method, contents->optimizer->method));
+    return contents->dataset ? check_data(record, contents->dataset) : D0_OK;
 }
 
 /* ---- Tensors ---- */
 
-/* Zeros that will replace the array's values; NULL if there is no memory. */
-static void *stage(loading *self, d0_array *array)
+/* Zeros in their place in `loaded`; NULL if there is no memory. */
+static void *stage(loading *self, int64_t number, int moment)
 {
-    replacement *added = &self->replacements[self->count++];
-    *added = (replacement){array, calloc(1, d0_array_bytes(array))};
-    return added->values;
+    void *values = calloc(1, tensor_bytes(self->contents->tensors[number].of));
+    self->loaded->values[number][moment - TENSOR_ITSELF] = values;
+    return values;
 }
 
-/* The parameters or, unless `kept` is NULL, that moment of them. */
-static d0_status read_parameters(loading *self, const moment *kept)
+static d0_status read_tensors(loading *self)
 {
-    float *flat = stage(self, kept ? kept->values : self->model->parameters);
-    if (!flat)
-        return FAIL_HOST_MEMORY();
-    for (int i = 0; i < self->model->tensor_count; i++) {
-        const model_tensor *held = &self->model->tensors[i];
-        if (held->of->spec.role == PARAMETER)
-            TRY(d0n_reader_floats(flat + held->offset, &self->reader, held->of, kept));
+    for (int64_t i = 0; i < self->contents->tensor_count; i++) {
+        void *values = stage(self, i, TENSOR_ITSELF);
+        if (!values)
+            return FAIL_HOST_MEMORY();
+        TRY(d0n_reader_tensor(values, &self->reader, &self->contents->tensors[i], NULL));
+    }
+    return d0n_reader_check_rest(&self->reader, false, self->contents->noun);
+}
+
+/* `kept` is NULL if it starts from rest. */
+static d0_status read_moment(loading *self, int which, const moment *kept)
+{
+    for (int64_t i = 0; i < self->contents->tensor_count; i++) {
+        const listed_tensor *listed = &self->contents->tensors[i];
+        if (listed->of->spec.role != PARAMETER)
+            continue;
+        void *values = stage(self, i, which);
+        if (!values)
+            return FAIL_HOST_MEMORY();
+        if (kept)
+            TRY(d0n_reader_tensor(values, &self->reader, listed, kept));
     }
     return D0_OK;
-}
-
-static d0_status read_statistic(loading *self, const model_tensor *held)
-{
-    void *values = stage(self, held->values);
-    if (!values)
-        return FAIL_HOST_MEMORY();
-    return held->of->spec.role == COUNTER
-               ? d0n_reader_counter(values, &self->reader, held->of)
-               : d0n_reader_floats(values, &self->reader, held->of, NULL);
-}
-
-static d0_status read_model(loading *self)
-{
-    TRY(read_parameters(self, NULL));
-    for (int i = 0; i < self->model->tensor_count; i++)
-        if (self->model->tensors[i].of->spec.role != PARAMETER)
-            TRY(read_statistic(self, &self->model->tensors[i]));
-    return d0n_reader_check_rest(&self->reader, false);
 }
 
 /* SGD may have been given a momentum since the save, or have lost it. */
 static d0_status read_moments(loading *self)
 {
-    const d0_optimizer *optimizer = self->optimizer;
-    if (optimizer->moment_count == 0)
+    const run_record *record = &self->loaded->record;
+    moment moments[MOST_MOMENTS];
+    const int count = d0n_listed_moments(moments, self->contents);
+    if (count == 0)
         return D0_OK;
-    if (self->record.method == D0_SGD && self->record.momentum == 0)
-        return stage(self, optimizer->moments[0].values) ? D0_OK : FAIL_HOST_MEMORY();
-    for (int i = 0; i < optimizer->moment_count; i++)
-        TRY(read_parameters(self, &optimizer->moments[i]));
-    return d0n_reader_check_rest(&self->reader, true);
+    if (record->method == D0_SGD && record->momentum == 0)
+        return read_moment(self, 0, NULL);
+    for (int i = 0; i < count; i++)
+        TRY(read_moment(self, i, &moments[i]));
+    return d0n_reader_check_rest(&self->reader, true, "optimiser");
 }
 
-/* ---- Restoring ---- */
-
-static d0_status restore_data(d0_dataset *dataset, const run_record *record)
+static d0_status read_all(loading *self, const char *path)
 {
-    TRY(d0_dataset_seek(dataset, record->epoch, record->row));
-    d0n_dataset_set_order(dataset, record->shuffle != 0, (uint64_t)record->data_seed);
-    return D0_OK;
-}
-
-static d0_status restore_passes(d0_model *model, const run_record *record)
-{
-    model->seed = (uint64_t)record->model_seed;
-    model->training_passes = record->training_passes;
-    return d0n_write_tally(
-        model, &(tally){.loss = {(float)record->loss_sum, (float)record->loss_remainder},
-                        .rows = record->tallied_rows,
-                        .hits = record->hits});
-}
-
-static d0_status restore_optimizer(d0_optimizer *optimizer, const run_record *record)
-{
-    const double initial_rate = optimizer->settings.learning_rate;
-    if (!optimizer->rate_was_set)
-        optimizer->learning_rate =
-            initial_rate == record->initial_learning_rate ? record->learning_rate : initial_rate;
-    return d0n_optimizer_set_steps(optimizer, record->step);
-}
-
-static d0_status restore(loading *self)
-{
-    /* A fault or failure belongs to the state that is being replaced, and telling it clears it. */
-    if (d0n_model_check(self->model) != D0_OK)
-        TRY(d0n_model_check(self->model));
-    d0n_pass_forget(self->model);
-    if (self->dataset)
-        TRY(restore_data(self->dataset, &self->record));
-    for (int i = 0; i < self->count; i++) {
-        const replacement *next = &self->replacements[i];
-        TRY(d0_array_write(next->array, next->values, d0_array_bytes(next->array)));
-    }
-    if (self->optimizer || self->dataset)
-        TRY(restore_passes(self->model, &self->record));
-    return self->optimizer ? restore_optimizer(self->optimizer, &self->record) : D0_OK;
-}
-
-static d0_status load(loading *self, const char *path)
-{
-    TRY(d0n_check_optimizer_of(self->model, self->optimizer));
     TRY(d0n_reader_open(&self->reader, path));
     TRY(check_version(self));
-    TRY(read_model(self));
+    TRY(read_tensors(self));
     TRY(read_record(self));
-    if (self->optimizer)
-        TRY(read_moments(self));
-    return restore(self);
+    return read_moments(self);
 }
 
-d0_status d0_checkpoint_load(const char *path, d0_model *model, d0_optimizer *optimizer,
-                             d0_dataset *dataset)
+d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, const char *path,
+                              const checkpoint_contents *contents)
 {
-    REQUIRE(path);
-    REQUIRE(model);
-    replacement *replacements =
-        calloc((size_t)model->tensor_count + 1 + MOST_MOMENTS, sizeof *replacements);
-    if (!replacements)
+    *loaded = (loaded_checkpoint){
+        .values = calloc((size_t)contents->tensor_count + 1, sizeof *loaded->values)};
+    if (!loaded->values)
         return FAIL_HOST_MEMORY();
-    loading self = {
-        .model = model, .optimizer = optimizer, .dataset = dataset, .replacements = replacements};
-    const d0_status status = load(&self, path);
-    for (int i = 0; i < self.count; i++)
-        free(replacements[i].values);
-    free(replacements);
+    loaded->tensor_count = contents->tensor_count;
+    loading self = {.contents = contents, .loaded = loaded};
+    const d0_status status = read_all(&self, path);
     d0n_reader_close(&self.reader);
-    return status ? d0n_checkpoint_error(status, "load", path) : D0_OK;
+    return status;
+}
+
+void d0n_loaded_free(loaded_checkpoint *loaded)
+{
+    for (int64_t i = 0; i < loaded->tensor_count; i++)
+        for (size_t j = 0; j < COUNT_OF(*loaded->values); j++)
+            free(loaded->values[i][j]);
+    free(loaded->values);
+    *loaded = (loaded_checkpoint){0};
 }

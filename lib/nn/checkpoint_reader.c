@@ -50,15 +50,14 @@ bool d0n_reader_has(const checkpoint_reader *reader, const char *key)
     return find(reader, key) != NULL;
 }
 
-d0_status d0n_reader_check_rest(const checkpoint_reader *reader, bool of_moments)
+d0_status d0n_reader_check_rest(const checkpoint_reader *reader, bool of_moments, const char *whose)
 {
     for (size_t i = 0; i < reader->key_count; i++) {
         const char *key = reader->keys[i].key;
         const bool counts =
             of_moments ? starts_with(key, MOMENT_PREFIX) : !starts_with(key, RESERVED_PREFIX);
         if (counts && !reader->keys[i].was_read)
-            return FAIL(D0_ERR_ARGUMENT, "it has a tensor \"%s\", which the %s lacks", key,
-                        of_moments ? "optimiser" : "model");
+            return FAIL(D0_ERR_ARGUMENT, "it has a tensor \"%s\", which the %s lacks", key, whose);
     }
     return D0_OK;
 }
@@ -161,18 +160,19 @@ static d0_status read_counter(int64_t *count, checkpoint_reader *reader, const c
     return check_count(*count, key);
 }
 
-d0_status d0n_reader_counter(int64_t *count, checkpoint_reader *reader, const tensor *of)
+static d0_status count_by_keys(int64_t *count, checkpoint_reader *reader, char *const *keys,
+                               const tensor *of)
 {
     const char *first = NULL;
     *count = 0;
     for (int i = 0; i < of->name_count; i++) {
         int64_t stored = 0;
-        if (!d0n_reader_has(reader, of->names[i]))
+        if (!d0n_reader_has(reader, keys[i]))
             continue;
-        TRY(read_counter(&stored, reader, of->names[i]));
+        TRY(read_counter(&stored, reader, keys[i]));
         if (first && stored != *count)
-            return refuse_disagreement(first, of->names[i]);
-        first = of->names[i];
+            return refuse_disagreement(first, keys[i]);
+        first = keys[i];
         *count = stored;
     }
     return D0_OK;
@@ -233,23 +233,23 @@ static d0_status read_by_keys(float *values, float *spare, checkpoint_reader *re
     return first ? D0_OK : refuse_missing(keys[0]);
 }
 
-d0_status d0n_reader_floats(float *values, checkpoint_reader *reader, const tensor *of,
+d0_status d0n_reader_tensor(void *values, checkpoint_reader *reader, const listed_tensor *listed,
                             const moment *kept)
 {
-    float *theirs = calloc((size_t)of->elements, sizeof *theirs);
+    const tensor *of = listed->of;
+    float *spare = malloc(tensor_bytes(of));
     char **keys = calloc((size_t)of->name_count, sizeof *keys);
-    d0_status status = theirs && keys ? D0_OK : FAIL_HOST_MEMORY();
+    d0_status status = spare && keys ? D0_OK : FAIL_HOST_MEMORY();
     for (int i = 0; !status && i < of->name_count; i++) {
-        keys[i] = d0n_tensor_key(of->names[i], kept);
+        keys[i] = d0n_tensor_key(listed, i, kept);
         status = keys[i] ? D0_OK : FAIL_HOST_MEMORY();
     }
     if (!status)
-        status = read_by_keys(theirs, values, reader, keys, of, kept);
-    if (!status)
-        d0n_from_pytorch(values, theirs, of);
+        status = of->spec.role == COUNTER ? count_by_keys(values, reader, keys, of)
+                                          : read_by_keys(values, spare, reader, keys, of, kept);
     for (int i = 0; keys && i < of->name_count; i++)
         free(keys[i]);
     free(keys);
-    free(theirs);
+    free(spare);
     return status;
 }

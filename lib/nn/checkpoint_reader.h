@@ -21,15 +21,14 @@ bool d0n_reader_has(const checkpoint_reader *reader, const char *key);
 /* Fills in the fields of those parts. */
 d0_status d0n_reader_record(run_record *record, checkpoint_reader *reader, unsigned parts);
 
-/* A tensor or, unless `kept` is NULL, that moment of it, as it lies in a model. It must be there by
- * at least one of its names, and be the same by all. */
-d0_status d0n_reader_floats(float *values, checkpoint_reader *reader, const tensor *of,
+/* A tensor or, unless `kept` is NULL, that moment of it. It must be the same by all its names, and
+ * be there by at least one; but a missing counter is 0, since the weights of old models lack it. */
+d0_status d0n_reader_tensor(void *values, checkpoint_reader *reader, const listed_tensor *listed,
                             const moment *kept);
 
-/* 0 if the file lacks it, as the weights of old models do. */
-d0_status d0n_reader_counter(int64_t *count, checkpoint_reader *reader, const tensor *of);
-
-/* Refuses a model's tensor that has not been read or, if `of_moments`, such a moment. */
-d0_status d0n_reader_check_rest(const checkpoint_reader *reader, bool of_moments);
+/* Refuses a tensor that has not been read or, if `of_moments`, such a moment, as one that `whose`
+ * lacks. */
+d0_status d0n_reader_check_rest(const checkpoint_reader *reader, bool of_moments,
+                                const char *whose);
 
 #endif

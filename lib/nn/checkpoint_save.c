@@ -1,5 +1,5 @@
-/* Saving a checkpoint. Tensors pass through the host one at a time, to be checked and rearranged,
- * and the devices keep no copy of them. */
+/* Writing a checkpoint. Tensors pass through the host one at a time, to be checked, and the devices
+ * keep no copy of them. */
 #include "checkpoint_format.h"
 #include "dataset.h"
 
@@ -10,15 +10,13 @@ typedef struct entry {
     char *key;
     d0_array *member;
     const void *number; /* either this */
-    const tensor *of;   /* or the tensor that lies in `source` from `offset` on */
-    d0_array *source;
-    int64_t offset;
+    int64_t tensor;     /* or that moment of that tensor */
+    int moment;
 } entry;
 
 typedef struct saving {
-    d0_model *model;
-    d0_optimizer *optimizer;
-    const d0_dataset *dataset;
+    const checkpoint_contents *contents;
+    tensor_source source;
     run_record record;
     d0_writer *writer;
     entry *entries;
@@ -27,26 +25,9 @@ typedef struct saving {
 
 /* ---- The record ---- */
 
-static d0_status record_model(run_record *record, d0_model *model)
+static void record_settings(run_record *record, const d0_optimizer_options *settings)
 {
-    tally training;
-    TRY(d0n_read_tally(&training, model));
-    record->version = CHECKPOINT_VERSION;
-    record->model_seed = (int64_t)model->seed;
-    record->grain = model->grain;
-    record->training_passes = model->training_passes;
-    record->loss_sum = training.loss[0];
-    record->loss_remainder = training.loss[1];
-    record->tallied_rows = training.rows;
-    record->hits = training.hits;
-    return D0_OK;
-}
-
-static d0_status record_optimizer(run_record *record, d0_optimizer *optimizer)
-{
-    const d0_optimizer_options *settings = &optimizer->settings;
     record->method = settings->method;
-    record->learning_rate = optimizer->learning_rate;
     record->initial_learning_rate = settings->learning_rate;
     record->weight_decay = settings->weight_decay;
     record->momentum = settings->momentum;
@@ -54,7 +35,6 @@ static d0_status record_optimizer(run_record *record, d0_optimizer *optimizer)
     record->beta1 = settings->beta1;
     record->beta2 = settings->beta2;
     record->epsilon = settings->epsilon;
-    return d0_array_read(optimizer->steps, &record->step, sizeof record->step);
 }
 
 static d0_status record_data(run_record *record, const d0_dataset *dataset)
@@ -67,12 +47,13 @@ static d0_status record_data(run_record *record, const d0_dataset *dataset)
     return d0_dataset_tell(&record->epoch, &record->row, dataset);
 }
 
-static d0_status take_record(saving *self)
+static d0_status complete_record(run_record *record, const checkpoint_contents *contents)
 {
-    TRY(record_model(&self->record, self->model));
-    if (self->optimizer)
-        TRY(record_optimizer(&self->record, self->optimizer));
-    return self->dataset ? record_data(&self->record, self->dataset) : D0_OK;
+    record->version = CHECKPOINT_VERSION;
+    record->grain = contents->grain;
+    if (contents->optimizer)
+        record_settings(record, contents->optimizer);
+    return contents->dataset ? record_data(record, contents->dataset) : D0_OK;
 }
 
 /* ---- The members, all of which the writer must know before any has values ---- */
@@ -101,38 +82,40 @@ static d0_status declare(saving *self, char *key, entry origin, d0_type type, d0
     entry *added = &self->entries[self->count++];
     *added = origin;
     added->key = key;
-    return d0_writer_create(&added->member, self->writer, key, self->model->runtime, type, shape);
+    return d0_writer_create(&added->member, self->writer, key, self->source.runtime, type, shape);
 }
 
-static d0_status declare_tensor(saving *self, const model_tensor *held)
+static d0_status declare_tensor(saving *self, int64_t number)
 {
-    const tensor *of = held->of;
+    const listed_tensor *listed = &self->contents->tensors[number];
+    const tensor *of = listed->of;
     for (int i = 0; i < of->name_count; i++)
-        TRY(declare(self, d0n_tensor_key(of->names[i], NULL),
-                    (entry){.of = of, .source = held->values},
+        TRY(declare(self, d0n_tensor_key(listed, i, NULL),
+                    (entry){.tensor = number, .moment = TENSOR_ITSELF},
                     of->spec.role == COUNTER ? D0_I64 : D0_F32, of->spec.shape));
     return D0_OK;
 }
 
-static d0_status declare_moment(saving *self, const moment *kept)
+static d0_status declare_moment(saving *self, int which, const moment *kept)
 {
-    for (int i = 0; i < self->model->tensor_count; i++) {
-        const model_tensor *held = &self->model->tensors[i];
-        if (held->of->spec.role == PARAMETER)
-            TRY(declare(self, d0n_tensor_key(held->of->names[0], kept),
-                        (entry){.of = held->of, .source = kept->values, .offset = held->offset},
-                        D0_F32, held->of->spec.shape));
+    for (int64_t i = 0; i < self->contents->tensor_count; i++) {
+        const listed_tensor *listed = &self->contents->tensors[i];
+        if (listed->of->spec.role == PARAMETER)
+            TRY(declare(self, d0n_tensor_key(listed, 0, kept),
+                        (entry){.tensor = i, .moment = which}, D0_F32, listed->of->spec.shape));
     }
     return D0_OK;
 }
 
 static d0_status declare_all(saving *self)
 {
-    for (int i = 0; i < self->model->tensor_count; i++)
-        TRY(declare_tensor(self, &self->model->tensors[i]));
-    for (int i = 0; self->optimizer && i < self->optimizer->moment_count; i++)
-        TRY(declare_moment(self, &self->optimizer->moments[i]));
-    const unsigned parts = d0n_record_parts(self->optimizer, self->dataset);
+    moment moments[MOST_MOMENTS];
+    const int moment_count = d0n_listed_moments(moments, self->contents);
+    for (int64_t i = 0; i < self->contents->tensor_count; i++)
+        TRY(declare_tensor(self, i));
+    for (int i = 0; i < moment_count; i++)
+        TRY(declare_moment(self, i, &moments[i]));
+    const unsigned parts = d0n_record_parts(self->contents);
     for (const record_field *field = d0n_record_fields; field->key; field++)
         if (field->part & parts)
             TRY(declare(self, strdup(field->key),
@@ -152,29 +135,22 @@ static d0_status put(entry *self, const void *values)
     return D0_OK;
 }
 
-static d0_status put_floats(entry *self, float *ours, float *theirs)
+static d0_status put_tensor(const saving *self, entry *next, const tensor *of, void *values)
 {
-    const int64_t elements = self->of->elements;
-    TRY(d0_array_read_rows(self->source, self->offset, elements, ours,
-                           (size_t)elements * sizeof *ours));
-    d0n_to_pytorch(theirs, ours, self->of);
-    TRY(d0n_check_finite(theirs, elements, self->key));
-    return put(self, theirs);
+    TRY(self->source.fetch(self->source.context, next->tensor, next->moment, values));
+    if (of->spec.role != COUNTER)
+        TRY(d0n_check_finite(values, of->elements, next->key));
+    return put(next, values);
 }
 
-static d0_status put_entry(entry *self)
+static d0_status put_entry(const saving *self, entry *next)
 {
-    if (!self->of)
-        return put(self, self->number);
-    if (self->of->spec.role == COUNTER) {
-        int64_t count = 0;
-        TRY(d0_array_read(self->source, &count, sizeof count));
-        return put(self, &count);
-    }
-    float *both = calloc((size_t)self->of->elements, 2 * sizeof *both);
-    const d0_status status =
-        both ? put_floats(self, both, both + self->of->elements) : FAIL_HOST_MEMORY();
-    free(both);
+    if (next->number)
+        return put(next, next->number);
+    const tensor *of = self->contents->tensors[next->tensor].of;
+    void *values = malloc(tensor_bytes(of));
+    const d0_status status = values ? put_tensor(self, next, of, values) : FAIL_HOST_MEMORY();
+    free(values);
     return status;
 }
 
@@ -183,22 +159,18 @@ static d0_status save(saving *self, const char *path)
     d0_save_options options = D0_INIT(d0_save_options);
     options.format = D0_FORMAT_SAFETENSORS;
     options.sync = true;
-    TRY(d0n_check_optimizer_of(self->model, self->optimizer));
-    TRY(d0n_model_check(self->model));
-    TRY(take_record(self));
+    TRY(complete_record(&self->record, self->contents));
     TRY(d0_writer_open(&self->writer, path, &options));
     TRY(declare_all(self));
     for (size_t i = 0; i < self->count; i++)
-        TRY(put_entry(&self->entries[i]));
+        TRY(put_entry(self, &self->entries[i]));
     return d0_writer_commit(&self->writer);
 }
 
-d0_status d0_checkpoint_save(const char *path, d0_model *model, d0_optimizer *optimizer,
-                             const d0_dataset *dataset)
+d0_status d0n_checkpoint_write(const char *path, const checkpoint_contents *contents,
+                               run_record record, tensor_source source)
 {
-    REQUIRE(path);
-    REQUIRE(model);
-    saving self = {.model = model, .optimizer = optimizer, .dataset = dataset};
+    saving self = {.contents = contents, .source = source, .record = record};
     const d0_status status = save(&self, path);
     for (size_t i = 0; i < self.count; i++) {
         free(self.entries[i].key);
@@ -206,5 +178,5 @@ d0_status d0_checkpoint_save(const char *path, d0_model *model, d0_optimizer *op
     }
     free(self.entries);
     d0_writer_discard(&self.writer);
-    return status ? d0n_checkpoint_error(status, "save", path) : D0_OK;
+    return status;
 }

@@ -3,6 +3,7 @@ libdim0_nn_la_SOURCES += \
 	lib/nn/checkpoint_format.c \
 	lib/nn/checkpoint_format.h \
 	lib/nn/checkpoint_load.c \
+	lib/nn/checkpoint_model.c \
 	lib/nn/checkpoint_reader.c \
 	lib/nn/checkpoint_reader.h \
 	lib/nn/checkpoint_save.c \

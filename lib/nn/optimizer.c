@@ -161,23 +161,24 @@ d0_status d0_optimizer_steps(int64_t *steps, d0_optimizer *optimizer)
 
 /* ---- Creating and freeing ---- */
 
-static d0_status add_moment(d0_optimizer *self, const char *name, bool is_square)
+int d0n_name_moments(moment *moments, const d0_optimizer_options *settings)
 {
-    moment *added = &self->moments[self->moment_count++];
-    *added = (moment){.name = name, .is_square = is_square};
-    return d0_array_create(&added->values, self->model->runtime, D0_F32,
-                           d0_array_shape(self->model->parameters), D0_SHARED);
+    if (settings->method != D0_SGD) {
+        moments[0] = (moment){.name = "exp_avg"};
+        moments[1] = (moment){.name = "exp_avg_sq", .is_square = true};
+        return 2;
+    }
+    moments[0] = (moment){.name = "momentum_buffer"};
+    return settings->momentum != 0;
 }
 
 static d0_status make_state(d0_optimizer *self)
 {
     d0_runtime *runtime = self->model->runtime;
-    if (self->settings.method != D0_SGD) {
-        TRY(add_moment(self, "exp_avg", false));
-        TRY(add_moment(self, "exp_avg_sq", true));
-    } else if (self->settings.momentum != 0) {
-        TRY(add_moment(self, "momentum_buffer", false));
-    }
+    self->moment_count = d0n_name_moments(self->moments, &self->settings);
+    for (int i = 0; i < self->moment_count; i++)
+        TRY(d0_array_create(&self->moments[i].values, runtime, D0_F32,
+                            d0_array_shape(self->model->parameters), D0_SHARED));
     TRY(d0_array_create(&self->steps, runtime, D0_I64, D0_SCALAR, D0_SHARED));
     TRY(d0_array_create(&self->correction, runtime, D0_F32, D0_SCALAR, D0_SHARED));
     TRY(d0_array_create(&self->root_correction, runtime, D0_F32, D0_SCALAR, D0_SHARED));

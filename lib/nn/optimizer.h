@@ -30,6 +30,9 @@ struct d0_optimizer {
 /* NULL for a number that is no method. */
 const char *d0n_method_name(int64_t method);
 
+/* Names the moments that these settings need, without values, and returns their number. */
+int d0n_name_moments(moment *moments, const d0_optimizer_options *settings);
+
 /* Whether a rate, a decay or the like is at least 0, and finite in float32. */
 bool d0n_is_usable_setting(double value);
 

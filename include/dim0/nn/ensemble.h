@@ -91,10 +91,13 @@ D0_API d0_status d0_ensemble_describe(d0_submodel_info *info, d0_ensemble *ensem
 /* ---- Checkpoints, as in checkpoint.h. A sub-model's tensors stand under its name and a dot, as in
  * a ModuleList or ModuleDict, and the shared ones under their own. ---- */
 
+/* With the optimiser, so that training goes on as if it had not stopped, but without the data. */
 D0_API d0_status d0_ensemble_save(const char *path, d0_ensemble *ensemble);
-
-/* Restores the optimiser too, if the file has one. */
 D0_API d0_status d0_ensemble_load(const char *path, d0_ensemble *ensemble);
+
+/* The tensors alone: a PyTorch state_dict, or that part of a checkpoint. */
+D0_API d0_status d0_ensemble_save_weights(const char *path, d0_ensemble *ensemble);
+D0_API d0_status d0_ensemble_load_weights(const char *path, d0_ensemble *ensemble);
 
 #ifdef __cplusplus
 }
