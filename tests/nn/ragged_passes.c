@@ -1,9 +1,7 @@
 /* Passes over ragged batches, through the layers that know nothing of items. */
 #include "nets.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { ITEMS = 5, ENTRIES = 10, PIXELS = 2 * 3 * 3, FEATURES = 4 };
 static const int64_t LENGTHS[ITEMS] = {3, 0, 1, 6, 0};

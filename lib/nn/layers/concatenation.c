@@ -161,5 +161,10 @@ d0_status d0_nn_concatenate(d0_node **y, d0_node *const *parts, size_t count, in
     }
     int64_t elements = 0;
     TRY(d0n_count_elements(&elements, joined_shape(parts, count, axis), CONCATENATION.name));
-    return add_tree(y, parts, count, axis, order);
+    d0_graph *graph = parts[0]->graph;
+    const int nodes = d0n_node_count(graph);
+    const d0_status status = add_tree(y, parts, count, axis, order);
+    if (status != D0_OK)
+        d0n_graph_cut_back(graph, nodes, d0n_tensor_count(graph));
+    return status;
 }

@@ -1,4 +1,5 @@
 #include "../ledger.h"
+#include "indices.h"
 
 extern const char d0n_cl_nn_cross_entropy[], d0n_cl_nn_cross_entropy_back[];
 
@@ -26,7 +27,7 @@ static void describe_label(const d0_node *node, int64_t row, const char *value)
     d0_error_set(D0_ERR_VALUE,
                  "%s %" PRId64
                  " of the batch has the label %s in '%s', but the classes are 0 to %" PRId64,
-                 node->lengths ? "entry" : "row", row, value, node->inputs[1]->name,
+                 node->lengths ? "item" : "row", row, value, node->inputs[1]->name,
                  node->inputs[0]->elements - 1);
 }
 
@@ -35,6 +36,26 @@ const layer_kind d0n_cross_entropy = {.name = "cross-entropy",
                                       .forward = cross_entropy_forward,
                                       .backward = cross_entropy_backward,
                                       .describe_fault = describe_label};
+
+/* Entries have no part in the accuracy, which is a mean over the batch's rows. */
+static d0_status entry_cross_entropy_forward(const layer_run *run)
+{
+    d0_array *labels = NULL;
+    TRY(d0n_take_indices(&labels, run, 1, run->node->inputs[0]->elements - 1));
+    return d0n_launch(
+        run->model, D0_TEAM_ROW,
+        "const float top = d0_max(j, d0_size(x), x[j]);\n"
+        "const float total = d0_sum(j, d0_size(x), exp(x[j] - top));\n"
+        "d0_once { y[0] = labels[0] < 0 ? NAN : log(total) - (x[labels[0]] - top); }",
+        NULL,
+        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("labels", labels), d0_out("y", run->output)));
+}
+
+static const layer_kind ENTRY_CROSS_ENTROPY = {.name = "cross-entropy",
+                                               .keeps_inputs = true,
+                                               .forward = entry_cross_entropy_forward,
+                                               .backward = cross_entropy_backward,
+                                               .describe_fault = describe_label};
 
 static d0_status add_loss(d0_node **loss, const layer_kind *kind, d0_node *x, d0_node *wanted)
 {
@@ -54,7 +75,8 @@ d0_status d0_nn_cross_entropy(d0_node **loss, d0_node *logits, d0_node *labels)
     if (labels->elements != 1)
         return FAIL(D0_ERR_SHAPE, "cross-entropy takes one label a row, but '%s' has the shape %s",
                     labels->name, d0a_shape_text(labels->shape).chars);
-    return add_loss(loss, &d0n_cross_entropy, logits, labels);
+    return add_loss(loss, logits->lengths ? &ENTRY_CROSS_ENTROPY : &d0n_cross_entropy, logits,
+                    labels);
 }
 
 static d0_status mse_forward(const layer_run *run)

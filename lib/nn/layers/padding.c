@@ -63,14 +63,8 @@ static d0_status pad_mask_forward(const layer_run *run)
 static const layer_kind PAD_MASK = {
     .name = "pad", .works_on_items = true, .has_no_gradient = true, .forward = pad_mask_forward};
 
-d0_status d0_nn_pad(d0_node **padded, d0_node **mask, d0_node *x, int64_t width)
+static d0_status add_pad(d0_node **padded, d0_node **mask, d0_node *x, int64_t width)
 {
-    REQUIRE(padded);
-    TRY(d0n_check_input(x, PAD.name, -1));
-    TRY(check_width(width, PAD.name));
-    if (!x->lengths)
-        return FAIL(D0_ERR_SHAPE, "pad takes a ragged node, but '%s' has the shape %s", x->name,
-                    d0a_shape_text(x->shape).chars);
     d0_node *values = NULL, *lengths = (d0_node *)x->lengths;
     TRY(d0n_add_layer(&values, &(layer_spec){.kind = &PAD,
                                              .inputs = &x,
@@ -83,6 +77,21 @@ d0_status d0_nn_pad(d0_node **padded, d0_node **mask, d0_node *x, int64_t width)
                                               .shape = D0_SHAPE(width)}));
     *padded = values;
     return D0_OK;
+}
+
+d0_status d0_nn_pad(d0_node **padded, d0_node **mask, d0_node *x, int64_t width)
+{
+    REQUIRE(padded);
+    TRY(d0n_check_input(x, PAD.name, -1));
+    TRY(check_width(width, PAD.name));
+    if (!x->lengths)
+        return FAIL(D0_ERR_SHAPE, "pad takes a ragged node, but '%s' has the shape %s", x->name,
+                    d0a_shape_text(x->shape).chars);
+    const int nodes = d0n_node_count(x->graph);
+    const d0_status status = add_pad(padded, mask, x, width);
+    if (status != D0_OK)
+        d0n_graph_cut_back(x->graph, nodes, d0n_tensor_count(x->graph));
+    return status;
 }
 
 /* ---- Masks from lengths ---- */
