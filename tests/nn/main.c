@@ -11,6 +11,8 @@ int main(void)
     add_layer_tests(suite);
     add_own_loss_tests(suite);
     add_image_tests(suite);
+    add_attention_tests(suite);
+    add_last_axis_tests(suite);
     add_optimizer_tests(suite);
     add_dataset_tests(suite);
     add_checkpoint_tests(suite);

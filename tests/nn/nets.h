@@ -55,6 +55,8 @@ void add_ragged_pass_tests(Suite *suite);
 void add_layer_tests(Suite *suite);
 void add_own_loss_tests(Suite *suite);
 void add_image_tests(Suite *suite);
+void add_attention_tests(Suite *suite);
+void add_last_axis_tests(Suite *suite);
 void add_optimizer_tests(Suite *suite);
 void add_dataset_tests(Suite *suite);
 void add_checkpoint_tests(Suite *suite);

@@ -104,13 +104,57 @@ static d0_status mse_backward(const layer_run *run)
 static const layer_kind MSE = {
     .name = "MSE", .keeps_inputs = true, .forward = mse_forward, .backward = mse_backward};
 
+/* A loss that compares element with element. */
+static d0_status add_comparison(d0_node **loss, const layer_kind *kind, d0_node *x, d0_node *target)
+{
+    TRY(d0n_check_input(x, kind->name, -1));
+    TRY(d0n_check_input(target, kind->name, -1));
+    if (!d0a_shapes_equal(x->shape, target->shape) && (x->elements > 1 || target->elements > 1))
+        return FAIL(D0_ERR_SHAPE, "%s: '%s' gives the shape %s, but the target '%s' has %s",
+                    kind->name, x->name, d0a_shape_text(x->shape).chars, target->name,
+                    d0a_shape_text(target->shape).chars);
+    return add_loss(loss, kind, x, target);
+}
+
 d0_status d0_nn_mse(d0_node **loss, d0_node *x, d0_node *target)
 {
-    TRY(d0n_check_input(x, MSE.name, -1));
-    TRY(d0n_check_input(target, MSE.name, -1));
-    if (!d0a_shapes_equal(x->shape, target->shape) && (x->elements > 1 || target->elements > 1))
-        return FAIL(D0_ERR_SHAPE, "MSE: '%s' gives the shape %s, but the target '%s' has %s",
-                    x->name, d0a_shape_text(x->shape).chars, target->name,
-                    d0a_shape_text(target->shape).chars);
-    return add_loss(loss, &MSE, x, target);
+    return add_comparison(loss, &MSE, x, target);
+}
+
+static d0_status bce_forward(const layer_run *run)
+{
+    return d0n_launch(
+        run->model, D0_TEAM_ROW,
+        "const float total =\n"
+        "    d0_sum(j, d0_size(x), ((x[j] > 0) - t[j]) * x[j] + log1p(exp(-fabs(x[j]))));\n"
+        "d0_once { y[0] = total / d0_size(x); }",
+        NULL,
+        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]), d0_out("y", run->output)));
+}
+
+/* The sigmoid is taken by its distance from 0 or 1, which keeps its digits. */
+static d0_status bce_backward(const layer_run *run)
+{
+    static const char *const CODE[] = {
+        "const float odds = exp(-fabs(x)), doubt = odds / (1 + odds);\n"
+        "gradient = factor * (x > 0 ? 1 - t - doubt : doubt - t) * d_y;",
+        "gradient = factor * -x * d_y;"};
+    const float factor = (float)(1 / (double)run->node->inputs[0]->elements);
+    for (int own = 0; own < 2; own++)
+        if (run->input_gradients[own])
+            TRY(d0n_launch(run->model, D0_ELEMENT, CODE[own], NULL,
+                           D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]),
+                                   d0_in("d_y", run->output_gradient), d0_f32("factor", factor),
+                                   d0_out("gradient", run->input_gradients[own]))));
+    return D0_OK;
+}
+
+static const layer_kind BCE = {.name = "binary cross-entropy",
+                               .keeps_inputs = true,
+                               .forward = bce_forward,
+                               .backward = bce_backward};
+
+d0_status d0_nn_bce_with_logits(d0_node **loss, d0_node *logits, d0_node *target)
+{
+    return add_comparison(loss, &BCE, logits, target);
 }

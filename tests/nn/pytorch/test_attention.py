@@ -1,0 +1,1 @@
+"""Attention, layer norm, softmax and binary cross-entropy."""
