@@ -46,6 +46,11 @@ typedef struct d0_piece {
 D0_API d0_status d0_piece_buffer(cl_mem *buffer, size_t *offset, const d0_piece *piece,
                                  const char *name);
 
+/* Where the rows of a ragged argument lie: two int64 for each of the piece's rows, its start and
+ * its length in entries. The first row's start is that of the entry which d0_piece_buffer gives. */
+D0_API d0_status d0_piece_bounds(cl_mem *buffer, size_t *offset, const d0_piece *piece,
+                                 const char *name);
+
 /* Copies out a scalar argument; `bytes` must be its size. */
 D0_API d0_status d0_piece_scalar(void *value, size_t bytes, const d0_piece *piece,
                                  const char *name);

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef enum shown_as { BUFFER, SCALAR, BOUNDS } shown_as;
+
 typedef struct piece_argument {
     char name[LONGEST_NAME + 1];
-    bool is_scalar;
+    shown_as kind;
     size_t bytes; /* of an element */
     uint64_t bits;
     cl_mem buffer;
@@ -64,16 +66,19 @@ static step *duplicate_function(const step *action)
     return &twin->step;
 }
 
-static piece_argument show_argument(const bound *arg, location at, int64_t skipped_rows)
+static piece_argument show_argument(const bound *arg, location at, range skipped)
 {
-    piece_argument shown = {.is_scalar = arg->role == ROLE_SCALAR,
+    piece_argument shown = {.kind = arg->is_bounds             ? BOUNDS
+                                    : arg->role == ROLE_SCALAR ? SCALAR
+                                                               : BUFFER,
                             .bytes = d0_type_size(arg->type),
                             .bits = arg->bits,
                             .buffer = at.block ? at.block->buffer : NULL};
     memcpy(shown.name, arg->name, strlen(arg->name) + 1);
     shown.offset = at.offset / shown.bytes;
     if (arg->by_row)
-        shown.offset += (size_t)(skipped_rows * d0i_shape_row_length(arg->view.shape));
+        shown.offset += (size_t)(range_length(stored_rows(&arg->view, skipped)) *
+                                 d0i_shape_row_length(arg->view.shape));
     return shown;
 }
 
@@ -96,7 +101,7 @@ static void add_call(const launch *self, const piece *part, range rows)
                             bound_to->args.count};
         for (size_t i = 0; i < action->count; i++)
             action->args[i] = show_argument(&bound_to->args.items[i], part->places[i],
-                                            rows.first - part->rows.first);
+                                            (range){part->rows.first, rows.first});
     }
     d0i_task_step(part->work, (step *)action);
 }
@@ -203,17 +208,17 @@ d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function, d0_relea
 }
 
 static d0_status find_argument(const piece_argument **found, const d0_piece *shown,
-                               const char *name, bool is_scalar)
+                               const char *name, shown_as kind)
 {
+    static const char *const NOUNS[] = {"buffer", "scalar", "ragged array"};
     const function_step *self =
         (const function_step *)((const char *)shown - offsetof(function_step, shown));
     for (size_t i = 0; i < self->count; i++) {
         *found = &self->args[i];
-        if ((*found)->is_scalar == is_scalar && strcmp((*found)->name, name) == 0)
+        if ((*found)->kind == kind && strcmp((*found)->name, name) == 0)
             return D0_OK;
     }
-    return FAIL(D0_ERR_ARGUMENT, "the launch has no %s named '%s'", is_scalar ? "scalar" : "buffer",
-                name);
+    return FAIL(D0_ERR_ARGUMENT, "the launch has no %s named '%s'", NOUNS[kind], name);
 }
 
 d0_status d0_piece_buffer(cl_mem *buffer, size_t *offset, const d0_piece *shown, const char *name)
@@ -223,7 +228,20 @@ d0_status d0_piece_buffer(cl_mem *buffer, size_t *offset, const d0_piece *shown,
     REQUIRE(shown);
     REQUIRE(name);
     const piece_argument *found = NULL;
-    TRY(find_argument(&found, shown, name, false));
+    TRY(find_argument(&found, shown, name, BUFFER));
+    *buffer = found->buffer;
+    *offset = found->offset;
+    return D0_OK;
+}
+
+d0_status d0_piece_bounds(cl_mem *buffer, size_t *offset, const d0_piece *shown, const char *name)
+{
+    REQUIRE_AND_CLEAR(buffer);
+    REQUIRE(offset);
+    REQUIRE(shown);
+    REQUIRE(name);
+    const piece_argument *found = NULL;
+    TRY(find_argument(&found, shown, name, BOUNDS));
     *buffer = found->buffer;
     *offset = found->offset;
     return D0_OK;
@@ -235,7 +253,7 @@ d0_status d0_piece_scalar(void *value, size_t bytes, const d0_piece *shown, cons
     REQUIRE(shown);
     REQUIRE(name);
     const piece_argument *found = NULL;
-    TRY(find_argument(&found, shown, name, true));
+    TRY(find_argument(&found, shown, name, SCALAR));
     if (bytes != found->bytes)
         return FAIL(D0_ERR_ARGUMENT, "the scalar '%s' has %zu bytes, not %zu", name, found->bytes,
                     bytes);

@@ -142,9 +142,9 @@ static d0_status check_ragged_role(const binding *self, const bound *arg)
                     "'%s' is ragged, so it is passed with d0_in, d0_out or d0_inout; "
                     "d0_ragged_values gives its entries as a dense array",
                     arg->name);
-    if (!is_rowwise(self))
+    if (self->kernel && !is_rowwise(self))
         return FAIL(D0_ERR_ARGUMENT,
-                    "'%s' is ragged, which only the serial and team row forms take; "
+                    "'%s' is ragged, which only the row forms and host functions take; "
                     "d0_ragged_values gives its entries as a dense array, and d0_ragged_view_like "
                     "makes a result ragged again",
                     arg->name);

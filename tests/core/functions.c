@@ -1,6 +1,7 @@
 /* Host functions: the caller's own OpenCL work on each piece, and the partials that it makes. */
 #include "core.h"
 
+#include <dim0/ragged.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -283,6 +284,42 @@ START_TEST(a_refused_function_is_neither_called_nor_released)
 }
 END_TEST
 
+/* Copies each row's last entry, by the bounds as the device has them. */
+static d0_status take_last_entries(void *context, const d0_piece *piece)
+{
+    (void)context;
+    int64_t bounds[MAX_ROWS][2];
+    cl_mem buffer;
+    size_t offset;
+    ASSERT_FAILS(d0_piece_bounds(&buffer, &offset, piece, "last"), D0_ERR_ARGUMENT,
+                 "no ragged array named 'last'");
+    ASSERT_OK(d0_piece_bounds(&buffer, &offset, piece, "x"));
+    ck_assert_int_eq(clEnqueueReadBuffer(piece->queue, buffer, CL_TRUE, offset * sizeof(int64_t),
+                                         (size_t)piece->rows * sizeof *bounds, bounds, 0, NULL,
+                                         NULL),
+                     CL_SUCCESS);
+    for (int64_t row = 0; row < piece->rows; row++)
+        enqueue_copy(piece, row_of(find(piece, "last"), row),
+                     row_of(find(piece, "x"), bounds[row][0] - bounds[0][0] + bounds[row][1] - 1),
+                     ROW_BYTES);
+    return D0_OK;
+}
+
+START_TEST(a_function_gets_whole_ragged_rows_and_their_bounds)
+{
+    d0_runtime *runtime = open_repeated(_i);
+    d0_array *whole, *x;
+    ASSERT_OK(d0_ragged_view(&whole, counting_array(runtime, D0_SHAPE(14, WIDTH), 0), 5,
+                             (int64_t[]){0, 2, 3, 9, 11, 14}));
+    ASSERT_OK(d0_array_view_rows(&x, whole, 1, 4));
+    d0_array *last = split_array(runtime, D0_I32, D0_SHAPE(4, WIDTH), NULL);
+    ASSERT_OK(d0_launch_function(runtime, take_last_entries, NULL, NULL,
+                                 D0_ARGS(d0_in("x", x), d0_out("last", last))));
+    ASSERT_VALUES(last, int32_t, 6, 7, 8, 24, 25, 26, 30, 31, 32, 39, 40, 41);
+    close_runtime(runtime);
+}
+END_TEST
+
 void add_functions_tests(Suite *suite)
 {
     tcase_add_loop_test(add_core_case(suite, "grains", SMALL_IN_PARTS),
@@ -290,6 +327,7 @@ void add_functions_tests(Suite *suite)
 
     TCase *others = add_core_case(suite, "functions", NULL);
     tcase_add_loop_test(others, a_function_gets_each_row_once_with_its_buffers, 1, 4);
+    tcase_add_loop_test(others, a_function_gets_whole_ragged_rows_and_their_bounds, 1, 4);
     tcase_add_test(others, devices_call_a_function_at_the_same_time);
     tcase_add_loop_test(others, without_grains_each_piece_gives_one_partial, 1, MAX_DEVICES + 1);
     tcase_add_test(others, a_functions_failure_reaches_its_dependants);

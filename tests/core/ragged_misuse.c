@@ -159,9 +159,9 @@ START_TEST(only_row_kernels_take_them_and_only_by_rows)
     for (int i = 0; i < COUNT_OF(forms); i++)
         ASSERT_FAILS(d0_launch(make_kernel(runtime, forms[i], "x"), D0_ARGS(d0_inout("x", x))),
                      D0_ERR_ARGUMENT, "'x' is ragged", "row forms", "d0_ragged_values");
-    ASSERT_FAILS(
-        d0_launch_function(runtime, first_row_of_each_grain, NULL, &grain, D0_ARGS(d0_in("x", x))),
-        D0_ERR_ARGUMENT, "'x' is ragged", "d0_ragged_values");
+    ASSERT_FAILS(d0_launch_function(runtime, first_row_of_each_grain, NULL, &grain,
+                                    D0_ARGS(d0_table("x", x))),
+                 D0_ERR_ARGUMENT, "'x' is ragged", "d0_ragged_values");
     d0_kernel *rows = make_kernel(runtime, D0_SERIAL_ROW, "");
     const d0_arg whole[] = {d0_shared("x", x), d0_table("x", x),
                             d0_reduced("x", D0_I32, D0_MAX, D0_AXIS_ALL, x)};
