@@ -58,7 +58,7 @@ d0_status d0n_check_rows_of(const d0_array *array, const d0_model *model, const 
     return D0_OK;
 }
 
-static d0_status check_feeds(d0_batch batch)
+d0_status d0n_check_feeds(d0_batch batch)
 {
     if (batch.count > 0 && !batch.feeds)
         return FAIL(D0_ERR_ARGUMENT, "the batch's feeds are NULL");
@@ -99,7 +99,7 @@ static d0_status check_lengths(const d0_node *node, d0_batch batch)
 d0_status d0n_check_batch(int64_t *rows, const d0_model *model, d0_batch batch, bool needs_loss)
 {
     const d0_node *first = NULL;
-    TRY(check_feeds(batch));
+    TRY(d0n_check_feeds(batch));
     if (needs_loss && !model->loss)
         return FAIL(D0_ERR_ARGUMENT, "the model has no loss");
     FOR_NODES (state, model->pass) {

@@ -68,7 +68,7 @@ static d0_status run_node(d0_model *model, node_state *state, const request *ask
 }
 
 /* Statistics change only once the loss has shown the batch to be sound. */
-static d0_status settle(d0_model *model)
+d0_status d0n_settle(d0_model *model)
 {
     FOR_NODES (state, model->pass) {
         const layer_kind *kind = state->node->kind;
@@ -108,10 +108,10 @@ static d0_status go_forward(d0_model *model, const request *asked)
         if (status != D0_OK)
             return d0n_layer_failed(model, state->node, status);
     }
-    if (pass->has_loss)
+    if (pass->has_loss && !model->slots)
         TRY(d0n_ledger_note_loss(&pass->common, state_of(pass, model->loss)->value->array,
                                  !asked->is_trial));
-    return pass->common.is_training && !asked->is_trial ? settle(model) : D0_OK;
+    return pass->common.is_training && !asked->is_trial ? d0n_settle(model) : D0_OK;
 }
 
 static d0_status check_and_go_forward(d0_model *model, request asked)
@@ -132,6 +132,15 @@ d0_status d0_model_forward(d0_model *model, d0_batch batch, d0_mode mode)
 d0_status d0n_trial_pass(d0_model *model, d0_batch batch, d0_mode mode)
 {
     return check_and_go_forward(model, (request){.batch = batch, .mode = mode, .is_trial = true});
+}
+
+d0_status d0n_stacked_pass(d0_model *model, d0_batch batch, d0_mode mode)
+{
+    return go_forward(model, &(request){.batch = batch,
+                                        .mode = mode,
+                                        .rows = model->pass->pool.rows,
+                                        .with_loss = true,
+                                        .is_trial = true});
 }
 
 d0_status d0_model_output(d0_array **output, d0_model *model)

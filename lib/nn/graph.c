@@ -217,6 +217,7 @@ static d0_status fill_node(d0_node *self, const layer_spec *spec, d0_node *const
         if (!self->settings)
             return FAIL_HOST_MEMORY();
         memcpy(self->settings, spec->settings, spec->settings_bytes);
+        self->settings_bytes = spec->settings_bytes;
     }
     const d0_status status = d0n_tensors_assign(self, &self->graph->tensors, spec);
     return status == D0_OK ? D0_OK : d0a_error_prefix(status, self->name);

@@ -53,6 +53,7 @@ struct d0_node {
     const tensor *tensors[MOST_TENSORS];
     int tensor_count;
     void *settings; /* the kind's own */
+    size_t settings_bytes;
 };
 
 static inline d0_shape with_first_axis(int64_t extent, d0_shape rest)

@@ -42,6 +42,7 @@ typedef struct layer_kind {
     bool works_in_place;
     bool passes_gradient; /* each input's gradient is the output's, so it has no `backward` */
     bool works_on_items;
+    bool can_stack;       /* it takes tensors that are stacked, and so NULL in its run */
     bool has_no_gradient; /* its output is constant, as a mask is */
     bool mixes_rows_in_training;
     bool draws_in_training; /* random numbers, so its rows must have their numbers in the batch */

@@ -8,13 +8,6 @@
 extern const char d0n_cl_nn_ledger[];
 
 enum { TRAINING, OTHER_MODES, ACCOUNTS };
-enum { LOSS_FAULT = -1 };
-
-typedef struct fault {
-    int64_t node; /* or LOSS_FAULT */
-    int64_t pass; /* of training, from 1; 0 in the other modes */
-    int64_t row, value;
-} fault;
 
 /* The arrays `sums` and `counts`. */
 typedef float ledger_sums[ACCOUNTS][2];
@@ -99,7 +92,7 @@ d0_status d0n_ledger_note_loss(const layer_run *run, d0_array *losses, bool coun
 
 /* ---- Reading ---- */
 
-static d0_status describe(const d0_model *model, const fault *found)
+d0_status d0n_describe_fault(const d0_model *model, const fault *found)
 {
     char *when = found->pass > 0 ? d0a_format("in training pass %" PRId64 ", ", found->pass) : NULL;
     const char *since = when ? "; no step from there on has changed the model" : "";
@@ -145,8 +138,9 @@ static d0_status start_afresh(d0_model *model, d0_status failure)
     return failure;
 }
 
-d0_status d0n_model_check(d0_model *model)
+d0_status d0n_take_fault(bool *is_found, fault *found, d0_model *model)
 {
+    *is_found = false;
     int32_t is_sound = 0;
     ledger_counts counts;
     d0_status status = d0_array_read(model->book.is_sound, &is_sound, sizeof is_sound);
@@ -156,8 +150,17 @@ d0_status d0n_model_check(d0_model *model)
         status = d0_array_read(model->book.counts, &counts, sizeof counts);
     if (status != D0_OK)
         return start_afresh(model, status);
-    TRY(go_on(model));
-    return describe(model, &counts.first_fault);
+    *is_found = true;
+    *found = counts.first_fault;
+    return go_on(model);
+}
+
+d0_status d0n_model_check(d0_model *model)
+{
+    fault found;
+    bool is_found = false;
+    TRY(d0n_take_fault(&is_found, &found, model));
+    return is_found ? d0n_describe_fault(model, &found) : D0_OK;
 }
 
 static d0_status read_account(tally *read, d0_model *model, int account)

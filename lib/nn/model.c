@@ -16,6 +16,8 @@ void d0n_model_release(d0_model *model)
     d0n_kernels_destroy(model->kernels);
     d0n_ledger_close(&model->book);
     d0n_model_free_tensors(model);
+    d0_array_free(&model->slots);
+    d0_array_free(&model->one);
     d0n_graph_release(model->graph);
     free(model);
 }
@@ -50,12 +52,41 @@ static d0_status take_graph(d0_model *self, d0_node *output)
     return d0n_pass_create(self);
 }
 
-static d0_status build(d0_model *self, d0_node *output)
+d0_model *d0n_model_shell(d0_runtime *runtime)
 {
+    d0_model *self = calloc(1, sizeof *self);
+    if (self) {
+        atomic_init(&self->references, 1);
+        self->runtime = runtime;
+    }
+    return self;
+}
+
+d0_status d0n_model_outline(d0_model **model, d0_runtime *runtime, d0_node *output, d0_node *loss)
+{
+    TRY(check_ends(output, loss));
+    d0_model *self = d0n_model_shell(runtime);
+    if (!self)
+        return FAIL_HOST_MEMORY();
+    self->graph = output->graph;
+    self->loss = loss;
+    d0n_graph_retain(self->graph);
     d0n_graph_lock(self->graph);
-    const d0_status status = take_graph(self, output);
+    d0_status status = take_graph(self, output);
     d0n_graph_unlock(self->graph);
-    TRY(status);
+    if (status == D0_OK)
+        status = d0n_model_list_tensors(self);
+    if (status == D0_OK)
+        *model = self;
+    else
+        d0n_model_release(self);
+    return status;
+}
+
+static d0_status build(d0_model *self, const d0_model_options *settings)
+{
+    self->seed = settings->seed;
+    self->grain = self->pass->pool.grain = settings->grain;
     TRY(d0n_model_make_tensors(self));
     return d0n_ledger_open(&self->book, self->runtime);
 }
@@ -72,18 +103,9 @@ d0_status d0_model_create(d0_model **model, d0_runtime *runtime, d0_node *output
     if (settings.grain < 0 || settings.grain > INT32_MAX)
         return FAIL(D0_ERR_ARGUMENT, "a model's grain is from 0 to %d rows, not %" PRId64,
                     INT32_MAX, settings.grain);
-    TRY(check_ends(output, loss));
-    d0_model *self = calloc(1, sizeof *self);
-    if (!self)
-        return FAIL_HOST_MEMORY();
-    atomic_init(&self->references, 1);
-    self->runtime = runtime;
-    self->graph = output->graph;
-    self->loss = loss;
-    self->seed = settings.seed;
-    self->grain = settings.grain;
-    d0n_graph_retain(self->graph);
-    const d0_status status = build(self, output);
+    d0_model *self = NULL;
+    TRY(d0n_model_outline(&self, runtime, output, loss));
+    const d0_status status = build(self, &settings);
     if (status == D0_OK)
         *model = self;
     else

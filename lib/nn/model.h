@@ -15,6 +15,7 @@ typedef struct model_tensor {
     d0_array *gradient;
     d0_array *addend;  /* for a further share of the gradient; made when there is one */
     bool has_gradient; /* from this backward pass */
+    bool is_stacked;   /* it has no arrays of its own, and `offset` is its column in a stack's */
 } model_tensor;
 
 /* What the passes have found. It lies on the devices, so that no step waits for the host. */
@@ -36,14 +37,25 @@ struct d0_model {
     model_tensor *tensors;
     int tensor_count;
     int *tensor_numbers; /* by index in the graph; -1 for those that the model lacks */
-    int64_t parameter_count;
+    int64_t parameter_count, flat_elements;
     /* Flat shared arrays of all parameters, with zeros between them. Without any, one element. */
     d0_array *parameters, *gradients;
+
+    /* In the model of a stack of sub-models, those two are split, with a row for each sub-model.
+     * `slots` is then ragged, with one entry for each, on its device. */
+    d0_array *slots;
+    d0_array *one; /* likewise: a shared 1, by which products add up lines */
 
     ledger book;
     struct kernel_shelf *kernels;
     struct pass_state *pass;
 };
+
+/* A model without nodes or tensors; NULL if the host is out of memory. */
+d0_model *d0n_model_shell(d0_runtime *runtime);
+
+/* A model that knows its nodes and tensors, but has no arrays yet. */
+d0_status d0n_model_outline(d0_model **model, d0_runtime *runtime, d0_node *output, d0_node *loss);
 
 d0_model *d0n_model_retain(d0_model *model);
 void d0n_model_release(d0_model *model);
@@ -53,9 +65,40 @@ static inline model_tensor *tensor_in(const d0_model *model, const tensor *of)
     return &model->tensors[model->tensor_numbers[of->index]];
 }
 
-/* Finds the tensors of the model's nodes, and gives them their first values. */
+static inline d0_type type_of(const tensor *self)
+{
+    return self->spec.role == COUNTER ? D0_I64 : D0_F32;
+}
+
+static inline size_t bytes_of(const tensor *self)
+{
+    return (size_t)self->elements * d0_type_size(type_of(self));
+}
+
+/* Finds the tensors of the model's nodes. */
+d0_status d0n_model_list_tensors(d0_model *model);
+
+/* For a list that has room. */
+void d0n_append_tensor(d0_model *model, const tensor *of);
+
+/* The offset of one more parameter. */
+int64_t d0n_take_flat_room(d0_model *model, int64_t elements);
+
+/* Gives the listed tensors their arrays and first values. */
 d0_status d0n_model_make_tensors(d0_model *model);
 void d0n_model_free_tensors(d0_model *model);
+
+/* The first values of a model's next tensor, in PyTorch's layout. `streams` starts as the model's
+ * seed. With NULL for `values`, it passes over them. */
+void d0n_draw_values(float *values, const tensor *of, uint64_t *streams);
+
+/* Float32 zeros that lie as the parameters do. */
+d0_status d0n_make_beside_parameters(d0_array **made, const d0_model *model, d0_shape shape);
+
+/* Between a tensor's flat array and host data in PyTorch's layout. */
+d0_status d0n_check_tensor_bytes(const tensor *of, const char *name, size_t bytes);
+d0_status d0n_read_values(d0_array *array, const tensor *of, void *data);
+d0_status d0n_write_values(d0_array *array, const tensor *of, const void *data);
 
 /* By any of its names; NULL, and no error, if there is none. */
 model_tensor *d0n_find_tensor(const d0_model *model, const char *name);
@@ -99,6 +142,12 @@ d0_status d0n_launch_row_sums(const layer_run *run, d0_array *sums, d0_piece_fn 
 
 /* d0_model_forward, but it leaves no metrics or statistics, and the next pass draws alike. */
 d0_status d0n_trial_pass(d0_model *model, d0_batch batch, d0_mode mode);
+
+/* After such a pass in training mode, makes up for the statistics. */
+d0_status d0n_settle(d0_model *model);
+
+/* The forward pass of a stack, on feeds that are ragged as its pool is. It enters no loss. */
+d0_status d0n_stacked_pass(d0_model *model, d0_batch batch, d0_mode mode);
 
 /* d0_model_forward in inference mode, without the loss. Its output is copied into `target`. */
 d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch);

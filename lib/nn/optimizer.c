@@ -52,7 +52,7 @@ bool d0n_is_usable_setting(double value)
     return value >= 0 && value <= FLT_MAX;
 }
 
-static d0_status check_setting(const char *name, double value)
+d0_status d0n_check_setting(const char *name, double value)
 {
     if (!d0n_is_usable_setting(value))
         return FAIL(D0_ERR_ARGUMENT,
@@ -79,7 +79,7 @@ static d0_status check_unused(d0_method method, const char *name, double value)
 
 static d0_status check_sgd(const d0_optimizer_options *settings)
 {
-    TRY(check_setting("momentum", settings->momentum));
+    TRY(d0n_check_setting("momentum", settings->momentum));
     if (settings->flags & D0_NESTEROV && settings->momentum == 0)
         return FAIL(D0_ERR_ARGUMENT, "D0_NESTEROV needs a momentum above 0");
     TRY(check_unused(D0_SGD, "beta1", settings->beta1));
@@ -91,26 +91,27 @@ static d0_status check_adam(const d0_optimizer_options *settings)
 {
     TRY(check_beta("beta1", settings->beta1));
     TRY(check_beta("beta2", settings->beta2));
-    TRY(check_setting("epsilon", settings->epsilon));
+    TRY(d0n_check_setting("epsilon", settings->epsilon));
     TRY(check_unused(settings->method, "flag D0_NESTEROV", settings->flags));
     return check_unused(settings->method, "momentum", settings->momentum);
 }
 
-static d0_status check_settings(const d0_optimizer_options *settings)
+d0_status d0n_optimizer_settings(d0_optimizer_options *settings, const d0_optimizer_options *given)
 {
+    TRY(d0a_read_options(settings, sizeof *settings, given, "d0_optimizer_options"));
     TRY(check_method(settings->method));
     if (settings->flags & ~(uint32_t)D0_NESTEROV)
         return FAIL(D0_ERR_ARGUMENT, "an optimiser's flags are 0 or D0_NESTEROV, not %#" PRIx32,
                     settings->flags);
-    TRY(check_setting("learning_rate", settings->learning_rate));
-    TRY(check_setting("weight_decay", settings->weight_decay));
+    TRY(d0n_check_setting("learning_rate", settings->learning_rate));
+    TRY(d0n_check_setting("weight_decay", settings->weight_decay));
     return settings->method == D0_SGD ? check_sgd(settings) : check_adam(settings);
 }
 
 d0_status d0_optimizer_set_learning_rate(d0_optimizer *optimizer, double learning_rate)
 {
     REQUIRE(optimizer);
-    TRY(check_setting("learning_rate", learning_rate));
+    TRY(d0n_check_setting("learning_rate", learning_rate));
     optimizer->learning_rate = learning_rate;
     optimizer->rate_was_set = true;
     return D0_OK;
@@ -177,8 +178,8 @@ static d0_status make_state(d0_optimizer *self)
     d0_runtime *runtime = self->model->runtime;
     self->moment_count = d0n_name_moments(self->moments, &self->settings);
     for (int i = 0; i < self->moment_count; i++)
-        TRY(d0_array_create(&self->moments[i].values, runtime, D0_F32,
-                            d0_array_shape(self->model->parameters), D0_SHARED));
+        TRY(d0n_make_beside_parameters(&self->moments[i].values, self->model,
+                                       d0_array_shape(self->model->parameters)));
     TRY(d0_array_create(&self->steps, runtime, D0_I64, D0_SCALAR, D0_SHARED));
     TRY(d0_array_create(&self->correction, runtime, D0_F32, D0_SCALAR, D0_SHARED));
     TRY(d0_array_create(&self->root_correction, runtime, D0_F32, D0_SCALAR, D0_SHARED));
@@ -193,8 +194,7 @@ d0_status d0_optimizer_create(d0_optimizer **optimizer, d0_model *model,
     REQUIRE(model);
     REQUIRE(options);
     d0_optimizer_options settings;
-    TRY(d0a_read_options(&settings, sizeof settings, options, "d0_optimizer_options"));
-    TRY(check_settings(&settings));
+    TRY(d0n_optimizer_settings(&settings, options));
     if (model->parameter_count == 0)
         return FAIL(D0_ERR_ARGUMENT, "the model has no parameters to optimise");
 

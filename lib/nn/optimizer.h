@@ -35,6 +35,10 @@ int d0n_name_moments(moment *moments, const d0_optimizer_options *settings);
 
 /* Whether a rate, a decay or the like is at least 0, and finite in float32. */
 bool d0n_is_usable_setting(double value);
+d0_status d0n_check_setting(const char *name, double value);
+
+/* Reads and checks them. */
+d0_status d0n_optimizer_settings(d0_optimizer_options *settings, const d0_optimizer_options *given);
 
 d0_status d0n_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps);
 

@@ -26,7 +26,7 @@ d0_status d0n_pass_create(d0_model *model)
     pass_state *pass = model->pass = calloc(1, sizeof *pass + (size_t)count * sizeof(node_state));
     if (!pass)
         return FAIL_HOST_MEMORY();
-    pass->pool = (buffer_pool){.runtime = model->runtime, .grain = model->grain};
+    pass->pool = (buffer_pool){.runtime = model->runtime};
     pass->count = count;
     find_nodes(pass, model);
     return D0_OK;

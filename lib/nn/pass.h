@@ -73,6 +73,9 @@ d0_status d0n_check_same_lengths(const d0_array *a, const char *a_name, const d0
 d0_status d0n_check_rows_of(const d0_array *array, const d0_model *model, const d0_node *node,
                             const char *what);
 
+/* Refuses feeds without a name or an array, and two of one name. */
+d0_status d0n_check_feeds(d0_batch batch);
+
 /* NULL if the batch has none of that name. */
 d0_array *d0n_find_feed(d0_batch batch, const char *name);
 

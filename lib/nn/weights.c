@@ -8,29 +8,30 @@
 /* Each parameter starts on a cache line. */
 enum { ALIGNMENT = 16 };
 
-static d0_type type_of(const tensor *self)
-{
-    return self->spec.role == COUNTER ? D0_I64 : D0_F32;
-}
-
-static size_t bytes_of(const tensor *self)
-{
-    return (size_t)self->elements * d0_type_size(type_of(self));
-}
-
 /* ---- Making them ---- */
 
-static void list_tensor(d0_model *model, const tensor *of, int64_t *flat_elements)
+int64_t d0n_take_flat_room(d0_model *model, int64_t elements)
+{
+    const int64_t offset = model->flat_elements;
+    model->flat_elements += divide_up(elements, ALIGNMENT) * ALIGNMENT;
+    return offset;
+}
+
+void d0n_append_tensor(d0_model *model, const tensor *of)
+{
+    const bool is_parameter = of->spec.role == PARAMETER;
+    model->tensors[model->tensor_count++] =
+        (model_tensor){.of = of,
+                       .offset = is_parameter ? d0n_take_flat_room(model, of->elements) : -1,
+                       .column = is_parameter ? model->parameter_count : -1};
+    model->parameter_count += is_parameter ? of->elements : 0;
+}
+
+static void list_tensor(d0_model *model, const tensor *of)
 {
     if (model->tensor_numbers[of->index] < 0) {
-        const bool is_parameter = of->spec.role == PARAMETER;
         model->tensor_numbers[of->index] = model->tensor_count;
-        model->tensors[model->tensor_count++] =
-            (model_tensor){.of = of,
-                           .offset = is_parameter ? *flat_elements : -1,
-                           .column = is_parameter ? model->parameter_count : -1};
-        model->parameter_count += is_parameter ? of->elements : 0;
-        *flat_elements += is_parameter ? divide_up(of->elements, ALIGNMENT) * ALIGNMENT : 0;
+        d0n_append_tensor(model, of);
     }
     tensor_in(model, of)->uses++;
 }
@@ -44,7 +45,7 @@ static double draw_first_value(const tensor_spec *spec, uint64_t *stream)
     return radius * cos(2 * M_PI * draw_uniform(stream));
 }
 
-static d0_status write_to(d0_array *array, const tensor *of, const void *data)
+d0_status d0n_write_values(d0_array *array, const tensor *of, const void *data)
 {
     if (!of->spec.is_filter)
         return d0_array_write(array, data, bytes_of(of));
@@ -57,15 +58,20 @@ static d0_status write_to(d0_array *array, const tensor *of, const void *data)
     return status;
 }
 
-static d0_status initialise(const model_tensor *self, uint64_t stream)
+void d0n_draw_values(float *values, const tensor *of, uint64_t *streams)
 {
-    const tensor_spec *spec = &self->of->spec;
+    uint64_t stream = draw(streams);
+    for (int64_t i = 0; values && i < of->elements; i++)
+        values[i] = (float)draw_first_value(&of->spec, &stream);
+}
+
+static d0_status initialise(const model_tensor *self, uint64_t *streams)
+{
     float *values = malloc(bytes_of(self->of));
     if (!values)
         return FAIL_HOST_MEMORY();
-    for (int64_t i = 0; i < self->of->elements; i++)
-        values[i] = (float)draw_first_value(spec, &stream);
-    const d0_status status = write_to(self->values, self->of, values);
+    d0n_draw_values(values, self->of, streams);
+    const d0_status status = d0n_write_values(self->values, self->of, values);
     free(values);
     return status;
 }
@@ -80,11 +86,21 @@ static d0_status house(model_tensor *self, const d0_model *model)
     return d0_array_view_rows(&self->gradient, model->gradients, self->offset, elements);
 }
 
-d0_status d0n_model_make_tensors(d0_model *model)
+d0_status d0n_make_beside_parameters(d0_array **made, const d0_model *model, d0_shape shape)
+{
+    if (!model->slots)
+        return d0_array_create(made, model->runtime, D0_F32, shape, D0_SHARED);
+    const d0_shape row = with_first_axis(D0_RAGGED, without_first_axis(shape));
+    d0_array *ragged = NULL;
+    TRY(d0_ragged_create_like(&ragged, model->slots, D0_F32, with_first_axis(shape.dims[0], row)));
+    const d0_status status = d0_ragged_values(made, ragged);
+    d0_array_free(&ragged);
+    return status;
+}
+
+d0_status d0n_model_list_tensors(d0_model *model)
 {
     const int most = d0n_tensor_count(model->graph);
-    int64_t flat_elements = 0;
-    uint64_t streams = model->seed;
     model->tensors = calloc((size_t)most + 1, sizeof *model->tensors);
     model->tensor_numbers = calloc((size_t)most + 1, sizeof *model->tensor_numbers);
     if (!model->tensors || !model->tensor_numbers)
@@ -93,14 +109,20 @@ d0_status d0n_model_make_tensors(d0_model *model)
         model->tensor_numbers[i] = -1;
     FOR_NODES (state, model->pass)
         for (int i = 0; i < state->node->tensor_count; i++)
-            list_tensor(model, state->node->tensors[i], &flat_elements);
-    const d0_shape flat = D0_SHAPE(larger(1, flat_elements));
+            list_tensor(model, state->node->tensors[i]);
+    return D0_OK;
+}
+
+d0_status d0n_model_make_tensors(d0_model *model)
+{
+    uint64_t streams = model->seed;
+    const d0_shape flat = D0_SHAPE(larger(1, model->flat_elements));
     TRY(d0_array_create(&model->parameters, model->runtime, D0_F32, flat, D0_SHARED));
     TRY(d0_array_create(&model->gradients, model->runtime, D0_F32, flat, D0_SHARED));
     for (model_tensor *one = model->tensors; one < model->tensors + model->tensor_count; one++) {
         TRY(house(one, model));
         if (one->of->spec.role != COUNTER)
-            TRY(initialise(one, draw(&streams)));
+            TRY(initialise(one, &streams));
     }
     return D0_OK;
 }
@@ -155,6 +177,28 @@ d0_status d0_model_describe(d0_tensor_info *info, const d0_model *model, int64_t
 
 typedef enum facet { VALUES, GRADIENT } facet;
 
+d0_status d0n_check_tensor_bytes(const tensor *of, const char *name, size_t bytes)
+{
+    if (bytes != bytes_of(of))
+        return FAIL(D0_ERR_SHAPE, "'%s' is %s %s, which takes %zu bytes, not %zu", name,
+                    d0_type_name(type_of(of)), d0a_shape_text(of->spec.shape).chars, bytes_of(of),
+                    bytes);
+    return D0_OK;
+}
+
+d0_status d0n_read_values(d0_array *array, const tensor *of, void *data)
+{
+    const size_t bytes = bytes_of(of);
+    if (!of->spec.is_filter)
+        return d0_array_read(array, data, bytes);
+    float *ours = malloc(bytes);
+    const d0_status status = ours ? d0_array_read(array, ours, bytes) : FAIL_HOST_MEMORY();
+    if (status == D0_OK)
+        d0n_to_pytorch(data, ours, of);
+    free(ours);
+    return status;
+}
+
 static d0_status find(const tensor **of, d0_array **array, const d0_model *model, const char *name,
                       facet which, const void *data, size_t bytes)
 {
@@ -167,11 +211,7 @@ static d0_status find(const tensor **of, d0_array **array, const d0_model *model
     *array = which == VALUES ? found->values : found->gradient;
     if (!*array)
         return FAIL(D0_ERR_ARGUMENT, "'%s' is a statistic, which has no gradient", name);
-    if (bytes != bytes_of(*of))
-        return FAIL(D0_ERR_SHAPE, "'%s' is %s %s, which takes %zu bytes, not %zu", name,
-                    d0_type_name(type_of(*of)), d0a_shape_text((*of)->spec.shape).chars,
-                    bytes_of(*of), bytes);
-    return D0_OK;
+    return d0n_check_tensor_bytes(*of, name, bytes);
 }
 
 static d0_status read_tensor(d0_model *model, const char *name, facet which, void *data,
@@ -181,14 +221,7 @@ static d0_status read_tensor(d0_model *model, const char *name, facet which, voi
     d0_array *array = NULL;
     TRY(find(&of, &array, model, name, which, data, bytes));
     TRY(d0n_model_check(model));
-    if (!of->spec.is_filter)
-        return d0_array_read(array, data, bytes);
-    float *ours = malloc(bytes);
-    const d0_status status = ours ? d0_array_read(array, ours, bytes) : FAIL_HOST_MEMORY();
-    if (status == D0_OK)
-        d0n_to_pytorch(data, ours, of);
-    free(ours);
-    return status;
+    return d0n_read_values(array, of, data);
 }
 
 static d0_status write_tensor(d0_model *model, const char *name, facet which, const void *data,
@@ -197,7 +230,7 @@ static d0_status write_tensor(d0_model *model, const char *name, facet which, co
     const tensor *of = NULL;
     d0_array *array = NULL;
     TRY(find(&of, &array, model, name, which, data, bytes));
-    return write_to(array, of, data);
+    return d0n_write_values(array, of, data);
 }
 
 d0_status d0_model_read(d0_model *model, const char *tensor, void *data, size_t bytes)

@@ -17,5 +17,7 @@ int main(void)
     add_dataset_tests(suite);
     add_checkpoint_tests(suite);
     add_sample_tests(suite);
+    add_ensemble_tests(suite);
+    add_ensemble_fault_tests(suite);
     return run_tests(srunner_create(suite));
 }

@@ -1,30 +1,8 @@
 /* y = x W' + b, where x is taken as lines along its last axis. */
-#include "../layer.h"
+#include "linear.h"
 
 #include <dim0/blas_pieces.h>
 #include <math.h>
-
-enum { WEIGHT, BIAS };
-
-static int64_t features_out(const d0_node *node)
-{
-    return node->tensors[WEIGHT]->spec.shape.dims[0];
-}
-
-static int64_t features_in(const d0_node *node)
-{
-    return node->tensors[WEIGHT]->spec.shape.dims[1];
-}
-
-static int64_t lines_a_row(const d0_node *node)
-{
-    return node->elements / features_out(node);
-}
-
-static bool has_bias(const d0_node *node)
-{
-    return node->tensor_count > BIAS;
-}
 
 /* ---- The three products, without their buffers ---- */
 
@@ -126,6 +104,8 @@ static d0_status weight_gradient_piece(void *node, const d0_piece *piece)
 
 static d0_status forward(const layer_run *run)
 {
+    if (!run->tensors[WEIGHT])
+        return d0n_stacked_linear_forward(run);
     d0_arg workspace;
     TRY(find_workspace(&workspace, run, output_product, run->grain));
     const d0_arg items[] = {d0_in("x", run->inputs[0]), d0_out("y", run->output), workspace,
@@ -137,6 +117,8 @@ static d0_status forward(const layer_run *run)
 
 static d0_status backward(const layer_run *run)
 {
+    if (!run->tensors[WEIGHT])
+        return d0n_stacked_linear_backward(run);
     const d0_arg dy = d0_in("dy", run->output_gradient);
     d0_arg workspace;
     TRY(find_workspace(&workspace, run, weight_gradient_product, grain_of_sums(run)));
@@ -171,6 +153,7 @@ static d0_status square_norms(bool *is_done, const layer_run *run, int tensor, d
 static const layer_kind linear = {
     .name = "linear",
     .keeps_inputs = true,
+    .can_stack = true,
     .forward = forward,
     .backward = backward,
     .square_norms = square_norms,
