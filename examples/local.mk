@@ -5,9 +5,9 @@ noinst_PROGRAMS += examples/first
 examples_first_SOURCES = examples/first.c
 examples_first_LDADD = libdim0.la
 
-noinst_PROGRAMS += examples/ragged
-examples_ragged_SOURCES = examples/ragged.c
-examples_ragged_LDADD = libdim0.la
+noinst_PROGRAMS += examples/ragged_kernel
+examples_ragged_kernel_SOURCES = examples/ragged_kernel.c
+examples_ragged_kernel_LDADD = libdim0.la
 
 noinst_PROGRAMS += examples/raw_kernel
 examples_raw_kernel_SOURCES = examples/raw_kernel.c

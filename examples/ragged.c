@@ -1,190 +1,255 @@
-/* Masked softmax pooling over sequences of unequal length. An item has a ragged row of feature
- * vectors, a ragged row of flags and a dense query; dim0 cuts all three at the same items. */
-#include <dim0/dim0.h>
+/* Trains a classifier of items with unequal lengths on all devices. It is in ragged_model.c. */
+#include "../tools/common/console.h"
+#include "../tools/common/interrupt.h"
+#include "ragged_model.h"
+#include "ragged_settings.h"
 
+#include <dim0/extend.h>
+#include <dim0/io.h>
 #include <errno.h>
-#include <getopt.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-enum { FEATURES = 16, EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2 };
 
-static const char help[] =
-    "Usage: ragged [--items N] [--longest N] [--seed N]\n"
-    "Pools each item's visible entries, weighted by the softmax of their products with its query,\n"
-    "and checks the result on the host. The data is random.\n"
-    "\n"
-    "  --items N    the number of sequences (1000)\n"
-    "  --longest N  each has 0 to N entries (49)\n"
-    "  --seed N     keys the data (0)\n"
-    "\n"
-    "It ends with the line 'sum: VALUE', which is the same on any number of like devices.\n";
+typedef struct run {
+    item_set training_items, validation_items;
+    d0_runtime *runtime;
+    d0_dataset *training, *validation;
+    d0_model *model;
+    d0_optimizer *optimizer;
+    int64_t step;
+    int64_t epoch, row; /* of the next batch */
+    bool is_saved;
+} run;
 
-/* An item without visible entries gets zeros. */
-static const char pooling[] = "const long length = d0_length(x), width = d0_dim(x, 2);\n"
-                              "d0_for (i, length) {\n"
-                              "    float score = 0;\n"
-                              "    for (long k = 0; k < width; k++)\n"
-                              "        score = fma(x[i * width + k], query[k], score);\n"
-                              "    weights[i] = visible[i] ? score : -INFINITY;\n"
-                              "}\n"
-                              "const float top = d0_max(i, length, weights[i]);\n"
-                              "const float total = d0_sum(i, length, exp(weights[i] - top));\n"
-                              "d0_for (i, length)\n"
-                              "    weights[i] = visible[i] ? exp(weights[i] - top) / total : 0;\n"
-                              "d0_for (k, width) {\n"
-                              "    float sum = 0;\n"
-                              "    for (long i = 0; i < length; i++)\n"
-                              "        sum = fma(weights[i], x[i * width + k], sum);\n"
-                              "    pooled[k] = sum;\n"
-                              "}\n";
+/* ---- Setting up ---- */
 
-/* The arrays last until the runtime closes. */
-typedef struct batch {
-    int64_t items, *lengths;
-    d0_array *x, *visible, *query, *weights, *pooled;
-} batch;
-
-static bool make_batch(batch *b, d0_runtime *runtime, uint64_t seed)
+/* The file itself stays as it is. */
+static d0_status check_writable(const char *path)
 {
-    const d0_shape scalars = D0_SHAPE(b->items, D0_RAGGED);
-    const d0_shape vectors = D0_SHAPE(b->items, D0_RAGGED, FEATURES);
-    const d0_shape one_vector = D0_SHAPE(b->items, FEATURES);
-    return !(d0_ragged_create(&b->x, runtime, D0_F32, vectors, b->lengths) ||
-             d0_ragged_create_like(&b->visible, b->x, D0_BOOL, scalars) ||
-             d0_ragged_create_like(&b->weights, b->x, D0_F32, scalars) ||
-             d0_array_create(&b->query, runtime, D0_F32, one_vector, D0_SPLIT) ||
-             d0_array_create(&b->pooled, runtime, D0_F32, one_vector, D0_SPLIT) ||
-             d0_array_random(b->x, D0_NORMAL, seed, /* stream */ 0) ||
-             d0_array_random(b->query, D0_NORMAL, seed, 1) ||
-             d0_array_random(b->visible, D0_UNIFORM, seed, 2));
+    d0_save_options options = D0_INIT(d0_save_options);
+    options.format = D0_FORMAT_SAFETENSORS;
+    d0_writer *writer = NULL;
+    const d0_status status = d0_writer_open(&writer, path, &options);
+    d0_writer_discard(&writer);
+    return status;
 }
 
-static bool pool(const batch *b, d0_runtime *runtime)
+static d0_status open_runtime(run *self)
 {
-    d0_kernel *kernel = NULL;
-    return !(d0_kernel_create(&kernel, runtime, D0_TEAM_ROW, pooling, NULL) ||
-             d0_launch(kernel, D0_ARGS(d0_in("x", b->x), d0_in("visible", b->visible),
-                                       d0_in("query", b->query), d0_out("weights", b->weights),
-                                       d0_out("pooled", b->pooled))));
+    d0_options options = D0_INIT(d0_options);
+    options.log = console_warning;
+    options.log_context = "ragged";
+    const d0_status status = d0_runtime_open(&self->runtime, &options);
+    if (!status && d0_runtime_fallback(self->runtime))
+        fprintf(stderr, "ragged: %s\n", d0_runtime_fallback(self->runtime));
+    return status;
 }
 
-/* ---- The check ---- */
-
-/* NULL after a failure, which it reports. */
-static void *read_all(d0_array *array)
+static d0_status make_datasets(run *self, const settings *asked)
 {
-    void *data = malloc(d0_array_bytes(array) + 1);
-    if (data && d0_array_read(array, data, d0_array_bytes(array)) == D0_OK)
-        return data;
-    fprintf(stderr, "ragged: %s\n", data ? d0_error_message() : "out of memory");
-    free(data);
-    return NULL;
+    d0_dataset_options options = D0_INIT(d0_dataset_options);
+    options.batch_rows = asked->batch_rows;
+    options.seed = asked->seed;
+    options.shuffle = true;
+    uint64_t state = asked->seed;
+    d0_status status = items_draw(&self->training_items, asked->items, 0, asked->longest, &state);
+    if (!status)
+        status =
+            items_draw(&self->validation_items, (asked->items + 3) / 4, 0, asked->longest, &state);
+    if (!status)
+        status = items_as_dataset(&self->training, self->runtime, &self->training_items, &options);
+    return status ? status
+                  : items_as_dataset(&self->validation, self->runtime, &self->validation_items,
+                                     &options);
 }
 
-static bool item_agrees(int64_t length, const float *x, const bool *visible, const float *query,
-                        const float *pooled)
+static d0_status make_optimizer(run *self)
 {
-    double total = 0, sums[FEATURES] = {0};
-    for (int64_t i = 0; i < length; i++) {
-        double score = 0;
-        for (int k = 0; k < FEATURES; k++)
-            score += (double)x[i * FEATURES + k] * query[k];
-        const double weight = visible[i] ? exp(score) : 0;
-        total += weight;
-        for (int k = 0; k < FEATURES; k++)
-            sums[k] += weight * x[i * FEATURES + k];
-    }
-    bool agrees = true;
-    for (int k = 0; k < FEATURES; k++)
-        agrees &= fabs(pooled[k] - (total > 0 ? sums[k] / total : 0)) < 1e-3;
-    return agrees;
+    d0_optimizer_options options = D0_INIT(d0_optimizer_options);
+    const d0_status status = d0_optimizer_defaults(&options, D0_ADAM);
+    return status ? status : d0_optimizer_create(&self->optimizer, self->model, &options);
 }
 
-static bool check(const batch *b)
+static d0_status resume(run *self, const settings *asked)
 {
-    float *x = read_all(b->x), *query = read_all(b->query), *pooled = read_all(b->pooled);
-    bool *visible = read_all(b->visible);
-    bool agrees = x && query && pooled && visible;
-    double sum = 0;
-    for (int64_t item = 0, first = 0; agrees && item < b->items; first += b->lengths[item++]) {
-        agrees = item_agrees(b->lengths[item], x + first * FEATURES, visible + first,
-                             query + item * FEATURES, pooled + item * FEATURES);
-        if (!agrees)
-            fprintf(stderr, "ragged: item %" PRId64 " differs from the host's result\n", item);
-        for (int k = 0; k < FEATURES; k++)
-            sum += pooled[item * FEATURES + k];
-    }
-    if (agrees)
-        printf("%" PRId64 " items with %" PRId64 " entries agree with the host\nsum: %.17g\n",
-               b->items, d0_ragged_entries(b->x), sum);
-    free(x);
-    free(query);
-    free(pooled);
-    free(visible);
-    return agrees;
+    d0_status status =
+        d0_checkpoint_load(asked->checkpoint, self->model, self->optimizer, self->training);
+    if (!status)
+        status = d0_optimizer_steps(&self->step, self->optimizer);
+    if (!status)
+        status = d0_dataset_tell(&self->epoch, &self->row, self->training);
+    if (status)
+        return status;
+    if ((asked->steps != UNSET && self->step > asked->steps) ||
+        (asked->epochs != UNSET && self->epoch + (self->row > 0) > asked->epochs))
+        return d0_error_set(D0_ERR_ARGUMENT, "the checkpoint is past --steps or --epochs, which "
+                                             "count resumed work too");
+    fprintf(stderr, "ragged: resuming %s at step %lld\n", asked->checkpoint, (long long)self->step);
+    self->is_saved = true;
+    return D0_OK;
 }
 
-/* ---- The program ---- */
-
-static int run(int64_t items, int64_t longest, uint64_t seed)
+static d0_status load_start(run *self, const settings *asked)
 {
-    batch b = {.items = items, .lengths = calloc((size_t)items + 1, sizeof(int64_t))};
-    if (!b.lengths) {
-        fputs("ragged: out of memory\n", stderr);
-        return EXIT_FAILURE;
-    }
-    uint64_t state = seed;
-    for (int64_t item = 0; item < items; item++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        b.lengths[item] = (int64_t)(state >> 32) % (longest + 1);
-    }
-    d0_runtime *runtime = NULL;
-    const bool is_queued =
-        !d0_runtime_open(&runtime, NULL) && make_batch(&b, runtime, seed) && pool(&b, runtime);
-    if (!is_queued)
-        fprintf(stderr, "ragged: %s\n", d0_error_message());
-    const bool is_right = is_queued && check(&b);
-    free(b.lengths);
-    return d0_runtime_close(&runtime) || !is_right || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+    const bool exists =
+        asked->checkpoint && (access(asked->checkpoint, F_OK) == 0 || errno != ENOENT);
+    if (asked->resumes && exists)
+        return resume(self, asked);
+    if (asked->resumes)
+        fprintf(stderr, "ragged: there is no %s yet; starting afresh\n", asked->checkpoint);
+    else if (exists)
+        fprintf(stderr, "ragged: without --resume, the first save replaces %s\n",
+                asked->checkpoint);
+    return asked->init ? d0_checkpoint_load(asked->init, self->model, NULL, NULL) : D0_OK;
 }
 
-static bool parse_number(uint64_t *number, const char *text, uint64_t highest)
+static d0_status set_up(run *self, const settings *asked)
 {
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && errno == 0 && *number <= highest;
+    d0_status status = asked->checkpoint ? check_writable(asked->checkpoint) : D0_OK;
+    if (!status)
+        status = open_runtime(self);
+    if (!status)
+        status = ragged_model_create(&self->model, self->runtime, asked->seed);
+    if (!status)
+        status = make_datasets(self, asked);
+    if (!status)
+        status = make_optimizer(self);
+    return status ? status : load_start(self, asked);
 }
 
-static int misuse(const char *fault)
+/* ---- Training ---- */
+
+static d0_status save(run *self, const settings *asked)
 {
-    fprintf(stderr, "ragged: %s\nTry 'ragged --help'.\n", fault);
-    return EXIT_USAGE;
+    if (!asked->checkpoint || self->is_saved)
+        return D0_OK;
+    self->is_saved = true;
+    return d0_checkpoint_save(asked->checkpoint, self->model, self->optimizer, self->training);
+}
+
+/* The logits come back in the items' order, wherever they were computed. */
+static d0_status find_accuracy(double *accuracy, run *self)
+{
+    const item_set *items = &self->validation_items;
+    const size_t bytes = (size_t)items->count * sizeof(float);
+    float *logits = malloc(bytes);
+    if (!logits)
+        return d0_error_set(D0_ERR_MEMORY, "out of memory");
+    d0_array *outputs = NULL;
+    d0_status status = d0_predict(&outputs, self->model, self->validation);
+    if (!status)
+        status = d0_array_read(outputs, logits, bytes);
+    int64_t hits = 0;
+    for (int64_t item = 0; item < items->count && !status; item++)
+        hits += (logits[item] > 0) == (items->labels[item] > 0);
+    *accuracy = (double)hits / (double)items->count;
+    d0_array_free(&outputs);
+    free(logits);
+    return status;
+}
+
+static d0_status print_epoch(run *self, int64_t epoch)
+{
+    d0_metrics trained = D0_INIT(d0_metrics), validated = D0_INIT(d0_metrics);
+    d0_status status = d0_model_metrics(&trained, self->model, D0_TRAINING);
+    if (!status)
+        status = d0_evaluate(&validated, self->model, self->validation);
+    if (!status)
+        status = find_accuracy(&validated.accuracy, self);
+    if (status)
+        return status;
+    printf("epoch: %lld, train_loss: %.3f, valid_loss: %.3f, accuracy: %.3f\n", (long long)epoch,
+           trained.loss, validated.loss, validated.accuracy);
+    if (fflush(stdout) != 0)
+        return d0_error_set(D0_ERR_IO, "cannot write to standard output: %s", strerror(errno));
+    return D0_OK;
+}
+
+/* The line goes first: a kill in between then repeats it, rather than lose it. */
+static d0_status end_epoch(run *self, const settings *asked)
+{
+    d0_status status = print_epoch(self, self->epoch - 1);
+    if (!status)
+        status = d0_model_reset_metrics(self->model, D0_TRAINING);
+    return status ? status : save(self, asked);
+}
+
+static d0_status take_step(run *self, const settings *asked)
+{
+    d0_batch batch;
+    self->step++;
+    self->is_saved = false;
+    d0_status status = d0_dataset_next(&batch, self->training);
+    if (!status)
+        status = d0_train_step(self->optimizer, batch);
+    if (!status)
+        status = d0_dataset_tell(&self->epoch, &self->row, self->training);
+    return !status && self->row == 0 ? end_epoch(self, asked) : status;
+}
+
+static bool is_finished(const run *self, const settings *asked)
+{
+    return self->step == asked->steps || self->epoch == asked->epochs;
+}
+
+static d0_status train(run *self, const settings *asked)
+{
+    d0_status status = D0_OK;
+    if (asked->checkpoint)
+        interrupt_defer(asked->checkpoint);
+    while (!status && !is_finished(self, asked) && !interrupt_check())
+        status = take_step(self, asked);
+    if (!status && is_finished(self, asked) && self->row > 0)
+        status = print_epoch(self, self->epoch);
+    if (!status)
+        status = save(self, asked);
+    if (!status && !is_finished(self, asked))
+        fprintf(stderr, "ragged: saved step %lld in %s; go on with --resume\n",
+                (long long)self->step, asked->checkpoint);
+    return status;
+}
+
+static bool has_failed(d0_status status)
+{
+    if (status)
+        console_error("ragged", status);
+    return status != D0_OK;
+}
+
+static int run_and_clean_up(const settings *asked)
+{
+    run self = {.runtime = NULL};
+    const bool failed = has_failed(set_up(&self, asked)) || has_failed(train(&self, asked));
+    interrupt_allow();
+    d0_dataset_free(&self.training);
+    d0_dataset_free(&self.validation);
+    d0_optimizer_free(&self.optimizer);
+    d0_model_free(&self.model);
+    const d0_status closed = self.runtime ? d0_runtime_close(&self.runtime) : D0_OK;
+    items_free(&self.training_items);
+    items_free(&self.validation_items);
+    return failed || has_failed(closed) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"items", required_argument, NULL, 'I'},
-                                            {"longest", required_argument, NULL, 'L'},
-                                            {"seed", required_argument, NULL, 'S'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
-    uint64_t items = 1000, longest = 49, seed = 0;
-    for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == '?')
-            return misuse("wrong usage"); /* getopt has given the details */
-        if (option == 'I' && !parse_number(&items, optarg, INT32_MAX))
-            return misuse("--items takes an integer from 0 to 2^31 - 1");
-        if (option == 'L' && !parse_number(&longest, optarg, INT32_MAX))
-            return misuse("--longest takes an integer from 0 to 2^31 - 1");
-        if (option == 'S' && !parse_number(&seed, optarg, UINT64_MAX))
-            return misuse("--seed takes an integer from 0 to 2^64 - 1");
-        if (option == 'h')
-            return fputs(help, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+    interrupt_watch();
+
+    settings asked;
+    const char *mistake = parse_settings(&asked, argc, argv);
+    if (asked.wants_help) {
+        if (fputs(ragged_help, stdout) != EOF && fflush(stdout) == 0)
+            return EXIT_SUCCESS;
+        fprintf(stderr, "ragged: cannot write to standard output: %s\n", strerror(errno));
+        return EXIT_FAILURE;
     }
-    return optind < argc ? misuse("it takes options only")
-                         : run((int64_t)items, (int64_t)longest, seed);
+    if (mistake) {
+        fprintf(stderr, "ragged: %s\nTry 'ragged --help'.\n", mistake);
+        return EXIT_USAGE;
+    }
+    return run_and_clean_up(&asked);
 }

@@ -49,6 +49,8 @@ static d0_status plan(d0_dataset *self)
     const bool may_keep = !self->options.stream && spend(&left, rows * sizeof *self->order);
     for (size_t i = 0; i < self->field_count; i++) {
         field *each = &self->fields[i];
+        if (is_ragged(each))
+            continue;
         each->is_resident = may_keep && spend(&left, rows * each->row_bytes);
         self->has_resident |= each->is_resident;
         self->has_streamed |= !each->is_resident;
@@ -59,6 +61,8 @@ static d0_status plan(d0_dataset *self)
 
 static d0_status prepare_field(d0_dataset *self, field *each)
 {
+    if (is_ragged(each))
+        return D0_OK;
     if (each->is_resident)
         return each->resident ? D0_OK : d0n_field_load(each, self->runtime, &self->reader);
     if (!each->fetched)
@@ -151,7 +155,7 @@ static d0_status fetch(void *context)
     d0_status status = D0_OK;
     for (size_t i = 0; i < self->field_count && !status; i++) {
         const field *each = &self->fields[i];
-        if (!each->is_resident)
+        if (each->fetched)
             status = picks ? fetch_picks(each, picks, wanted.rows)
                            : d0n_field_read(each, wanted.first, wanted.rows, each->fetched);
     }
@@ -171,6 +175,12 @@ static d0_status start_fetch(d0_dataset *self, selection wanted)
     return d0n_errand_start(&self->reader, self->runtime, fetch, self);
 }
 
+static d0_status take_field(d0_array **fed, d0_dataset *self, field *each, selection taken)
+{
+    return is_ragged(each) ? d0n_field_take_items(fed, each, self->runtime, taken, self->order)
+                           : d0n_field_take(fed, each, taken, self->shared_order, &self->options);
+}
+
 /* Rows are on the host before anything is launched, so a failing source spoils no array. */
 d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
 {
@@ -186,8 +196,7 @@ d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bo
         TRY(d0n_errand_finish(&dataset->reader));
     }
     for (size_t i = 0; i < dataset->field_count; i++)
-        TRY(d0n_field_take(&dataset->feeds[i].array, &dataset->fields[i], taken,
-                           dataset->shared_order, &dataset->options));
+        TRY(take_field(&dataset->feeds[i].array, dataset, &dataset->fields[i], taken));
     if (dataset->has_streamed && first + taken.rows < dataset->rows)
         TRY(start_fetch(dataset, select_rows(dataset, first + taken.rows, is_shuffled)));
     *batch = (d0_batch){dataset->feeds, dataset->field_count};

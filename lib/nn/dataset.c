@@ -59,10 +59,10 @@ static d0_status check_fits(const d0_dataset *self, const char *name, d0_shape s
     return D0_OK;
 }
 
-static d0_status add_field(d0_dataset *self, const char *name, const field_origin *origin,
-                           const d0_scaling *scaling)
+static d0_status add_field(d0_dataset *self, const char *name, d0_shape shape,
+                           const field_origin *origin, const d0_scaling *scaling)
 {
-    TRY(check_fits(self, name, origin->shape));
+    TRY(check_fits(self, name, shape));
     field *fields = realloc(self->fields, (self->field_count + 1) * sizeof *fields);
     if (!fields)
         return FAIL_HOST_MEMORY();
@@ -75,7 +75,7 @@ static d0_status add_field(d0_dataset *self, const char *name, const field_origi
     field *added = &fields[self->field_count];
     TRY(d0n_field_init(added, self->runtime, name, origin, scaling));
     feeds[self->field_count++] = (d0_feed){added->name, NULL};
-    self->rows = origin->shape.dims[0];
+    self->rows = shape.dims[0];
     return D0_OK;
 }
 
@@ -86,7 +86,7 @@ d0_status d0_dataset_add_host(d0_dataset *dataset, const char *name, d0_type typ
     REQUIRE(name);
     if (row_count(shape) > 0)
         REQUIRE(values);
-    return add_field(dataset, name, &(field_origin){type, shape, .values = values}, scaling);
+    return add_field(dataset, name, shape, &(field_origin){type, shape, .values = values}, scaling);
 }
 
 static d0_status open_member(field_origin *origin, const char *path, const char *key)
@@ -109,7 +109,7 @@ d0_status d0_dataset_add_file(d0_dataset *dataset, const char *name, const char 
     field_origin origin = {.file = NULL};
     d0_status status = open_member(&origin, path, key);
     if (!status)
-        status = add_field(dataset, name, &origin, scaling);
+        status = add_field(dataset, name, origin.shape, &origin, scaling);
     if (status) {
         d0_file_close(&origin.file);
         free(origin.key);
@@ -124,7 +124,26 @@ d0_status d0_dataset_add_source(d0_dataset *dataset, const char *name, d0_type t
     REQUIRE(name);
     REQUIRE(source);
     const field_origin origin = {type, shape, .source = source, .context = context};
-    return add_field(dataset, name, &origin, scaling);
+    return add_field(dataset, name, shape, &origin, scaling);
+}
+
+d0_status d0_dataset_add_ragged(d0_dataset *dataset, const char *name, d0_type type, d0_shape shape,
+                                const int64_t *offsets, const void *values, size_t bytes,
+                                const d0_scaling *scaling)
+{
+    REQUIRE(dataset);
+    REQUIRE(name);
+    REQUIRE(offsets);
+    if (bytes > 0)
+        REQUIRE(values);
+    field_origin origin;
+    d0_status status = d0n_ragged_origin(&origin, type, shape, offsets, values, bytes);
+    if (status)
+        return d0n_field_failed(status, name);
+    status = add_field(dataset, name, shape, &origin, scaling);
+    if (status)
+        free(origin.offsets);
+    return status;
 }
 
 d0_status d0n_check_has_fields(const d0_dataset *dataset)

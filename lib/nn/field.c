@@ -14,6 +14,9 @@ static d0_status check_origin(const field_origin *origin)
     if (shape.rank < 1 || shape.rank > D0_MAX_RANK)
         return FAIL(D0_ERR_SHAPE, "it needs 1 to %d axes, of which the first is the rows",
                     D0_MAX_RANK);
+    if (shape.rank > 1 && shape.dims[1] == D0_RAGGED)
+        return FAIL(D0_ERR_SHAPE, "the shape %s is ragged: use d0_dataset_add_ragged",
+                    d0a_shape_text(shape).chars);
     int64_t room = INT64_MAX / 16; /* for 8 bytes an element, and 16 a row */
     for (int axis = 0; axis < shape.rank; axis++) {
         if (shape.dims[axis] < (axis > 0))
@@ -50,7 +53,7 @@ static d0_status set_scaling(field *self, d0_runtime *runtime, d0_shape shape,
     return share_factors(&self->shift, runtime, "shift", scaling.shift, scaling.channels);
 }
 
-static d0_status name_failure(d0_status status, const char *name)
+d0_status d0n_field_failed(d0_status status, const char *name)
 {
     char *prefix = d0a_format("field '%s'", name);
     if (prefix)
@@ -68,7 +71,7 @@ d0_status d0n_field_init(field *self, d0_runtime *runtime, const char *name,
         status = set_scaling(self, runtime, origin->shape, scaling);
     if (status) {
         d0n_field_destroy(self);
-        return name_failure(status, name);
+        return d0n_field_failed(status, name);
     }
     self->origin = *origin;
     self->held_type = origin->type == D0_F64 ? D0_F32 : origin->type;
@@ -94,6 +97,7 @@ void d0n_field_destroy(field *self)
     d0_array_free(&self->shift);
     d0_file_close(&self->origin.file);
     free(self->origin.key);
+    free(self->origin.offsets);
     free(self->fetched);
     free(self->name);
 }
@@ -141,7 +145,7 @@ d0_status d0n_field_read(const field *self, int64_t first_row, int64_t rows, voi
                                      ? read_rounded(&self->origin, first_row + done, count, target)
                                      : read_stored(&self->origin, first_row + done, count, target);
         if (status)
-            return name_failure(status, self->name);
+            return d0n_field_failed(status, self->name);
     }
     return D0_OK;
 }
@@ -220,15 +224,19 @@ static d0_status gather(field *self, d0_array *y, selection taken, d0_array *ord
     return launch(self, runtime, "y = " GATHERED ";", d0_args_of(args, COUNT_OF(args) - 2));
 }
 
+d0_status d0n_field_scale(field *self, d0_array *y, d0_array *x)
+{
+    return launch(self, d0_array_runtime(y), "y = " SCALED("x") ";",
+                  D0_ARGS(d0_out("y", y), d0_in("x", x), d0_table("scale", self->scale),
+                          d0_table("shift", self->shift)));
+}
+
 /* The rows go to an array of their own, so that they travel while a step reads the batch before. */
 static d0_status send(field *self, const batch_arrays *arrays)
 {
     TRY(d0_array_write(arrays->staged, self->fetched, (size_t)arrays->rows * self->row_bytes));
-    if (!self->scale)
-        return d0_array_copy(arrays->by_channel, arrays->staged);
-    return launch(self, d0_array_runtime(arrays->fed), "y = " SCALED("x") ";",
-                  D0_ARGS(d0_out("y", arrays->by_channel), d0_in("x", arrays->staged),
-                          d0_table("scale", self->scale), d0_table("shift", self->shift)));
+    return self->scale ? d0n_field_scale(self, arrays->by_channel, arrays->staged)
+                       : d0_array_copy(arrays->by_channel, arrays->staged);
 }
 
 static d0_status make_arrays(batch_arrays *arrays, const field *self, d0_runtime *runtime,

@@ -16,6 +16,7 @@ typedef struct field_origin {
     char *key;
     d0_rows_fn source;
     void *context;
+    int64_t *offsets; /* NULL unless it is ragged; the rows of `shape` are then the entries */
 } field_origin;
 
 /* The arrays for batches of one size. */
@@ -42,12 +43,18 @@ typedef struct field {
     d0_kernel *kernel;
 } field;
 
-/* On success, the field owns the origin's file and key. */
+/* On success, the field owns the origin's file, key and offsets. */
 d0_status d0n_field_init(field *self, d0_runtime *runtime, const char *name,
                          const field_origin *origin, const d0_scaling *scaling);
 void d0n_field_destroy(field *self);
 
-/* In the held type. Call it within an errand. */
+/* Puts "field 'NAME': " before the message. */
+d0_status d0n_field_failed(d0_status status, const char *name);
+
+/* Launches y = x * scale + shift, for arrays of the shape (rows, channels, the rest). */
+d0_status d0n_field_scale(field *self, d0_array *y, d0_array *x);
+
+/* In the held type. Unless the origin is `values`, call it within an errand. */
 d0_status d0n_field_read(const field *self, int64_t first_row, int64_t rows, void *data);
 
 /* Makes `resident`, and waits until the origin has been read. */
@@ -63,5 +70,20 @@ typedef struct selection {
  * whose values count only if the rows are shuffled. The field keeps *fed. */
 d0_status d0n_field_take(d0_array **fed, field *self, selection taken, d0_array *order,
                          const d0_dataset_options *options);
+
+/* ---- Ragged fields, which are neither resident nor fetched ahead ---- */
+
+static inline bool is_ragged(const field *self)
+{
+    return self->origin.offsets != NULL;
+}
+
+/* Checks the arguments of d0_dataset_add_ragged, and copies the offsets. */
+d0_status d0n_ragged_origin(field_origin *origin, d0_type type, d0_shape shape,
+                            const int64_t *offsets, const void *values, size_t bytes);
+
+/* Makes a ragged array of the items that `order`, on the host, selects. The field keeps *fed. */
+d0_status d0n_field_take_items(d0_array **fed, field *self, d0_runtime *runtime, selection taken,
+                               const int64_t *order);
 
 #endif

@@ -159,7 +159,8 @@ d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch)
     d0_array *shaped = NULL;
     TRY(d0n_check_batch(&asked.rows, model, batch, false));
     TRY(go_forward(model, &asked));
-    TRY(d0_array_reshape(&shaped, state_of(model->pass, model->output)->value->array,
+    const buffer *output = state_of(model->pass, model->output)->value;
+    TRY(d0_array_reshape(&shaped, output->items ? output->items : output->array,
                          d0_array_shape(target)));
     const d0_status status = d0_array_copy(target, shaped);
     d0_array_free(&shaped);

@@ -27,6 +27,25 @@ d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
     return d0_model_metrics(metrics, model, D0_EVALUATION);
 }
 
+static d0_status create_ragged(d0_array **outputs, const d0_node *output, const d0_dataset *dataset,
+                               d0_shape shape)
+{
+    const char *name = output->lengths->name;
+    const field *like = dataset->fields, *end = like + dataset->field_count;
+    while (like < end && strcmp(like->name, name) != 0)
+        like++;
+    if (like == end || !is_ragged(like))
+        return FAIL(D0_ERR_ARGUMENT, "the data set lacks a ragged field for the input '%s'", name);
+    int64_t *lengths = calloc((size_t)dataset->rows + 1, sizeof *lengths);
+    if (!lengths)
+        return FAIL_HOST_MEMORY();
+    for (int64_t item = 0; item < dataset->rows; item++)
+        lengths[item] = like->origin.offsets[item + 1] - like->origin.offsets[item];
+    const d0_status status = d0_ragged_create(outputs, dataset->runtime, D0_F32, shape, lengths);
+    free(lengths);
+    return status;
+}
+
 static d0_status predict_all(d0_array *outputs, d0_model *model, d0_dataset *dataset)
 {
     for (int64_t first = 0, rows = 0; first < dataset->rows; first += rows) {
@@ -49,10 +68,9 @@ d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
     REQUIRE(model);
     REQUIRE(dataset);
     TRY(check_pair(model, dataset));
-    const d0_shape row = model->output->shape;
-    d0_shape shape = {row.rank + 1, {dataset->rows}};
-    memcpy(shape.dims + 1, row.dims, (size_t)row.rank * sizeof *row.dims);
-    TRY(d0_array_create(outputs, model->runtime, D0_F32, shape, D0_SPLIT));
+    const d0_shape shape = with_first_axis(dataset->rows, d0_node_shape(model->output));
+    TRY(model->output->lengths ? create_ragged(outputs, model->output, dataset, shape)
+                               : d0_array_create(outputs, model->runtime, D0_F32, shape, D0_SPLIT));
     const d0_status status = predict_all(*outputs, model, dataset);
     if (status)
         d0_array_free(outputs);

@@ -99,10 +99,16 @@ d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn func
  * not 0, a grain's bits must not depend on the piece that it is in, nor on the device's cores. */
 int64_t d0n_piece_grain(const d0_piece *piece);
 
-/* What that will give in the function of d0n_launch_sums or d0n_launch_gradient. */
+/* Per-sample gradients take sums for each row, unless all the rows are entries of one item. */
+static inline bool sums_each_row(const layer_run *run)
+{
+    return run->samples && !(run->items && row_count(d0_array_shape(run->items)) == 1);
+}
+
+/* What d0n_piece_grain will give in the function of d0n_launch_sums or d0n_launch_gradient. */
 static inline int64_t grain_of_sums(const layer_run *run)
 {
-    return run->samples ? 1 : run->grain;
+    return sums_each_row(run) ? 1 : run->grain;
 }
 
 enum { STATE_SLOTS = MOST_INPUTS + MOST_TENSORS + 1 };

@@ -28,9 +28,9 @@ static int64_t common_multiple(int64_t a, int64_t b)
     return a / divisor <= INT64_MAX / b ? a / divisor * b : INT64_MAX;
 }
 
-static d0_status choose_unit(part_plan *plan, int64_t grain, int64_t file_grain, int64_t row_bytes)
+static d0_status choose_unit(part_plan *plan, int64_t grain, int64_t row_bytes)
 {
-    const int64_t both = common_multiple(grain, file_grain);
+    const int64_t both = common_multiple(grain, plan->file_grain);
     plan->unit = plan->is_over_ranks ? grain : both;
     for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {
         d0_device_info info = D0_INIT(d0_device_info);
@@ -64,7 +64,7 @@ d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64
     int64_t first_local = 0, local_rows = 0;
     *plan = (part_plan){.runtime = d0_array_runtime(target)};
     TRY(d0_array_local_rows(&first_local, &local_rows, target));
-    plan->is_over_ranks = local_rows < rows;
+    plan->ignores_devices = plan->is_over_ranks = local_rows < rows;
     plan->share_count =
         in_order || plan->is_over_ranks ? 1 : d0_runtime_device_count(plan->runtime);
     plan->left = calloc(3 * (size_t)plan->share_count, sizeof(strip));
@@ -72,8 +72,19 @@ d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64
         return FAIL_HOST_MEMORY();
     plan->now = plan->left + plan->share_count;
     plan->before = plan->now + plan->share_count;
-    TRY(choose_unit(plan, larger(1, grain), larger(1, d0_array_backing_grain(target)), row_bytes));
+    plan->file_grain = larger(1, d0_array_backing_grain(target));
+    TRY(choose_unit(plan, larger(1, grain), row_bytes));
     return find_shares(plan, target, rows);
+}
+
+d0_status d0n_plan_ragged_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
+                                const int64_t *entry_bytes)
+{
+    TRY(d0n_plan_parts(plan, target, grain, row_bytes, true));
+    plan->entry_bytes = entry_bytes;
+    plan->ignores_devices |= grain > 0;
+    plan->unit = larger(1, grain);
+    return D0_OK;
 }
 
 void d0n_plan_destroy(part_plan *plan)
@@ -88,7 +99,7 @@ static d0_status count_units(int64_t *units, const part_plan *plan, int64_t row_
     double weights = 0, units_a_weight = INFINITY;
     /* Ranks must agree, and none knows the others' devices. */
     *units = larger(1, CPU_BYTES / row_bytes / plan->unit);
-    if (plan->is_over_ranks)
+    if (plan->ignores_devices)
         return D0_OK;
     for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {
         d0_device_info info = D0_INIT(d0_device_info);
@@ -104,10 +115,32 @@ static d0_status count_units(int64_t *units, const part_plan *plan, int64_t row_
     return D0_OK;
 }
 
+static d0_status next_ragged_part(int64_t *rows, part_plan *plan, int64_t row_bytes)
+{
+    int64_t units_of_bytes = 0;
+    TRY(count_units(&units_of_bytes, plan, 1));
+    const int64_t budget = units_of_bytes * plan->unit;
+    const int64_t first = plan->left->first, last = first + plan->left->rows;
+    const int64_t *bytes = plan->entry_bytes;
+    int64_t end = smaller(first + 1, last);
+    while (end < last && (end + 1 - first) * row_bytes + bytes[end + 1] - bytes[first] <= budget)
+        end++;
+    const int64_t chunk = plan->ignores_devices ? plan->unit : plan->file_grain;
+    if (end < last && end / chunk * chunk > first)
+        end = end / chunk * chunk;
+    *rows = end - first;
+    *plan->before = *plan->now;
+    *plan->now = (strip){first, *rows};
+    *plan->left = (strip){end, last - end};
+    return D0_OK;
+}
+
 /* Each share gives in proportion to what it has left, so all run out together. The batch's last
  * unit, which may be short, comes last in its part. */
 d0_status d0n_next_part(int64_t *rows, part_plan *plan, int64_t row_bytes)
 {
+    if (plan->entry_bytes)
+        return next_ragged_part(rows, plan, row_bytes);
     int64_t units = 0, units_left = 0;
     TRY(count_units(&units, plan, row_bytes));
     for (int share = 0; share < plan->share_count; share++)

@@ -14,7 +14,10 @@ typedef struct strip {
 typedef struct part_plan {
     d0_runtime *runtime;
     int64_t unit; /* strips start at multiples of it */
+    int64_t file_grain;
     bool is_over_ranks;
+    const int64_t *entry_bytes; /* see d0n_plan_ragged_parts; else NULL */
+    bool ignores_devices;
     int share_count;
     strip *left;         /* of each share */
     strip *now, *before; /* of each share, in the latest part and in the one before; may be empty */
@@ -25,6 +28,12 @@ typedef struct part_plan {
  * even after a failure. */
 d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
                          bool in_order);
+
+/* The same in order, for rows that differ in size: the entries of those before row i take
+ * entry_bytes[i], which must outlast the plan. A part is less than a unit where that is too large.
+ * Where the parts begin decides the grains of entries, so with a grain the devices have no say. */
+d0_status d0n_plan_ragged_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
+                                const int64_t *entry_bytes);
 void d0n_plan_destroy(part_plan *plan);
 
 /* Moves on to the next part, and gives its rows: 0 after the last. */

@@ -1,4 +1,5 @@
 #include "sample_taker.h"
+#include "item_sums.h"
 
 extern const char d0n_cl_nn_columns[];
 
@@ -14,8 +15,8 @@ struct sample_taker {
     d0_model *model;
     sample_goal goal;
     int64_t rows, unit;
-    bool has_ended_a_part;
-    d0_array *result; /* columns that the loss does not reach are never written, and stay 0 */
+    bool knows_its_needs; /* from a part in which every layer has run */
+    d0_array *result;     /* columns that the loss does not reach are never written, and stay 0 */
     d0_array *squares;
     int squares_added; /* in this part */
     taken_tensor tensors[];
@@ -144,7 +145,7 @@ int64_t d0n_taker_row_elements(const sample_taker *self)
     for (int i = 0; i < model->tensor_count; i++) {
         const model_tensor *one = &model->tensors[i];
         int arrays = (self->tensors[i].sums != NULL) + (self->tensors[i].tied != NULL);
-        if (!self->has_ended_a_part && one->column >= 0)
+        if (!self->knows_its_needs && one->column >= 0)
             arrays = (first_parameter_of_size(model, one->of->elements) == i) +
                      (self->goal == SAMPLE_SQUARES && one->uses > 1);
         elements += arrays * one->of->elements;
@@ -154,6 +155,13 @@ int64_t d0n_taker_row_elements(const sample_taker *self)
 
 /* ---- Taking ---- */
 
+static d0_status launch_sums(const layer_run *run, d0_array *sums, d0_piece_fn function,
+                             d0_args args)
+{
+    return run->items ? d0n_launch_item_sums(run, sums, function, args)
+                      : d0n_launch_row_sums(run, sums, function, args);
+}
+
 static d0_status form_sums(d0_array **sums, const layer_run *run, int64_t elements,
                            d0_piece_fn function, d0_args args)
 {
@@ -161,7 +169,7 @@ static d0_status form_sums(d0_array **sums, const layer_run *run, int64_t elemen
     d0_array **kept = &self->tensors[first_parameter_of_size(self->model, elements)].sums;
     TRY(provide(kept, self, elements));
     *sums = *kept;
-    return d0n_launch_row_sums(run, *sums, function, args);
+    return launch_sums(run, *sums, function, args);
 }
 
 static d0_status add_squares(sample_taker *self)
@@ -200,12 +208,12 @@ d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn functio
     if (whose->uses > 1) {
         TRY(provide(&taken->tied, self, elements));
         if (!adds)
-            return d0n_launch_row_sums(run, taken->tied, function, args);
+            return launch_sums(run, taken->tied, function, args);
         TRY(form_sums(&sums, run, elements, function, args));
         return put_columns(taken->tied, 0, sums, NULL, true);
     }
     bool is_done = false;
-    if (run->node->kind->square_norms)
+    if (run->node->kind->square_norms && !run->items)
         TRY(run->node->kind->square_norms(&is_done, run, tensor, self->squares));
     if (is_done)
         return add_squares(self);
@@ -213,10 +221,11 @@ d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn functio
     return add_squares_of(self, sums);
 }
 
-d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit)
+d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit, bool skips_layers)
 {
-    if (rows != self->rows)
+    if (rows != self->rows || skips_layers)
         free_arrays(self);
+    self->knows_its_needs = !skips_layers;
     self->rows = rows;
     self->unit = unit;
     self->squares_added = 0;
@@ -232,7 +241,6 @@ d0_status d0n_taker_end(d0_array **result, sample_taker *self)
     for (int i = 0; i < self->model->tensor_count; i++)
         if (self->tensors[i].tied)
             TRY(add_squares_of(self, self->tensors[i].tied));
-    self->has_ended_a_part = true;
     *result = self->result;
     return D0_OK;
 }

@@ -15,8 +15,9 @@ void d0n_taker_free(sample_taker **taker);
 int64_t d0n_taker_row_elements(const sample_taker *self);
 
 /* These stand around a d0n_sample_pass. Its arrays are cut between devices at multiples of `unit`
- * rows. *result, of the shape (rows, parameters) or (rows, 1), is lent until the next part. */
-d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit);
+ * rows. *result, of the shape (rows, parameters) or (rows, 1), is lent until the next part. A
+ * pass skips the layers on a ragged input without any entries. */
+d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit, bool skips_layers);
 d0_status d0n_taker_end(d0_array **result, sample_taker *self);
 
 #endif

@@ -17,6 +17,7 @@ typedef struct sampling {
     sample_taker *taker;
     d0_feed *feeds; /* a part's copies of those that the model takes */
     size_t feed_count;
+    int64_t *entry_bytes; /* for the plan; NULL without ragged inputs */
 } sampling;
 
 static d0_status check_request(int64_t *rows, d0_model *model, d0_batch batch, d0_mode mode)
@@ -52,6 +53,11 @@ static d0_status check_target(const d0_array *gradients, const d0_model *model, 
     return D0_OK;
 }
 
+static bool is_ragged_input(const d0_node *node)
+{
+    return is_input(node) && node->lengths;
+}
+
 /* ---- One part ---- */
 
 static d0_status copy_rows(d0_array *target, int64_t target_row, d0_array *source,
@@ -85,10 +91,35 @@ static void free_feeds(sampling *self)
         d0_array_free(&self->feeds[i].array);
 }
 
+/* A copy, since a view would take the user's rows wherever the part goes. */
+static d0_status gather_ragged(d0_array **part, d0_array *whole, strip taken)
+{
+    const size_t bytes = (size_t)taken.rows * sizeof(int64_t);
+    int64_t *lengths = malloc(bytes);
+    d0_array *view = NULL;
+    d0_array_free(part);
+    d0_status status =
+        lengths ? d0_array_view_rows(&view, whole, taken.first, taken.rows) : FAIL_HOST_MEMORY();
+    if (!status)
+        status = d0_ragged_read_lengths(view, lengths, bytes);
+    if (!status)
+        status = d0_ragged_create(part, d0_array_runtime(view), d0_array_type(view),
+                                  d0_array_shape(view), lengths);
+    if (!status)
+        status = d0_array_copy(*part, view);
+    d0_array_free(&view);
+    free(lengths);
+    return status;
+}
+
 static d0_status gather_feeds(sampling *self, int64_t rows)
 {
     for (d0_feed *feed = self->feeds; feed < self->feeds + self->feed_count; feed++) {
         d0_array *whole = d0n_find_feed(self->batch, feed->name);
+        if (d0_array_is_ragged(whole)) {
+            TRY(gather_ragged(&feed->array, whole, *self->plan.now));
+            continue;
+        }
         d0_shape shape = d0_array_shape(whole);
         shape.dims[0] = rows;
         if (feed->array && row_count(d0_array_shape(feed->array)) != rows)
@@ -101,13 +132,30 @@ static d0_status gather_feeds(sampling *self, int64_t rows)
     return D0_OK;
 }
 
+static void count_entries_on(const sampling *self)
+{
+    const d0_batch part = d0_batch_of(self->feeds, self->feed_count);
+    FOR_NODES (state, self->model->pass)
+        if (is_ragged_input(state->node))
+            state->first_entry += d0_ragged_entries(d0n_find_feed(part, state->node->name));
+}
+
+static bool lacks_entries(const sampling *self)
+{
+    for (size_t i = 0; i < self->feed_count; i++)
+        if (d0_ragged_entries(self->feeds[i].array) == 0)
+            return true;
+    return false;
+}
+
 static d0_status take_part(sampling *self, int64_t rows)
 {
     d0_array *result = NULL;
     TRY(gather_feeds(self, rows));
-    TRY(d0n_taker_begin(self->taker, rows, self->plan.unit));
+    TRY(d0n_taker_begin(self->taker, rows, self->plan.unit, lacks_entries(self)));
     TRY(d0n_sample_pass(self->model, d0_batch_of(self->feeds, self->feed_count), self->mode,
                         self->plan.now[0].first, rows, self->taker));
+    count_entries_on(self);
     TRY(d0n_taker_end(&result, self->taker));
     return self->goal == SAMPLE_FAULTS_ALONE
                ? D0_OK
@@ -132,11 +180,55 @@ static d0_status await_part_before(const sampling *self)
 
 /* ---- All parts ---- */
 
-/* Each node has a value and a gradient. */
+/* Of a row, or of an entry of the input `lengths`. Each node has a value and a gradient, and a
+ * layer on entries has sums for each of them. */
+static int64_t pass_bytes(const d0_model *model, const d0_node *lengths)
+{
+    int64_t elements = 0;
+    FOR_NODES (state, model->pass) {
+        const d0_node *node = state->node;
+        if (node->lengths != lengths)
+            continue;
+        elements += 2 * node->elements;
+        for (int i = 0; i < node->tensor_count && lengths; i++)
+            elements += node->tensors[i]->elements;
+    }
+    return (int64_t)sizeof(float) * elements;
+}
+
 static int64_t row_bytes(const sampling *self)
 {
-    return (int64_t)sizeof(float) *
-           (2 * d0n_pass_row_elements(self->model) + d0n_taker_row_elements(self->taker));
+    return pass_bytes(self->model, NULL) +
+           (int64_t)sizeof(float) * d0n_taker_row_elements(self->taker);
+}
+
+static d0_status weigh_entries(sampling *self, const d0_node *input)
+{
+    const size_t count = (size_t)row_count(d0_array_shape(self->target)) + 1;
+    const int64_t bytes = pass_bytes(self->model, input);
+    if (!self->entry_bytes)
+        self->entry_bytes = calloc(count, sizeof *self->entry_bytes);
+    int64_t *offsets = malloc(count * sizeof *offsets);
+    const d0_status status = self->entry_bytes && offsets
+                                 ? d0_ragged_read_offsets(d0n_find_feed(self->batch, input->name),
+                                                          offsets, count * sizeof *offsets)
+                                 : FAIL_HOST_MEMORY();
+    for (size_t row = 0; row < count && !status; row++)
+        self->entry_bytes[row] += offsets[row] * bytes;
+    free(offsets);
+    return status;
+}
+
+static d0_status plan_parts(sampling *self, bool in_order)
+{
+    const int64_t grain = self->model->grain;
+    FOR_NODES (state, self->model->pass)
+        if (is_ragged_input(state->node))
+            TRY(weigh_entries(self, state->node));
+    if (self->entry_bytes)
+        return d0n_plan_ragged_parts(&self->plan, self->target, grain, row_bytes(self),
+                                     self->entry_bytes);
+    return d0n_plan_parts(&self->plan, self->target, grain, row_bytes(self), in_order);
 }
 
 /* Drops the arrays that the model keeps for its passes. New ones are cut at multiples of `unit`. */
@@ -145,6 +237,10 @@ static void renew_pool(d0_model *model, int64_t unit)
     d0n_pass_forget(model);
     d0n_pool_restart(&model->pass->pool, 0);
     model->pass->pool.grain = unit;
+    FOR_NODES (state, model->pass) {
+        d0n_pool_destroy(&state->entries);
+        state->first_entry = 0;
+    }
 }
 
 static d0_status take_parts(sampling *self, bool in_order)
@@ -152,11 +248,11 @@ static d0_status take_parts(sampling *self, bool in_order)
     self->feeds = calloc(self->batch.count, sizeof *self->feeds);
     if (!self->feeds)
         return FAIL_HOST_MEMORY();
-    FOR_NODES(state, self->model->pass)
-    if (is_input(state->node))
-        self->feeds[self->feed_count++].name = state->node->name;
+    FOR_NODES (state, self->model->pass)
+        if (is_input(state->node))
+            self->feeds[self->feed_count++].name = state->node->name;
     TRY(d0n_taker_create(&self->taker, self->model, self->goal));
-    TRY(d0n_plan_parts(&self->plan, self->target, self->model->grain, row_bytes(self), in_order));
+    TRY(plan_parts(self, in_order));
     renew_pool(self->model, self->plan.unit);
     for (int64_t part = 1;; part++) {
         int64_t rows = 0;
@@ -176,6 +272,7 @@ static d0_status run_parts(sampling self, bool in_order)
     renew_pool(self.model, self.model->grain);
     free_feeds(&self);
     free(self.feeds);
+    free(self.entry_bytes);
     d0n_taker_free(&self.taker);
     d0n_plan_destroy(&self.plan);
     return status;
@@ -183,9 +280,10 @@ static d0_status run_parts(sampling self, bool in_order)
 
 static bool needs_consecutive_rows(const d0_model *model, d0_mode mode)
 {
-    FOR_NODES(state, model->pass)
-    if (mode == D0_TRAINING && state->node->kind && state->node->kind->draws_in_training)
-        return true;
+    FOR_NODES (state, model->pass)
+        if (is_ragged_input(state->node) ||
+            (mode == D0_TRAINING && state->node->kind && state->node->kind->draws_in_training))
+            return true;
     return false;
 }
 

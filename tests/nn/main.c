@@ -19,5 +19,7 @@ int main(void)
     add_sample_tests(suite);
     add_ensemble_tests(suite);
     add_ensemble_fault_tests(suite);
+    add_ragged_sample_tests(suite);
+    add_ragged_dataset_tests(suite);
     return run_tests(srunner_create(suite));
 }

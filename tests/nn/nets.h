@@ -63,5 +63,7 @@ void add_checkpoint_tests(Suite *suite);
 void add_sample_tests(Suite *suite);
 void add_ensemble_tests(Suite *suite);
 void add_ensemble_fault_tests(Suite *suite);
+void add_ragged_sample_tests(Suite *suite);
+void add_ragged_dataset_tests(Suite *suite);
 
 #endif

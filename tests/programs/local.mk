@@ -7,7 +7,7 @@ PROGRAM_TESTS = \
 	tests/programs/test_output.py \
 	tests/programs/test_printing.py \
 	tests/programs/test_progress.py \
-	tests/programs/test_ragged.py \
+	tests/programs/test_ragged_kernel.py \
 	tests/programs/test_raw_kernel.py \
 	tests/programs/test_selftest.py \
 	tests/programs/test_usage.py

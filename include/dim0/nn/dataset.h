@@ -56,6 +56,13 @@ D0_API d0_status d0_dataset_add_source(d0_dataset *dataset, const char *name, d0
                                        d0_shape shape, d0_rows_fn source, void *context,
                                        const d0_scaling *scaling);
 
+/* For a ragged input. `shape` is (rows, D0_RAGGED, ...), and the rest is as for
+ * d0_ragged_from_offsets. The offsets are copied, but `values` must stay as they are until the data
+ * set is freed. A scaling's channels are along the first axis of an entry. */
+D0_API d0_status d0_dataset_add_ragged(d0_dataset *dataset, const char *name, d0_type type,
+                                       d0_shape shape, const int64_t *offsets, const void *values,
+                                       size_t bytes, const d0_scaling *scaling);
+
 /* ---- Batches ---- */
 
 D0_API int64_t d0_dataset_rows(const d0_dataset *dataset);
@@ -77,7 +84,7 @@ D0_API d0_status d0_dataset_seek(d0_dataset *dataset, int64_t epoch, int64_t row
 /* Waits. It resets the model's metrics of evaluation first. */
 D0_API d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset);
 
-/* A new split array of the outputs. */
+/* A new split array of the outputs, which is ragged if they are. */
 D0_API d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset);
 
 #ifdef __cplusplus

@@ -109,7 +109,7 @@ static d0_status filter_gradient(const layer_run *run)
     slicing plan;
     d0_arg workspace;
     TRY(d0n_plan_slices(&plan, run));
-    if (run->samples)
+    if (sums_each_row(run))
         plan.grain = 1;
     const d0_product largest = filter_product(&plan, d0n_first_slice(&plan));
     TRY(d0_gemm_workspace(&workspace, run->runtime, &largest));
