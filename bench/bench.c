@@ -14,6 +14,7 @@ static const char usage[] =
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
     "  convnet        training steps of a small convolutional network, on 1024 images\n"
     "  resnet18       the same for ResNet-18, on 256\n"
+    "  ragged         training steps with attention, on 256 items of 1 to 49 entries\n"
     "  sample-grads   a million per-sample gradients of 402 columns, into Zarr under TMPDIR\n"
     "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
@@ -53,6 +54,7 @@ static const workload workloads[] = {
     {"compute", "rows/s", .measure = measure_compute},
     {"convnet", "images/s", WITH_NN(measure_training)},
     {"resnet18", "images/s", WITH_NN(measure_training)},
+    {"ragged", "items/s", WITH_NN(measure_ragged)},
     {"sample-grads", "rows/s", WITH_NN(measure_sample_grads)},
     {"sgemm", "GFLOP/s", WITH_BLAS(measure_sgemm)},
     {"sum-narrow", "GB/s", .measure = measure_sum_narrow, .takes_values = true},

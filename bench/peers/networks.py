@@ -100,6 +100,25 @@ def sample_grads(options: Options) -> float:
     return rate(write, rows, options.seconds)
 
 
+def ragged(options: Options) -> float:
+    """On a padded batch, whose cost does not depend on the lengths."""
+    items, longest = options.rows or 256, 49
+    entry = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64))
+    attention, head = nn.MultiheadAttention(64, 4, batch_first=True), nn.Linear(64, 1)
+    lengths = torch.randint(1, longest + 1, (items, 1))
+    x, labels = torch.randn(items, longest, 32), torch.randint(2, (items, 1)).float()
+    real = torch.arange(longest) < lengths
+
+    def loss() -> Any:
+        h = entry(x)
+        h, _ = attention(h, h, h, key_padding_mask=~real, need_weights=False)
+        pooled = (h * real[..., None]).sum(1) / lengths
+        return nn.functional.binary_cross_entropy_with_logits(head(pooled), labels)
+
+    parameters = nn.ModuleList([entry, attention, head]).parameters()
+    return adam_rate(options, parameters, loss, items, 1e-3)
+
+
 def wide() -> Any:
     return nn.Sequential(
         nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
@@ -147,6 +166,7 @@ TRAINERS = ["torch", "torch-nhwc", "torch-compile"]
 WORKLOADS: dict[str, tuple[list[str], str, Callable[[Options], float]]] = {
     "convnet": (TRAINERS, "images/s", train),
     "resnet18": (TRAINERS, "images/s", train),
+    "ragged": (["torch"], "items/s", ragged),
     "sample-grads": (["torch", "dask"], "rows/s", sample_grads),
     "ensemble": (["torch", "torch-bmm"], "steps/s", ensemble),
     "ensemble-mixed": (["torch"], "steps/s", ensemble_mixed),
