@@ -65,11 +65,14 @@ START_TEST(first_calls_race)
 }
 END_TEST
 
+/* PoCL before 7 aborts if a grid wider than any before starts while a narrower one runs. */
 START_TEST(grids_of_different_widths_run_at_once)
 {
     d0_runtime *runtime = open_repeated(3);
-    ASSERT_OK(d0_runtime_set_weights(runtime, (double[]){1, 3, 9}, 3));
-    multiply_ones(runtime, 260, 8, 24, 30);
+    for (int rows = 32; rows <= 160; rows += 32) {
+        ASSERT_OK(d0_runtime_set_weights(runtime, (double[]){1, 1, rows}, 3));
+        multiply_ones(runtime, rows + 2, 1, 2048, 1);
+    }
     close_runtime(runtime);
 }
 END_TEST
