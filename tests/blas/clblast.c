@@ -236,8 +236,8 @@ void add_clblast_tests(Suite *suite)
     tcase_add_test(small, grids_of_different_widths_run_at_once);
     tcase_add_test(small, a_runtime_may_close_while_another_multiplies);
     tcase_add_test(small, a_runtime_may_mix_the_shapes);
-    tcase_add_test(small, a_very_long_product_is_cut);
     tcase_add_test(small, failures_are_named);
+    tcase_add_test(add_case(suite, "long product", "slow"), a_very_long_product_is_cut);
 }
 
 void add_large_matrix_tests(Suite *suite)
