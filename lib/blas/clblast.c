@@ -176,9 +176,9 @@ static d0_status multiply_tile(void *context, const d0_product *tile)
     self->tile = *tile;
     d0_piece_matrix *const matrices[] = {&self->tile.a, &self->tile.b, &self->tile.c};
     const stored extents[] = {stored_a(tile), stored_b(tile), stored_c(tile)};
-    cl_mem made[COUNT_OF(matrices)] = {NULL};
+    cl_mem made[COUNT_OF(extents)] = {NULL};
     cl_int code = CL_SUCCESS;
-    for (size_t i = 0; i < COUNT_OF(matrices) && code == CL_SUCCESS; i++) {
+    for (size_t i = 0; i < COUNT_OF(extents) && code == CL_SUCCESS; i++) {
         d0_piece_matrix *matrix = matrices[i];
         /* A stride that is never taken may be anything, but CLBlast checks and narrows it. */
         if (extents[i].rows == 1)
@@ -193,7 +193,7 @@ static d0_status multiply_tile(void *context, const d0_product *tile)
     }
     const d0_status status =
         code ? d0b_driver_status(code, self->piece->device, "clCreateSubBuffer") : multiply(self);
-    for (size_t i = 0; i < COUNT_OF(made); i++)
+    for (size_t i = 0; i < COUNT_OF(extents); i++)
         if (made[i])
             (void)clReleaseMemObject(made[i]);
     return status;

@@ -198,7 +198,7 @@ static d0_status note_rows(void *context, const d0_piece *piece)
 }
 
 /* The devices hold these rows, and a launch in grains leaves them there. */
-static void assert_cut(d0_array *array, int64_t grain, const int64_t *expected)
+static void assert_cut(d0_array *array, int64_t grain, const int64_t expected[MAX_DEVICES])
 {
     d0_runtime *runtime = d0_array_runtime(array);
     int64_t computed[MAX_DEVICES] = {0};
@@ -214,11 +214,11 @@ static void assert_cut(d0_array *array, int64_t grain, const int64_t *expected)
 START_TEST(grains_are_shared_out_by_the_weights)
 {
     d0_runtime *runtime = open_repeated(3);
-    assert_cut(in_grains(runtime, 53, 10), 10, (int64_t[]){20, 20, 13});
-    assert_cut(in_grains(runtime, 0, 10), 10, (int64_t[]){0, 0, 0});
+    assert_cut(in_grains(runtime, 53, 10), 10, (int64_t[MAX_DEVICES]){20, 20, 13});
+    assert_cut(in_grains(runtime, 0, 10), 10, (int64_t[MAX_DEVICES]){0, 0, 0});
     ck_assert_int_eq(devices_with_rows(in_grains(runtime, 7, INT64_MAX)), 1);
     ASSERT_OK(d0_runtime_set_weights(runtime, (double[]){1, 0, 3}, 3));
-    assert_cut(in_grains(runtime, 75, 10), 10, (int64_t[]){20, 0, 55});
+    assert_cut(in_grains(runtime, 75, 10), 10, (int64_t[MAX_DEVICES]){20, 0, 55});
 
     d0_array *array = NULL;
     ASSERT_OK(d0_array_create_in_grains(&array, runtime, D0_I32, D0_SCALAR, 4));
@@ -237,7 +237,8 @@ static void cut_across_ranks(member *self)
     ASSERT_OK(d0_array_local_rows(&first, &rows, array));
     ck_assert_int_eq(first, self->rank == 0 ? 0 : 20);
     ck_assert_int_eq(rows, self->rank == 0 ? 20 : 33);
-    assert_cut(array, 10, self->rank == 0 ? (int64_t[]){20} : (int64_t[]){20, 13});
+    assert_cut(array, 10,
+               self->rank == 0 ? (int64_t[MAX_DEVICES]){20} : (int64_t[MAX_DEVICES]){20, 13});
 }
 
 START_TEST(ranks_are_cut_at_grains)

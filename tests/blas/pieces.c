@@ -92,7 +92,7 @@ static void check_call(d0_runtime *runtime, call *self, int64_t most_gap, uint64
                                          workspace)));
     multiply_on_host(&c, &a, &b, self->has_bias ? &bias : NULL, *p);
     assert_near(arrays[3], &c, label);
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+    for (int i = 0; i < 4; i++)
         d0_array_free(&arrays[i]);
     free_numbers(&a);
     free_numbers(&b);
