@@ -1,5 +1,6 @@
 /* Launches cl/blas/gemm.cl, which is one program for each type. */
 #include "cpu_plan.h"
+#include "product.h"
 
 extern const char d0b_cl_blas_gemm[], d0b_cl_blas_gemm_parts[], d0b_cl_blas_gemm_rows[],
     d0b_cl_blas_gemm_tiles[];
@@ -91,6 +92,24 @@ static d0_status enqueue_segments(const d0_piece *piece, const tiling *tiles, ge
     return enqueue(piece, tiles, join, with);
 }
 
+static d0_status check_workspace(const d0_piece *piece, const tiling *tiles, const gemm_plan *plan,
+                                 piece_array workspace)
+{
+    const int64_t needed =
+        smaller(d0b_cpu_batches_at_once(plan), plan->batches) * plan->segments * plan->m * plan->n;
+    size_t bytes = 0;
+    if (workspace.buffer)
+        TRY(d0b_driver_status(
+            clGetMemObjectInfo(workspace.buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL),
+            piece->device, "clGetMemObjectInfo"));
+    if ((int64_t)bytes / tiles->element_bytes < workspace.offset + needed)
+        return FAIL(D0_ERR_ARGUMENT,
+                    "the product needs a workspace of %" PRId64
+                    " elements: give d0_gemm_workspace its type and the largest extents",
+                    needed);
+    return D0_OK;
+}
+
 d0_status d0b_cpu_gemm(const d0_piece *piece, const d0_product *product, piece_array workspace)
 {
     tiling tiles;
@@ -106,6 +125,7 @@ d0_status d0b_cpu_gemm(const d0_piece *piece, const d0_product *product, piece_a
     if (plan.segments == 1)
         return enqueue(piece, &tiles, plan, with);
 
+    TRY(check_workspace(piece, &tiles, &plan, workspace));
     for (int64_t done = 0; done < product->batches; done += plan.batches) {
         plan.batches = smaller(d0b_cpu_batches_at_once(&plan), product->batches - done);
         TRY(enqueue_segments(piece, &tiles, plan, with, workspace));

@@ -194,8 +194,16 @@ static d0_status start_plan(plan *self, const d0_array *c, double alpha, double 
     return D0_OK;
 }
 
+static d0_status check_dense(const char *name, const d0_array *array)
+{
+    if (d0_array_is_ragged(array))
+        return FAIL(D0_ERR_SHAPE, "%s is ragged; d0_ragged_values gives its entries as rows", name);
+    return D0_OK;
+}
+
 static d0_status check_rank(const char *name, const d0_array *array, int least, int most)
 {
+    TRY(check_dense(name, array));
     const d0_shape shape = d0_array_shape(array);
     if (shape.rank < least || shape.rank > most)
         return FAIL(D0_ERR_SHAPE, "%s needs rank %d%s, but its shape is %s", name, least,
@@ -223,6 +231,7 @@ static d0_status refuse_factors(const d0_product *p, const d0_array *a, const ch
 
 static d0_status check_result(const char *name, const d0_array *c, d0_shape product)
 {
+    TRY(check_dense(name, c));
     if (!d0a_shapes_equal(d0_array_shape(c), product))
         return FAIL(D0_ERR_SHAPE, "the product is %s, but %s is %s", d0a_shape_text(product).chars,
                     name, d0a_shape_text(d0_array_shape(c)).chars);

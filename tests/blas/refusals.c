@@ -123,10 +123,64 @@ START_TEST(a_bad_product_enqueues_nothing)
 }
 END_TEST
 
+START_TEST(ragged_matrices_are_named)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *ragged = NULL, *c = ZEROS(2, 2);
+    const d0_blas_options turned = blas_options(D0_TRANSPOSE_B, 0);
+    ASSERT_OK(
+        d0_ragged_create(&ragged, runtime, D0_F32, D0_SHAPE(2, D0_RAGGED), (int64_t[]){1, 3}));
+    ASSERT_FAILS(d0_gemm(c, 1, ragged, ragged, 0, &turned), D0_ERR_SHAPE, "a is ragged");
+    ASSERT_FAILS(d0_gemm(ragged, 1, c, ragged, 0, NULL), D0_ERR_SHAPE, "b is ragged");
+    ASSERT_FAILS(d0_gemm(ragged, 1, c, c, 0, NULL), D0_ERR_SHAPE, "c is ragged");
+    ASSERT_FAILS(d0_gemv(ZEROS(2), 1, ragged, ZEROS(3), 0, NULL), D0_ERR_SHAPE, "a is ragged");
+    close_runtime(runtime);
+}
+END_TEST
+
+enum { LONG_ROWS = 40000, LONG_COLUMNS = 10 };
+
+static d0_product long_product(void)
+{
+    return (d0_product){sizeof(d0_product), D0_F32,    D0_TRANSPOSE_A, LONG_COLUMNS,
+                        LONG_COLUMNS,       LONG_ROWS, .alpha = 1};
+}
+
+static d0_status multiply_long(void *context, const d0_piece *piece)
+{
+    (void)context;
+    d0_product p = long_product();
+    size_t offset = 0;
+    p.a.row_stride = p.c.row_stride = LONG_COLUMNS;
+    ASSERT_OK(d0_piece_buffer(&p.a.buffer, &offset, piece, "a"));
+    ASSERT_OK(d0_piece_buffer(&p.c.buffer, &offset, piece, "c"));
+    p.b = p.a;
+    return d0_piece_gemm(piece, &p);
+}
+
+/* The CPU shape cuts a long k into segments, whose products go to the workspace. */
+START_TEST(too_small_a_workspace_is_refused)
+{
+    d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_CPU);
+    d0_array *a = ZEROS(LONG_ROWS, LONG_COLUMNS), *c = ZEROS(LONG_COLUMNS, LONG_COLUMNS);
+    d0_product understated = long_product();
+    understated.k = 1;
+    d0_arg workspace;
+    ASSERT_OK(d0_gemm_workspace(&workspace, runtime, &understated));
+    ASSERT_OK(d0_launch_function(runtime, multiply_long, NULL, NULL,
+                                 D0_ARGS(d0_shared("a", a), d0_out("c", c), workspace)));
+    ASSERT_FAILS(d0_runtime_wait(runtime, D0_FOREVER), D0_ERR_ARGUMENT, "200 elements",
+                 "d0_gemm_workspace");
+    close_runtime(runtime);
+}
+END_TEST
+
 void add_refusal_tests(Suite *suite)
 {
     TCase *refusals = add_case(suite, "refusals", NULL);
     tcase_add_test(refusals, shapes_that_do_not_fit_are_both_named);
     tcase_add_test(refusals, types_runtimes_and_options_are_checked);
     tcase_add_test(refusals, a_bad_product_enqueues_nothing);
+    tcase_add_test(refusals, ragged_matrices_are_named);
+    tcase_add_test(add_case(suite, "workspace", "cpu-only"), too_small_a_workspace_is_refused);
 }
