@@ -453,6 +453,25 @@ START_TEST(bad_fields_are_refused)
 }
 END_TEST
 
+/* A replay would take the same rows at every step. */
+START_TEST(a_loop_cannot_record_the_next_batch)
+{
+    static const int32_t values[] = {0, 1, 2, 3, 4, 5};
+    d0_runtime *runtime = open_repeated(1);
+    d0_dataset *dataset = new_dataset(runtime, 2, _i * STREAMED, 0);
+    ASSERT_OK(d0_dataset_add_host(dataset, "x", D0_I32, D0_SHAPE(6), values, NULL));
+    next_batch(dataset);
+    d0_loop *loop = NULL;
+    d0_batch batch;
+    ASSERT_OK(d0_loop_begin(&loop, runtime));
+    ASSERT_FAILS(d0_dataset_next(&batch, dataset), D0_ERR_STATE, "d0_dataset_next", "loop");
+    d0_loop_free(&loop);
+    ASSERT_VALUES(next_batch(dataset).feeds[0].array, int32_t, 2, 3);
+    d0_dataset_free(&dataset);
+    close_runtime(runtime);
+}
+END_TEST
+
 /* ---- With a model, whose two logits are its input ---- */
 
 static d0_model *passing_model(d0_runtime *runtime)
@@ -599,6 +618,7 @@ void add_dataset_tests(Suite *suite)
     tcase_add_loop_test(tests, a_large_field_is_read_in_parts, 0, 2);
     tcase_add_test(tests, bad_options_are_refused);
     tcase_add_test(tests, bad_fields_are_refused);
+    tcase_add_loop_test(tests, a_loop_cannot_record_the_next_batch, 0, 2);
 
     tests = add_case(suite, "inference", "cpu-only");
     tcase_add_loop_test(tests, padding_is_not_counted, 0, 2);

@@ -65,7 +65,7 @@ D0_API int64_t d0_dataset_batches(const d0_dataset *dataset);
 
 /* Takes the next batch, going on to the next epoch after the last. It waits only for rows that have
  * yet to be read; if that fails, the position stays. The batch and its arrays are the data set's,
- * until its next call. */
+ * until its next call. A loop cannot record it. */
 D0_API d0_status d0_dataset_next(d0_batch *batch, d0_dataset *dataset);
 
 /* Where the next batch starts: in which epoch, and after how many of its rows. */
