@@ -125,8 +125,8 @@ static d0_status write_kaiming_filters(d0_model *model, uint64_t seed)
 
 const network *network_named(const char *name)
 {
-    static const network networks[] = {{"convnet", 1024, add_convnet, false},
-                                       {"resnet18", 256, add_resnet18, true}};
+    static const network networks[] = {{"convnet", 1024, add_convnet, false, false},
+                                       {"resnet18", 256, add_resnet18, true, true}};
     for (size_t i = 0; i < sizeof networks / sizeof *networks; i++)
         if (strcmp(networks[i].name, name) == 0)
             return &networks[i];

@@ -11,6 +11,7 @@ typedef struct network {
     int64_t batch_rows; /* the usual */
     d0_status (*add_layers)(d0_node **x);
     bool has_kaiming_filters;
+    bool needs_two_images; /* a batch, since batch norm meets maps of one pixel */
 } network;
 
 /* "convnet" or "resnet18"; NULL for any other name. */

@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 enum { EXIT_USAGE = 2, REPRODUCIBLE_GRAIN = 32 };
 
@@ -41,6 +41,34 @@ static d0_status check_writable(const char *path)
     d0_writer *writer = NULL;
     const d0_status status = d0_writer_open(&writer, path, &options);
     d0_writer_discard(&writer);
+    return status;
+}
+
+/* An empty file, as mktemp leaves, counts as none. */
+static bool has_checkpoint(const settings *asked)
+{
+    struct stat found;
+    if (!asked->checkpoint)
+        return false;
+    if (stat(asked->checkpoint, &found) != 0)
+        return errno != ENOENT;
+    return !S_ISREG(found.st_mode) || found.st_size > 0;
+}
+
+/* So that a slip in the name cannot cost an unrelated file. */
+static d0_status check_replaceable(const char *path)
+{
+    struct stat found;
+    if (stat(path, &found) != 0 || !S_ISREG(found.st_mode) || found.st_size == 0)
+        return D0_OK;
+    d0_file *file = NULL;
+    d0_status status = d0_file_open(&file, path);
+    if (status)
+        return d0_error_set(status, "cannot use the checkpoint: %s", d0_error_message());
+    if (d0_file_format(file) != D0_FORMAT_SAFETENSORS)
+        status = d0_error_set(D0_ERR_FORMAT, "%s is no checkpoint: its format is %s", path,
+                              d0_format_name(d0_file_format(file)));
+    d0_file_close(&file);
     return status;
 }
 
@@ -87,8 +115,7 @@ static d0_status make_optimizer(run *self)
 
 static d0_status load_start(run *self, const settings *asked)
 {
-    const bool exists =
-        asked->checkpoint && (access(asked->checkpoint, F_OK) == 0 || errno != ENOENT);
+    const bool exists = has_checkpoint(asked);
     if (asked->resumes && exists) {
         d0_status status =
             d0_checkpoint_load(asked->checkpoint, self->model, self->optimizer, self->training);
@@ -133,9 +160,28 @@ static d0_status find_last_step(run *self, const settings *asked)
     return D0_OK;
 }
 
+/* Such a batch would fail the run just before its epoch was saved. */
+static d0_status check_last_batches(const run *self, const settings *asked)
+{
+    const int64_t rows = d0_dataset_rows(self->training), size = asked->batch_rows;
+    const int64_t steps = self->last_step - self->step;
+    const int64_t this_epoch = (rows - self->row - 1) / size + 1;
+    const bool has_one =
+        (size == 1 && steps > 0) || ((rows - self->row) % size == 1 && steps >= this_epoch) ||
+        (rows % size == 1 && steps >= this_epoch + d0_dataset_batches(self->training));
+    if (has_one && asked->kind->needs_two_images)
+        return d0_error_set(D0_ERR_ARGUMENT,
+                            "a batch would have 1 image, on which %s's batch norm cannot train; "
+                            "choose another --batch than %lld",
+                            asked->kind->name, (long long)size);
+    return D0_OK;
+}
+
 static d0_status set_up(run *self, const settings *asked)
 {
     d0_status status = asked->checkpoint ? check_writable(asked->checkpoint) : D0_OK;
+    if (!status && asked->checkpoint)
+        status = check_replaceable(asked->checkpoint);
     if (!status)
         status = images_read(&self->training_images, &self->validation_images, asked->data);
     if (!status)
@@ -153,7 +199,9 @@ static d0_status set_up(run *self, const settings *asked)
         status = d0_optimizer_set_learning_rate(self->optimizer, asked->learning_rate);
     if (!status)
         status = d0_dataset_tell(&self->epoch, &self->row, self->training);
-    return status ? status : find_last_step(self, asked);
+    if (!status)
+        status = find_last_step(self, asked);
+    return status ? status : check_last_batches(self, asked);
 }
 
 /* ---- Training ---- */

@@ -95,6 +95,12 @@ class Results(TrainTest):
             np.testing.assert_allclose(moments, [0, 1, 3], atol=0.05, rtol=0.05)
         self.refuse(*self.WORDS, "--init=state", naming=["state", "conv1."])
 
+    def test_resnet18_refuses_a_batch_of_one_before_it_trains(self):
+        self.write_idx(training=5)
+        words = [*self.WORDS, "--model=resnet18"]
+        for asked in ["--batch=2", "--steps=3"], ["--batch=1"]:
+            self.refuse(*words, *asked, naming=["1 image", "batch norm", "--batch"])
+
 
 class Checkpoints(TrainTest):
     SAVING = ["--batch=2", "--checkpoint=state"]
@@ -162,6 +168,12 @@ class Checkpoints(TrainTest):
         (self.folder / "state").write_bytes(b"no checkpoint")
         self.refuse(*self.WORDS, *self.RESUMING, naming=["state"])
         self.assertEqual(self.content("state"), b"no checkpoint")
+
+    def test_an_empty_file_counts_as_no_checkpoint(self):
+        (self.folder / "state").touch()
+        _, err = self.finish(self.start(*self.WORDS, *self.RESUMING, "--steps=0"))
+        self.assertIn("starting afresh", err)
+        self.assertIn("fc3.bias", read_tensors(self.folder / "state"))
 
     def test_an_epoch_whose_line_is_lost_is_not_saved(self):
         with open("/dev/full", "wb") as full:

@@ -83,6 +83,15 @@ class BadFiles(TrainTest):
                     (self.folder / name).write_bytes(content)
                 self.refuse(*self.WORDS, "--data=.", naming=[name, cause])
 
+    def test_a_file_that_is_no_checkpoint_is_not_replaced(self):
+        self.write_idx()
+        (self.folder / "notes").write_text("no checkpoint")
+        for name in "notes", f"data/{IDX_NAMES[0]}":
+            with self.subTest(name):
+                before = self.content(name)
+                self.refuse(*self.WORDS, "--steps=0", "--checkpoint", name, naming=[name])
+                self.assertEqual(self.content(name), before)
+
     def test_a_checkpoint_that_cannot_be_written(self):
         self.write_idx()
         for path in "absent/state", "data":
