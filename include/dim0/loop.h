@@ -19,6 +19,9 @@ typedef struct d0_loop d0_loop;
 D0_API d0_status d0_loop_begin(d0_loop **loop, d0_runtime *runtime);
 D0_API d0_status d0_loop_end(d0_loop *loop);
 
+/* Whether this thread is between those two, for a library whose calls a loop could not repeat. */
+D0_API bool d0_loop_is_recording(d0_runtime *runtime);
+
 /* Called between steps, once all before `next_step` have ended. It runs on the runtime's loop
  * thread, and may read, write, launch and run other loops. Calls from other threads wait for the
  * run, so it must not wait for those. Setting *stop ends the run; a status other than D0_OK fails

@@ -59,6 +59,11 @@ static d0_status check_recorded(const d0_loop *self)
     return D0_OK;
 }
 
+bool d0_loop_is_recording(d0_runtime *runtime)
+{
+    return runtime && d0i_recorder_of(runtime);
+}
+
 d0_status d0_loop_end(d0_loop *loop)
 {
     REQUIRE(loop);

@@ -151,17 +151,6 @@ static void move_to(d0_dataset *self, int64_t epoch, int64_t row)
     self->row = is_at_end ? 0 : row;
 }
 
-/* A loop would replay one batch at every step. Where a wait is refused, a loop is being recorded,
- * or the caller is a step of the work itself. */
-static d0_status check_not_recording(d0_runtime *runtime)
-{
-    d0_array *idle = NULL;
-    TRY(d0_array_create(&idle, runtime, D0_U8, D0_SHAPE(0), D0_SHARED));
-    const d0_status status = d0_array_wait(idle, 0);
-    d0_array_free(&idle);
-    return status == D0_ERR_STATE ? d0a_error_prefix(status, "d0_dataset_next") : D0_OK;
-}
-
 d0_status d0_dataset_next(d0_batch *batch, d0_dataset *dataset)
 {
     REQUIRE(batch);
@@ -170,7 +159,9 @@ d0_status d0_dataset_next(d0_batch *batch, d0_dataset *dataset)
     TRY(d0n_check_has_fields(dataset));
     if (dataset->rows == 0)
         return FAIL(D0_ERR_SHAPE, "the data set has no rows, and so no batch");
-    TRY(check_not_recording(dataset->runtime));
+    if (d0_loop_is_recording(dataset->runtime))
+        return FAIL(D0_ERR_STATE, "d0_dataset_next: this thread is recording a loop, which would "
+                                  "take the same batch at every step");
     TRY(d0n_take_batch(batch, dataset, dataset->row, dataset->options.shuffle));
     move_to(dataset, dataset->epoch,
             dataset->row + smaller(dataset->options.batch_rows, dataset->rows - dataset->row));

@@ -75,6 +75,8 @@ static d0_status settle(d0_model *model)
 static d0_status go_forward(d0_model *model, const request *asked)
 {
     pass_state *pass = model->pass;
+    if (d0_loop_is_recording(model->runtime))
+        return FAIL(D0_ERR_STATE, "this thread is recording a loop, which cannot repeat a pass");
     if (asked->rows < 1 || asked->rows > INT32_MAX)
         return FAIL(D0_ERR_SHAPE, "a batch has from 1 to %d rows, not %" PRId64, INT32_MAX,
                     asked->rows);

@@ -103,6 +103,10 @@ START_TEST(calls_out_of_order_are_refused)
     float bias[40];
     ASSERT_FAILS(d0_model_output(&result, model), D0_ERR_STATE, "forward pass");
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "forward pass");
+    d0_loop *loop;
+    ASSERT_OK(d0_loop_begin(&loop, runtime));
+    ASSERT_FAILS(d0_model_forward(model, whole, D0_TRAINING), D0_ERR_STATE, "recording a loop");
+    d0_loop_free(&loop);
     ASSERT_OK(d0_model_forward(model, whole, D0_INFERENCE));
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "D0_INFERENCE");
     ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", x}), D0_TRAINING));
