@@ -84,6 +84,7 @@ static d0_status go_forward(d0_model *model, const request *asked)
     d0n_pool_restart(&pass->pool, asked->rows);
     pass->has_output = true;
     pass->has_loss = asked->with_loss;
+    pass->missing_input = d0n_missing_input(model, asked->batch);
     pass->can_go_back = asked->mode != D0_INFERENCE || asked->samples;
     pass->common = (layer_run){.model = model,
                                .runtime = model->runtime,
@@ -112,8 +113,7 @@ d0_status d0_model_forward(d0_model *model, d0_batch batch, d0_mode mode)
     request asked = {.batch = batch, .mode = mode};
     TRY(d0n_check_mode(mode));
     TRY(d0n_check_batch(&asked.rows, model, batch, false));
-    model->pass->missing_input = d0n_missing_input(model, batch);
-    asked.with_loss = model->loss && !model->pass->missing_input;
+    asked.with_loss = model->loss && !d0n_missing_input(model, batch);
     return go_forward(model, &asked);
 }
 

@@ -110,6 +110,9 @@ START_TEST(calls_out_of_order_are_refused)
     ASSERT_OK(d0_model_forward(model, whole, D0_INFERENCE));
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "D0_INFERENCE");
     ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", x}), D0_TRAINING));
+    const d0_batch empty = D0_BATCH({"x", split_array(runtime, D0_F32, D0_SHAPE(0, 100), NULL)},
+                                    {"labels", split_array(runtime, D0_I64, D0_SHAPE(0), NULL)});
+    ASSERT_FAILS(d0_model_forward(model, empty, D0_TRAINING), D0_ERR_SHAPE, "not 0");
     ASSERT_FAILS(d0_model_loss(&loss, model), D0_ERR_STATE, "no loss");
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "lacked", "'labels'");
     options.output_gradient = split_array(runtime, D0_F32, D0_SHAPE(2, 40), NULL);
