@@ -116,7 +116,8 @@ static d0_status check_start(const d0_model *model, const d0_array *output_gradi
     const pass_state *pass = model->pass;
     if (!pass->can_go_back)
         return FAIL(D0_ERR_STATE, "a backward pass needs a forward pass of its own before it, in "
-                                  "another mode than D0_INFERENCE");
+                                  "another mode than D0_INFERENCE, and no change to the model's "
+                                  "tensors in between");
     if (!output_gradient && !model->loss)
         return FAIL(D0_ERR_ARGUMENT, "the model has no loss, so it needs the output's gradient");
     if (!output_gradient && !pass->has_loss)

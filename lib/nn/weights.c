@@ -186,6 +186,8 @@ static d0_status write_tensor(d0_model *model, const char *name, facet which, co
     const tensor *of = NULL;
     d0_array *array = NULL;
     TRY(find(&of, &array, model, name, which, data, bytes));
+    if (which == VALUES)
+        model->pass->can_go_back = false;
     return write_to(array, of, data);
 }
 

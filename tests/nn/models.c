@@ -129,6 +129,30 @@ START_TEST(calls_out_of_order_are_refused)
 }
 END_TEST
 
+/* It would mix the old activations with the new weights. */
+START_TEST(no_backward_pass_spans_a_change_of_the_tensors)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_model *model = classifier(runtime, 1);
+    d0_optimizer *optimizer = optimizer_of(model, D0_SGD, 0.1);
+    const d0_batch batch = D0_BATCH({"x", split_array(runtime, D0_F32, D0_SHAPE(3, 100), NULL)},
+                                    {"labels", split_array(runtime, D0_I64, D0_SHAPE(3), NULL)});
+    const float bias[40] = {0};
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_optimizer_step(optimizer));
+    ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "no change");
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_model_write(model, "fc.bias", bias, sizeof bias));
+    ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "no change");
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_model_write_gradient(model, "fc.bias", bias, sizeof bias));
+    ASSERT_OK(d0_model_backward(model, NULL));
+    d0_optimizer_free(&optimizer);
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
 /* PyTorch draws a linear layer's tensors uniformly within 1 / sqrt(inputs). */
 START_TEST(first_values_follow_the_seed)
 {
@@ -163,5 +187,6 @@ void add_model_tests(Suite *suite)
     tcase_add_test(test_case, a_refused_layer_changes_nothing);
     tcase_add_test(test_case, a_batch_that_does_not_fit_is_named);
     tcase_add_test(test_case, calls_out_of_order_are_refused);
+    tcase_add_test(test_case, no_backward_pass_spans_a_change_of_the_tensors);
     tcase_add_test(test_case, first_values_follow_the_seed);
 }

@@ -76,7 +76,8 @@ typedef struct d0_backward_options {
     char reserved[6];          /* 0 */
 } d0_backward_options;
 
-/* Computes the gradients, once for each forward pass. `options` may be NULL. */
+/* Computes the gradients, once for each forward pass, and before a step, a write or a load changes
+ * the tensors. `options` may be NULL. */
 D0_API d0_status d0_model_backward(d0_model *model, const d0_backward_options *options);
 
 /* A new split array of the gradient with respect to a float input. */
