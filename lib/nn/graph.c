@@ -251,10 +251,25 @@ d0_status d0n_rearranged(d0_node **y, d0_node *x, layout order)
     return add_node(y, &spec, &x);
 }
 
+/* On failure the transpositions go too, since a node's index keys its random numbers. */
+static d0_status add_with_transpositions(d0_node **y, const layer_spec *spec)
+{
+    d0_graph *graph = spec->inputs[0]->graph;
+    const int earlier = graph->node_count;
+    d0_node *inputs[MOST_INPUTS] = {0};
+    d0_status status = D0_OK;
+    for (int i = 0; status == D0_OK && i < spec->input_count; i++)
+        status = d0n_rearranged(&inputs[i], spec->inputs[i], spec->order);
+    if (status == D0_OK)
+        status = add_node(y, spec, inputs);
+    while (status != D0_OK && graph->node_count > earlier)
+        destroy_node(graph->nodes[--graph->node_count]);
+    return status;
+}
+
 d0_status d0n_add_layer(d0_node **y, const layer_spec *spec)
 {
     const char *name = name_of(spec);
-    d0_node *inputs[MOST_INPUTS] = {0};
     if (!y)
         return FAIL(D0_ERR_ARGUMENT, "%s: the pointer for its output is NULL", name);
     if (spec->tensor_count > 0 && !spec->name)
@@ -267,7 +282,6 @@ d0_status d0n_add_layer(d0_node **y, const layer_spec *spec)
         if (spec->inputs[i]->graph != spec->inputs[0]->graph)
             return FAIL(D0_ERR_ARGUMENT, "%s: '%s' and '%s' are of different graphs", name,
                         spec->inputs[0]->name, spec->inputs[i]->name);
-        TRY(d0n_rearranged(&inputs[i], spec->inputs[i], spec->order));
     }
-    return add_node(y, spec, inputs);
+    return add_with_transpositions(y, spec);
 }

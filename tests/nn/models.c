@@ -41,6 +41,30 @@ START_TEST(a_refused_layer_changes_nothing)
 }
 END_TEST
 
+START_TEST(a_refused_layer_changes_no_later_mask)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *images = random_array(runtime, D0_SHAPE(2, 2, 3, 3), 1);
+    float *outputs[2];
+    for (int refusals = 0; refusals < 2; refusals++) {
+        d0_graph *graph = new_graph();
+        d0_node *x = input_of(graph, "x", D0_SHAPE(2, 3, 3));
+        if (refusals)
+            ASSERT_FAILS(d0_nn_batch_norm(&x, x, "optimizer", NULL), D0_ERR_ARGUMENT, "kept");
+        ASSERT_OK(d0_nn_dropout(&x, x, 0.5));
+        d0_model *model = model_of(runtime, x, NULL, 0);
+        ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", images}), D0_TRAINING));
+        outputs[refusals] = read_output(model);
+        d0_model_free(&model);
+        d0_graph_free(&graph);
+    }
+    ASSERT_CLOSE(outputs[1], outputs[0], shape_elements(d0_array_shape(images)), 0);
+    free(outputs[0]);
+    free(outputs[1]);
+    close_runtime(runtime);
+}
+END_TEST
+
 static d0_model *classifier(d0_runtime *runtime, uint64_t seed)
 {
     d0_graph *graph = new_graph();
@@ -185,6 +209,7 @@ void add_model_tests(Suite *suite)
 {
     TCase *test_case = add_case(suite, "models", NULL);
     tcase_add_test(test_case, a_refused_layer_changes_nothing);
+    tcase_add_test(test_case, a_refused_layer_changes_no_later_mask);
     tcase_add_test(test_case, a_batch_that_does_not_fit_is_named);
     tcase_add_test(test_case, calls_out_of_order_are_refused);
     tcase_add_test(test_case, no_backward_pass_spans_a_change_of_the_tensors);
