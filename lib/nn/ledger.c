@@ -132,6 +132,7 @@ static d0_status start_afresh(d0_model *model, d0_status failure)
     char *message = strdup(d0_error_message());
     (void)d0_array_write(model->book.sums, (ledger_sums){{0}}, sizeof(ledger_sums));
     (void)d0_array_write(model->book.counts, &(ledger_counts){0}, sizeof(ledger_counts));
+    (void)d0_array_write(model->book.batch_hits, &(int64_t){0}, sizeof(int64_t));
     (void)go_on(model);
     if (message)
         d0_error_set(failure, "%s", message);

@@ -29,6 +29,17 @@ tests_nn_suite_SOURCES = \
 tests_nn_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_nn_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_nn_suite_LDADD = $(NN_LIBS) $(HARNESS_LIBS) -lm
+
+check_PROGRAMS += tests/nn/lost_devices
+training_tests += tests/nn/lost_devices
+tests_nn_lost_devices_SOURCES = \
+	tests/layer/load.c \
+	tests/nn/lost_devices.c \
+	tests/nn/nets.c \
+	tests/nn/trainee.c
+tests_nn_lost_devices_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_nn_lost_devices_CFLAGS = $(HARNESS_CFLAGS)
+tests_nn_lost_devices_LDADD = $(NN_LIBS) $(HARNESS_LIBS) $(OPENCL_LIBS) -lm
 endif
 training_tests += tests/nn/pytorch.sh
 EXTRA_DIST += tests/nn/pytorch tests/nn/pytorch.sh tests/nn/strict.sh
