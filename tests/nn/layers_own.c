@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CHANNELS = 3, WIDTH = 4 };
 
@@ -169,6 +170,7 @@ START_TEST(a_compile_error_names_the_layer_and_the_kernel)
     d0_array *x = random_array(runtime, D0_SHAPE(2, WIDTH), 1);
     ASSERT_FAILS(d0_model_forward(model, D0_BATCH({"x", x}), D0_TRAINING), D0_ERR_COMPILE,
                  "own: forward kernel", "unheard_of");
+    ck_assert_ptr_null(strstr(d0_error_message(), "own: own"));
     d0_array_free(&x);
     d0_model_free(&model);
     close_runtime(runtime);
