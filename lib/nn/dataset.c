@@ -178,6 +178,9 @@ d0_status d0_dataset_next(d0_batch *batch, d0_dataset *dataset)
     TRY(d0n_check_has_fields(dataset));
     if (dataset->rows == 0)
         return FAIL(D0_ERR_SHAPE, "the data set has no rows, and so no batch");
+    if (d0_loop_is_recording(dataset->runtime))
+        return FAIL(D0_ERR_STATE, "d0_dataset_next: this thread is recording a loop, which would "
+                                  "take the same batch at every step");
     TRY(d0n_take_batch(batch, dataset, dataset->row, dataset->options.shuffle));
     move_to(dataset, dataset->epoch,
             dataset->row + smaller(dataset->options.batch_rows, dataset->rows - dataset->row));

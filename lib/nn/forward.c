@@ -85,6 +85,8 @@ d0_status d0n_settle(d0_model *model)
 static d0_status go_forward(d0_model *model, const request *asked)
 {
     pass_state *pass = model->pass;
+    if (d0_loop_is_recording(model->runtime))
+        return FAIL(D0_ERR_STATE, "this thread is recording a loop, which cannot repeat a pass");
     if (asked->rows < 1 || asked->rows > INT32_MAX)
         return FAIL(D0_ERR_SHAPE, "a batch has from 1 to %d rows, not %" PRId64, INT32_MAX,
                     asked->rows);
@@ -92,6 +94,7 @@ static d0_status go_forward(d0_model *model, const request *asked)
     d0n_pool_restart(&pass->pool, asked->rows);
     pass->has_output = true;
     pass->has_loss = asked->with_loss;
+    pass->missing_input = d0n_missing_input(model, asked->batch);
     pass->can_go_back = asked->mode != D0_INFERENCE || asked->samples;
     pass->common = (layer_run){.model = model,
                                .runtime = model->runtime,
@@ -118,8 +121,7 @@ static d0_status check_and_go_forward(d0_model *model, request asked)
 {
     TRY(d0n_check_mode(asked.mode));
     TRY(d0n_check_batch(&asked.rows, model, asked.batch, false));
-    model->pass->missing_input = d0n_missing_input(model, asked.batch);
-    asked.with_loss = model->loss && !model->pass->missing_input;
+    asked.with_loss = model->loss && !d0n_missing_input(model, asked.batch);
     return go_forward(model, &asked);
 }
 

@@ -65,11 +65,14 @@ START_TEST(first_calls_race)
 }
 END_TEST
 
+/* PoCL before 7 aborts if a grid wider than any before starts while a narrower one runs. */
 START_TEST(grids_of_different_widths_run_at_once)
 {
     d0_runtime *runtime = open_repeated(3);
-    ASSERT_OK(d0_runtime_set_weights(runtime, (double[]){1, 3, 9}, 3));
-    multiply_ones(runtime, 260, 8, 24, 30);
+    for (int rows = 32; rows <= 160; rows += 32) {
+        ASSERT_OK(d0_runtime_set_weights(runtime, (double[]){1, 1, rows}, 3));
+        multiply_ones(runtime, rows + 2, 1, 2048, 1);
+    }
     close_runtime(runtime);
 }
 END_TEST
@@ -233,8 +236,8 @@ void add_clblast_tests(Suite *suite)
     tcase_add_test(small, grids_of_different_widths_run_at_once);
     tcase_add_test(small, a_runtime_may_close_while_another_multiplies);
     tcase_add_test(small, a_runtime_may_mix_the_shapes);
-    tcase_add_test(small, a_very_long_product_is_cut);
     tcase_add_test(small, failures_are_named);
+    tcase_add_test(add_case(suite, "long product", "slow"), a_very_long_product_is_cut);
 }
 
 void add_large_matrix_tests(Suite *suite)

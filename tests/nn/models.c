@@ -41,6 +41,30 @@ START_TEST(a_refused_layer_changes_nothing)
 }
 END_TEST
 
+START_TEST(a_refused_layer_changes_no_later_mask)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *images = random_array(runtime, D0_SHAPE(2, 2, 3, 3), 1);
+    float *outputs[2];
+    for (int refusals = 0; refusals < 2; refusals++) {
+        d0_graph *graph = new_graph();
+        d0_node *x = input_of(graph, "x", D0_SHAPE(2, 3, 3));
+        if (refusals)
+            ASSERT_FAILS(d0_nn_batch_norm(&x, x, "optimizer", NULL), D0_ERR_ARGUMENT, "kept");
+        ASSERT_OK(d0_nn_dropout(&x, x, 0.5));
+        d0_model *model = model_of(runtime, x, NULL, 0);
+        ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", images}), D0_TRAINING));
+        outputs[refusals] = read_output(model);
+        d0_model_free(&model);
+        d0_graph_free(&graph);
+    }
+    ASSERT_CLOSE(outputs[1], outputs[0], shape_elements(d0_array_shape(images)), 0);
+    free(outputs[0]);
+    free(outputs[1]);
+    close_runtime(runtime);
+}
+END_TEST
+
 static d0_model *classifier(d0_runtime *runtime, uint64_t seed)
 {
     d0_graph *graph = new_graph();
@@ -103,9 +127,16 @@ START_TEST(calls_out_of_order_are_refused)
     float bias[40];
     ASSERT_FAILS(d0_model_output(&result, model), D0_ERR_STATE, "forward pass");
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "forward pass");
+    d0_loop *loop;
+    ASSERT_OK(d0_loop_begin(&loop, runtime));
+    ASSERT_FAILS(d0_model_forward(model, whole, D0_TRAINING), D0_ERR_STATE, "recording a loop");
+    d0_loop_free(&loop);
     ASSERT_OK(d0_model_forward(model, whole, D0_INFERENCE));
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "D0_INFERENCE");
     ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", x}), D0_TRAINING));
+    const d0_batch empty = D0_BATCH({"x", split_array(runtime, D0_F32, D0_SHAPE(0, 100), NULL)},
+                                    {"labels", split_array(runtime, D0_I64, D0_SHAPE(0), NULL)});
+    ASSERT_FAILS(d0_model_forward(model, empty, D0_TRAINING), D0_ERR_SHAPE, "not 0");
     ASSERT_FAILS(d0_model_loss(&loss, model), D0_ERR_STATE, "no loss");
     ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "lacked", "'labels'");
     options.output_gradient = split_array(runtime, D0_F32, D0_SHAPE(2, 40), NULL);
@@ -117,6 +148,30 @@ START_TEST(calls_out_of_order_are_refused)
     ASSERT_FAILS(d0_model_input_gradient(&result, model, "labels"), D0_ERR_ARGUMENT, "'labels'");
     ASSERT_FAILS(d0_model_read(model, "bias", bias, sizeof bias), D0_ERR_ARGUMENT, "'bias'");
     ASSERT_FAILS(d0_model_write(model, "fc.bias", bias, 4), D0_ERR_SHAPE, "160 bytes, not 4");
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
+/* It would mix the old activations with the new weights. */
+START_TEST(no_backward_pass_spans_a_change_of_the_tensors)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_model *model = classifier(runtime, 1);
+    d0_optimizer *optimizer = optimizer_of(model, D0_SGD, 0.1);
+    const d0_batch batch = D0_BATCH({"x", split_array(runtime, D0_F32, D0_SHAPE(3, 100), NULL)},
+                                    {"labels", split_array(runtime, D0_I64, D0_SHAPE(3), NULL)});
+    const float bias[40] = {0};
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_optimizer_step(optimizer));
+    ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "no change");
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_model_write(model, "fc.bias", bias, sizeof bias));
+    ASSERT_FAILS(d0_model_backward(model, NULL), D0_ERR_STATE, "no change");
+    ASSERT_OK(d0_model_forward(model, batch, D0_TRAINING));
+    ASSERT_OK(d0_model_write_gradient(model, "fc.bias", bias, sizeof bias));
+    ASSERT_OK(d0_model_backward(model, NULL));
+    d0_optimizer_free(&optimizer);
     d0_model_free(&model);
     close_runtime(runtime);
 }
@@ -154,7 +209,9 @@ void add_model_tests(Suite *suite)
 {
     TCase *test_case = add_case(suite, "models", NULL);
     tcase_add_test(test_case, a_refused_layer_changes_nothing);
+    tcase_add_test(test_case, a_refused_layer_changes_no_later_mask);
     tcase_add_test(test_case, a_batch_that_does_not_fit_is_named);
     tcase_add_test(test_case, calls_out_of_order_are_refused);
+    tcase_add_test(test_case, no_backward_pass_spans_a_change_of_the_tensors);
     tcase_add_test(test_case, first_values_follow_the_seed);
 }
