@@ -5,11 +5,12 @@
 #include <stdlib.h>
 
 enum { TIGHT = 1 << 20, AMPLE = 256 << 20 };
-enum { FEATURES = 24, WEIGHTS = FEATURES * FEATURES, COLUMNS = WEIGHTS + FEATURES };
+enum { TOKENS = 7, FEATURES = 24, WEIGHTS = FEATURES * FEATURES, COLUMNS = WEIGHTS + FEATURES };
 
 typedef struct items {
     int64_t count, offsets[64];
     float *entries, *targets;
+    int64_t *tokens;
 } items;
 
 static items make_items(int64_t count, const int64_t *lengths)
@@ -19,6 +20,9 @@ static items make_items(int64_t count, const int64_t *lengths)
         made.offsets[i + 1] = made.offsets[i] + lengths[i];
     made.entries = random_floats(made.offsets[count] * FEATURES + 1, 1);
     made.targets = random_floats(count * FEATURES, 2);
+    made.tokens = allocate(made.offsets[count] + 1, sizeof *made.tokens);
+    for (int64_t i = 0; i < made.offsets[count]; i++)
+        made.tokens[i] = i * i % TOKENS;
     return made;
 }
 
@@ -33,9 +37,10 @@ static void free_items(items *self)
 {
     free(self->entries);
     free(self->targets);
+    free(self->tokens);
 }
 
-static d0_batch batch_of(d0_feed feeds[2], d0_model *model, const items *from, int64_t first,
+static d0_batch batch_of(d0_feed feeds[3], d0_model *model, const items *from, int64_t first,
                          int64_t count)
 {
     d0_runtime *runtime = d0_model_runtime(model);
@@ -46,10 +51,14 @@ static d0_batch batch_of(d0_feed feeds[2], d0_model *model, const items *from, i
                                      (size_t)from->offsets[from->count] * sizeof(float[FEATURES])));
     feeds[1] = (d0_feed){"target", split_array(runtime, D0_F32, D0_SHAPE(count, FEATURES),
                                                from->targets + first * FEATURES)};
-    return d0_batch_of(feeds, 2);
+    feeds[2].name = "tokens";
+    ASSERT_OK(d0_ragged_from_offsets(&feeds[2].array, runtime, D0_I64, D0_SHAPE(count, D0_RAGGED),
+                                     from->offsets + first, from->tokens,
+                                     (size_t)from->offsets[from->count] * sizeof(int64_t)));
+    return d0_batch_of(feeds, 3);
 }
 
-typedef enum depth { SHALLOW, DEEP, WITH_DROPOUT } depth;
+typedef enum depth { SHALLOW, DEEP, WITH_TOKENS, WITH_DROPOUT } depth;
 
 /* The sum of a linear layer over the entries. A deeper one also uses that layer on the items. */
 static d0_model *make_model(d0_runtime *runtime, depth kind, int64_t grain)
@@ -58,7 +67,13 @@ static d0_model *make_model(d0_runtime *runtime, depth kind, int64_t grain)
     again.flags = D0_REUSE;
     d0_graph *graph = new_graph();
     d0_node *x = input_of(graph, "x", D0_SHAPE(D0_RAGGED, FEATURES)), *loss;
-    if (kind != SHALLOW) {
+    if (kind == WITH_TOKENS) {
+        d0_node *tokens;
+        ASSERT_OK(d0_nn_input(&tokens, graph, "tokens", D0_I64, D0_SHAPE(D0_RAGGED)));
+        ASSERT_OK(d0_nn_embedding(&tokens, tokens, "table", TOKENS, FEATURES, NULL));
+        ASSERT_OK(d0_nn_add(&x, x, tokens));
+        ASSERT_OK(d0_nn_layer_norm(&x, x, "norm", NULL));
+    } else if (kind != SHALLOW) {
         ASSERT_OK(d0_nn_linear(&x, x, "first", FEATURES, NULL));
         ASSERT_OK(kind == DEEP ? d0_nn_tanh(&x, x) : d0_nn_dropout(&x, x, 0.5));
     }
@@ -76,7 +91,7 @@ static d0_model *make_model(d0_runtime *runtime, depth kind, int64_t grain)
 static float *gradients_of(d0_model *model, const items *from, d0_mode mode)
 {
     const int64_t columns = d0_model_parameter_count(model);
-    d0_feed feeds[2];
+    d0_feed feeds[3];
     const d0_batch batch = batch_of(feeds, model, from, 0, from->count);
     d0_array *norms, *gradients = split_array(d0_model_runtime(model), D0_F32,
                                               D0_SHAPE(from->count, columns), NULL);
@@ -150,12 +165,12 @@ END_TEST
 START_TEST(each_item_has_the_gradient_of_that_item_alone)
 {
     d0_runtime *runtime = open_limited(2, TIGHT);
-    d0_model *model = make_model(runtime, DEEP, 0);
+    d0_model *model = make_model(runtime, (depth)_i, 0);
     const int64_t columns = d0_model_parameter_count(model);
     items set = mixed_items();
     float *found = gradients_of(model, &set, D0_EVALUATION);
     for (int64_t item = 0; item < set.count; item++) {
-        d0_feed feeds[2];
+        d0_feed feeds[3];
         ASSERT_OK(d0_model_forward(model, batch_of(feeds, model, &set, item, 1), D0_EVALUATION));
         ASSERT_OK(d0_model_backward(model, NULL));
         float *expected = read_gradients(model);
@@ -178,7 +193,7 @@ START_TEST(dropout_on_entries_has_the_masks_of_the_next_pass)
     float *each = gradients_of(model, &set, D0_TRAINING), *mean = allocate(columns, sizeof *mean);
     for (int64_t i = 0; i < set.count * columns; i++)
         mean[i % columns] += each[i] / (float)set.count;
-    d0_feed feeds[2];
+    d0_feed feeds[3];
     ASSERT_OK(d0_model_forward(model, batch_of(feeds, model, &set, 0, set.count), D0_TRAINING));
     ASSERT_OK(d0_model_backward(model, NULL));
     float *expected = read_gradients(model);
@@ -210,6 +225,23 @@ START_TEST(with_a_grain_no_bit_depends_on_devices_or_memory)
 }
 END_TEST
 
+START_TEST(a_bad_index_is_told_with_its_item_in_the_whole_batch)
+{
+    d0_runtime *runtime = open_limited(2, TIGHT);
+    d0_model *model = make_model(runtime, WITH_TOKENS, 0);
+    items set = mixed_items();
+    set.tokens[set.offsets[13] + 2] = TOKENS;
+    d0_feed feeds[3];
+    d0_array *norms;
+    ASSERT_FAILS(
+        d0_sample_norms(&norms, model, batch_of(feeds, model, &set, 0, set.count), D0_EVALUATION),
+        D0_ERR_VALUE, "'tokens'", "item 13 ");
+    free_items(&set);
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
 void add_ragged_sample_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "ragged-samples", NULL);
@@ -217,7 +249,9 @@ void add_ragged_sample_tests(Suite *suite)
 
     tests = add_case(suite, "ragged-parts", "cpu-only");
     tcase_add_test(tests, a_long_item_takes_no_sums_for_each_entry);
-    tcase_add_test(tests, each_item_has_the_gradient_of_that_item_alone);
+    tcase_add_loop_test(tests, each_item_has_the_gradient_of_that_item_alone, DEEP,
+                        WITH_TOKENS + 1);
     tcase_add_test(tests, dropout_on_entries_has_the_masks_of_the_next_pass);
+    tcase_add_test(tests, a_bad_index_is_told_with_its_item_in_the_whole_batch);
     tcase_add_test(tests, with_a_grain_no_bit_depends_on_devices_or_memory);
 }
