@@ -123,6 +123,9 @@ d0_status d0n_check_batch(int64_t *rows, const d0_model *model, d0_batch batch, 
 /* The first layer whose output for a row depends on other rows, or NULL. */
 const d0_node *d0n_row_mixer(const d0_model *model, d0_mode mode);
 
+/* A measure of a pass's memory: the elements of one row in all nodes. */
+int64_t d0n_pass_row_elements(const d0_model *model);
+
 /* The forward and backward pass of a checked batch, whose rows are numbered from `first_row` on,
  * from a gradient of 1 for each row's loss. Parameters' gradients go to `samples`. Faults count,
  * but no metrics or statistics. */

@@ -87,6 +87,14 @@ const d0_node *d0n_row_mixer(const d0_model *model, d0_mode mode)
     return NULL;
 }
 
+int64_t d0n_pass_row_elements(const d0_model *model)
+{
+    int64_t elements = 0;
+    FOR_NODES (state, model->pass)
+        elements += state->node->elements;
+    return elements;
+}
+
 /* ---- What a layer is handed ---- */
 
 layer_run d0n_run_on_entries(const layer_run *run)
