@@ -15,6 +15,6 @@ libdim0_nn_la_SOURCES += \
 nn_cl_files += $(srcdir)/cl/nn/stacked_product.cl
 
 if HAVE_CHECK
-dist_tests_nn_suite_SOURCES += tests/nn/ensemble_faults.c tests/nn/ensembles.c tests/nn/twins.c \
-	tests/nn/twins.h
+dist_tests_nn_suite_SOURCES += tests/nn/ensemble_faults.c tests/nn/ensemble_layers.c \
+	tests/nn/ensembles.c tests/nn/twins.c tests/nn/twins.h
 endif

@@ -21,5 +21,6 @@ int main(void)
     add_ensemble_fault_tests(suite);
     add_ragged_sample_tests(suite);
     add_ragged_dataset_tests(suite);
+    add_ensemble_layer_tests(suite);
     return run_tests(srunner_create(suite));
 }

@@ -65,5 +65,6 @@ void add_ensemble_tests(Suite *suite);
 void add_ensemble_fault_tests(Suite *suite);
 void add_ragged_sample_tests(Suite *suite);
 void add_ragged_dataset_tests(Suite *suite);
+void add_ensemble_layer_tests(Suite *suite);
 
 #endif

@@ -42,10 +42,10 @@ D0_API void d0_ensemble_free(d0_ensemble **ensemble);
 /* Waits for the losses. A fault or a failure names its sub-model, and changes none. */
 D0_API d0_status d0_ensemble_forward(d0_ensemble *ensemble, d0_mode mode);
 
-/* The gradients of the sum of the losses. */
+/* The gradients of the sum of the losses. It waits, and one that is not finite is a fault. */
 D0_API d0_status d0_ensemble_backward(d0_ensemble *ensemble);
 
-/* The optimiser's step. */
+/* The optimiser's step. It needs a backward pass, and none that failed since. */
 D0_API d0_status d0_ensemble_update(d0_ensemble *ensemble);
 
 /* All three, in training mode. */
@@ -65,10 +65,11 @@ D0_API d0_status d0_ensemble_loss(double *loss, d0_ensemble *ensemble, int64_t s
 D0_API d0_status d0_ensemble_read_output(d0_ensemble *ensemble, int64_t submodel, void *data,
                                          size_t bytes);
 
-/* Replaces the inputs that `data` has. With all of them, the number of rows may change. */
+/* Replaces the inputs that `data` has, from the next forward pass on. With all of them, the number
+ * of rows may change. It waits for them, and copies them. */
 D0_API d0_status d0_ensemble_set_data(d0_ensemble *ensemble, int64_t submodel, d0_batch data);
 
-/* As d0_model_read and its kin. */
+/* As d0_model_read and its kin. A shared tensor answers to D0_ALL_SUBMODELS too. */
 D0_API d0_status d0_ensemble_read(d0_ensemble *ensemble, int64_t submodel, const char *tensor,
                                   void *data, size_t bytes);
 D0_API d0_status d0_ensemble_write(d0_ensemble *ensemble, int64_t submodel, const char *tensor,

@@ -75,7 +75,8 @@ static d0_status enrol(submodel *one, d0_ensemble *self, const d0_submodel *give
 {
     TRY(take_name(one, self, given->name));
     TRY(d0n_join_family(one, self, given));
-    return d0n_check_batch(&one->rows, one->kin->outline, given->data, true);
+    TRY(d0n_check_batch(&one->rows, one->kin->outline, given->data, true));
+    return d0n_check_row_count(one->rows);
 }
 
 static d0_status make_stacks(d0_ensemble *self, const d0_submodel *given)

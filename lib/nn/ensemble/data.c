@@ -1,6 +1,13 @@
 /* Giving a sub-model its data. They pass through the host, so a failure shows at once. */
 #include "ensemble.h"
 
+d0_status d0n_check_row_count(int64_t rows)
+{
+    if (rows < 1 || rows > INT32_MAX)
+        return FAIL(D0_ERR_SHAPE, "its data need from 1 to %d rows, not %" PRId64, INT32_MAX, rows);
+    return D0_OK;
+}
+
 static d0_status check_data(int64_t *rows, const submodel *self, d0_batch data)
 {
     const family *kin = self->kin;
@@ -19,10 +26,7 @@ static d0_status check_data(int64_t *rows, const submodel *self, d0_batch data)
         first = input;
         *rows = own;
     }
-    if (*rows < 1 || *rows > INT32_MAX)
-        return FAIL(D0_ERR_SHAPE, "its data need from 1 to %d rows, not %" PRId64, INT32_MAX,
-                    *rows);
-    return D0_OK;
+    return d0n_check_row_count(*rows);
 }
 
 /* In the input's own type. The caller frees *values, even after a failure. */

@@ -162,6 +162,8 @@ d0_status d0n_run_tasks(const stages *asked);
 
 /* ---- data.c ---- */
 
+d0_status d0n_check_row_count(int64_t rows);
+
 /* Checks and copies those of its inputs that the batch has; all or none. */
 d0_status d0n_give_data(submodel *self, d0_batch data);
 

@@ -21,15 +21,38 @@ static bool values_agree(const d0_node *a, const d0_node *b)
            d0a_shapes_equal(d0_node_shape(a), d0_node_shape(b));
 }
 
-/* Settings that hold pointers agree only with themselves. */
+static bool is_own_layer(const d0_node *node)
+{
+    return node->kind && node->kind->forward == d0n_own_forward;
+}
+
+static bool texts_agree(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Only an own layer's settings hold pointers. */
+static bool settings_agree(const d0_node *a, const d0_node *b)
+{
+    if (!is_own_layer(a))
+        return a->settings_bytes == b->settings_bytes &&
+               (!a->settings || memcmp(a->settings, b->settings, a->settings_bytes) == 0);
+    const own_settings *one = a->settings, *other = b->settings;
+    bool agree = one->form == other->form && texts_agree(one->forward, other->forward) &&
+                 texts_agree(one->backward, other->backward) &&
+                 texts_agree(one->helpers, other->helpers);
+    for (int i = 0; agree && i < a->input_count; i++)
+        agree = texts_agree(one->inputs[i].value, other->inputs[i].value);
+    return agree;
+}
+
 static bool nodes_agree(const d0_node *a, const d0_node *b)
 {
     if (a == b || !a || !b)
         return a == b;
     bool agree = a->kind == b->kind && strcmp(a->name, b->name) == 0 && values_agree(a, b) &&
                  a->input_count == b->input_count && a->tensor_count == b->tensor_count &&
-                 a->settings_bytes == b->settings_bytes &&
-                 (!a->settings || memcmp(a->settings, b->settings, a->settings_bytes) == 0);
+                 settings_agree(a, b);
     for (int i = 0; agree && i < a->input_count; i++)
         agree = values_agree(a->inputs[i], b->inputs[i]);
     for (int i = 0; agree && i < a->tensor_count; i++)
@@ -90,18 +113,29 @@ void d0n_family_destroy(family *self)
 
 /* ---- Stacking ---- */
 
+/* Whether some call of `word` may ask for axis 0: its last argument is no other digit. */
+static bool asks_for_axis_0(const char *code, const char *word)
+{
+    for (const char *call = strstr(code, word); call; call = strstr(call + 1, word)) {
+        const char *end = strchr(call, ')');
+        if (!end || end[-1] < '1' || end[-1] > '9')
+            return true;
+    }
+    return false;
+}
+
+static bool counts_rows(const char *code)
+{
+    return code && (strstr(code, "d0_row") || asks_for_axis_0(code, "d0_index") ||
+                    asks_for_axis_0(code, "d0_extent") || asks_for_axis_0(code, "d0_dim"));
+}
+
 /* In a stack, d0_row and its kin would count the other members' rows too. */
 static bool asks_for_its_row(const d0_node *node)
 {
-    static const char *const WORDS[] = {"d0_row", "d0_index", "d0_extent", "d0_dim"};
     const own_settings *own = node->settings;
-    if (node->kind->forward != d0n_own_forward)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
-        if (strstr(own->forward, WORDS[i]) || strstr(own->backward, WORDS[i]) ||
-            (own->helpers && strstr(own->helpers, WORDS[i])))
-            return true;
-    return false;
+    return is_own_layer(node) &&
+           (counts_rows(own->forward) || counts_rows(own->backward) || counts_rows(own->helpers));
 }
 
 static bool layer_can_stack(const family *self, const d0_node *node)
