@@ -278,7 +278,8 @@ static d0_status update_by_adam(d0_optimizer *self)
 d0_status d0_optimizer_step(d0_optimizer *optimizer)
 {
     REQUIRE(optimizer);
-    optimizer->model->pass->can_go_back = false;
+    if (optimizer->model->pass) /* an ensemble's shared part has none */
+        optimizer->model->pass->can_go_back = false;
     TRY(optimizer->settings.method == D0_SGD ? update_by_sgd(optimizer)
                                              : update_by_adam(optimizer));
     return count_steps(optimizer, 1);
