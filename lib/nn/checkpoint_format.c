@@ -58,6 +58,12 @@ char *d0n_tensor_key(const listed_tensor *listed, int name, const moment *kept)
                 : d0a_format("%s%s%s", owner, dot, own);
 }
 
+bool d0n_is_reserved(const char *name)
+{
+    const size_t length = strlen(RESERVED_PREFIX) - strlen(".");
+    return strncmp(name, RESERVED_PREFIX, length) == 0 && (!name[length] || name[length] == '.');
+}
+
 d0_status d0n_check_finite(const float *values, int64_t count, const char *key)
 {
     for (int64_t i = 0; i < count; i++)

@@ -82,6 +82,9 @@ static inline bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* Whether keys under this name would start with RESERVED_PREFIX. */
+bool d0n_is_reserved(const char *name);
+
 /* Refuses values that are not finite, by the tensor's key. */
 d0_status d0n_check_finite(const float *values, int64_t count, const char *key);
 

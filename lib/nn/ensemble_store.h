@@ -10,7 +10,7 @@ typedef struct ensemble_tensor {
     int64_t submodel; /* D0_ALL_SUBMODELS if it is shared */
 } ensemble_tensor;
 
-int64_t d0n_ensemble_submodel_count(const d0_ensemble *self);
+d0_runtime *d0n_ensemble_runtime(const d0_ensemble *self);
 int64_t d0n_ensemble_tensor_count(const d0_ensemble *self);
 ensemble_tensor d0n_ensemble_tensor(const d0_ensemble *self, int64_t number);
 

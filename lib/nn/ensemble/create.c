@@ -1,4 +1,5 @@
 /* Making and freeing ensembles. */
+#include "../checkpoint_format.h"
 #include "../splitmix.h"
 #include "ensemble.h"
 
@@ -60,6 +61,9 @@ static d0_status take_name(submodel *one, const d0_ensemble *self, const char *n
 {
     if (name && !*name)
         return FAIL(D0_ERR_ARGUMENT, "its name is empty; leave it NULL to go by its number");
+    if (name && d0n_is_reserved(name))
+        return FAIL(D0_ERR_ARGUMENT, "the name '%s' would be taken for a checkpoint's own keys",
+                    name);
     one->name = name ? strdup(name) : d0a_format("%" PRId64, one->number);
     if (!one->name)
         return FAIL_HOST_MEMORY();

@@ -118,9 +118,9 @@ d0_status d0_ensemble_read_gradient(d0_ensemble *ensemble, int64_t number, const
 
 /* ---- For checkpoints ---- */
 
-int64_t d0n_ensemble_submodel_count(const d0_ensemble *self)
+d0_runtime *d0n_ensemble_runtime(const d0_ensemble *self)
 {
-    return self->count;
+    return self->runtime;
 }
 
 int64_t d0n_ensemble_tensor_count(const d0_ensemble *self)
