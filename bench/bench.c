@@ -14,6 +14,8 @@ static const char usage[] =
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
     "  convnet        training steps of a small convolutional network, on 1024 images\n"
     "  resnet18       the same for ResNet-18, on 256\n"
+    "  ensemble       training steps of 40 like perceptrons together, on 256 rows each\n"
+    "  ensemble-mixed the same for 40 pairs of unlike ones, on 64, 72 and more rows\n"
     "  ragged         training steps with attention, on 256 items of 1 to 49 entries\n"
     "  sample-grads   a million per-sample gradients of 402 columns, into Zarr under TMPDIR\n"
     "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
@@ -54,6 +56,8 @@ static const workload workloads[] = {
     {"compute", "rows/s", .measure = measure_compute},
     {"convnet", "images/s", WITH_NN(measure_training)},
     {"resnet18", "images/s", WITH_NN(measure_training)},
+    {"ensemble", "steps/s", WITH_NN(measure_ensemble)},
+    {"ensemble-mixed", "steps/s", WITH_NN(measure_ensemble_mixed)},
     {"ragged", "items/s", WITH_NN(measure_ragged)},
     {"sample-grads", "rows/s", WITH_NN(measure_sample_grads)},
     {"sgemm", "GFLOP/s", WITH_BLAS(measure_sgemm)},

@@ -15,9 +15,9 @@ bench_bench_CPPFLAGS += -DBENCH_HAS_BLAS
 bench_bench_LDADD += libdim0-blas.la
 endif
 if HAVE_NN
-bench_bench_SOURCES += bench/ragged.c bench/samples.c bench/training.c
+bench_bench_SOURCES += bench/ensembles.c bench/ragged.c bench/samples.c bench/training.c
 bench_bench_CPPFLAGS += -DBENCH_HAS_NN
-bench_bench_LDADD += examples/libragged.la
+bench_bench_LDADD += examples/libpairs.la examples/libragged.la
 bench_bench_LDADD += examples/libnetworks.la examples/libsampler.la libdim0-nn.la libdim0-io.la -lm
 endif
 bench_patterns_SOURCES = \

@@ -50,7 +50,15 @@ class Smoke(unittest.TestCase):
 
     def test_compare_gives_a_row_or_a_reason_for_everything(self):
         workloads = ["anneal-large", "sum-narrow", "compute", "reduce-small", "reduce-files"]
-        workloads += ["zarr-sum", "stream-scaling", "patterns", "sgemm", "sample-grads", "ragged"]
+        workloads += [
+            "zarr-sum",
+            "stream-scaling",
+            "patterns",
+            "sgemm",
+            "sample-grads",
+            "ensemble",
+            "ragged",
+        ]
         peers = ["--peers", "openmp,jax", "--python", "false"]
         table = self.run_program([*COMPARE, *workloads, *peers, *TINY, "--rounds", "1"]).stdout
         for pattern in [
@@ -65,6 +73,7 @@ class Smoke(unittest.TestCase):
             r"^\| sgemm \| [\d.,e-]+ GFLOP/s \||^Absent: sgemm",
             r"^\| sample-grads \| [\d.,e-]+ rows/s \||^Absent: sample-grads",
             r"^\| ragged \| [\d.,e-]+ items/s \||^Absent: ragged",
+            r"^\| ensemble \| [\d.,e-]+ steps/s \||^Absent: ensemble",
             r"^Absent: zarr-sum",
             r"^\| stream-scaling, .npy of 40 rows, peak .* 4 rows \| \d+ MB \| x[\d.]+ \|$",
             r"^Hardware: .+ OpenCL: .+",

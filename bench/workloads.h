@@ -9,6 +9,8 @@ double measure_anneal_large(d0_runtime *runtime, const bench_options *options);
 double measure_anneal_small(d0_runtime *runtime, const bench_options *options);
 double measure_anneal_compute(d0_runtime *runtime, const bench_options *options);
 double measure_compute(d0_runtime *runtime, const bench_options *options);
+double measure_ensemble(d0_runtime *runtime, const bench_options *options);
+double measure_ensemble_mixed(d0_runtime *runtime, const bench_options *options);
 double measure_ragged(d0_runtime *runtime, const bench_options *options);
 double measure_sample_grads(d0_runtime *runtime, const bench_options *options);
 double measure_sgemm(d0_runtime *runtime, const bench_options *options);
