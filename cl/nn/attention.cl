@@ -107,12 +107,18 @@ D0_INLINE void add_scaled(lanes *block, lanes factor, global const float *entry)
         block[f] = fma(factor, (lanes)entry[f], block[f]);
 }
 
+/* Of a block and an entry or another block. One sum would wait for each fma in turn. */
+#define DOT(block, other)                                                                          \
+    ({                                                                                             \
+        lanes parts[4] = {0, 0, 0, 0};                                                             \
+        EACH_FEATURE (f)                                                                           \
+            parts[f % 4] = fma((block)[f], (lanes)((other)[f]), parts[f % 4]);                     \
+        (parts[0] + parts[1]) + (parts[2] + parts[3]);                                             \
+    })
+
 D0_INLINE lanes dot_with(const lanes *block, global const float *entry)
 {
-    lanes sum = 0;
-    EACH_FEATURE (f)
-        sum = fma(block[f], (lanes)entry[f], sum);
-    return sum;
+    return DOT(block, entry);
 }
 
 /* exp(x) for x <= 0, which is 0 below the normal floats. Drivers' own is slow on a CPU, and
@@ -122,13 +128,11 @@ D0_INLINE lanes decay(lanes x)
     const lanes rounder = 0x1.8p23f + 127;
     const lanes exponent = fma(x, (lanes)M_LOG2E_F, rounder), n = exponent - rounder;
     const lanes r = fma(n, (lanes)0x1.05c61p-29f, fma(n, (lanes)-0x1.62e43p-1f, x));
-    lanes series = fma(r, (lanes)(1.0f / 5040), (lanes)(1.0f / 720));
-    series = fma(r, series, (lanes)(1.0f / 120));
-    series = fma(r, series, (lanes)(1.0f / 24));
-    series = fma(r, series, (lanes)(1.0f / 6));
-    series = fma(r, series, (lanes)0.5f);
-    series = fma(r, series, (lanes)1);
-    series = fma(r, series, (lanes)1);
+    const lanes square = r * r;
+    const lanes high = fma(square, fma(r, (lanes)(1.0f / 5040), (lanes)(1.0f / 720)),
+                           fma(r, (lanes)(1.0f / 120), (lanes)(1.0f / 24)));
+    const lanes low = fma(square, fma(r, (lanes)(1.0f / 6), (lanes)0.5f), r);
+    const lanes series = fma(square * square, high, low) + 1;
     return x < -87.0f ? (lanes)0 : series * as_lanes(as_lane_bits(exponent) << 23);
 }
 
@@ -182,8 +186,7 @@ D0_INLINE void back_to_queries(const task *self, float scale, global const float
     gather(d_mixture, WIDTH, self, gradients);
     gather(sum, 2, self, strip_of(self, sums, 2, 1, 0));
     gather(block, WIDTH, self, strip_of(self, y, WIDTH, 1, 0));
-    EACH_FEATURE (f)
-        noted[MEAN_SLOPE] = fma(d_mixture[f], block[f], noted[MEAN_SLOPE]);
+    noted[MEAN_SLOPE] = DOT(d_mixture, block);
     clear(block);
     for (long key = 0; busy && key < self->count; key++)
         if (counts(self, key)) {
