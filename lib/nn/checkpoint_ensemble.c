@@ -79,6 +79,7 @@ static d0_status restore(d0_ensemble *ensemble, const loaded_checkpoint *loaded,
     if (with_optimizer)
         resume(&progress, &loaded->record);
     TRY(d0n_ensemble_set_progress(ensemble, &progress));
+    TRY(d0n_ensemble_clear(ensemble, with_optimizer));
     for (int64_t i = 0; i < loaded->tensor_count; i++)
         for (int moment = TENSOR_ITSELF; moment < MOST_MOMENTS; moment++)
             if (loaded_values(loaded, i, moment))

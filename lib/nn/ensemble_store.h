@@ -21,6 +21,10 @@ enum { TENSOR_ITSELF = -1 };
 d0_status d0n_ensemble_fetch(d0_ensemble *self, int64_t number, int moment, void *data);
 d0_status d0n_ensemble_put(d0_ensemble *self, int64_t number, int moment, const void *data);
 
+/* Zeroes all parameters, and perhaps their moments, before all are put: failed work may have spoilt
+ * their arrays, which a write to one tensor would not mend. */
+d0_status d0n_ensemble_clear(d0_ensemble *self, bool with_moments);
+
 typedef struct ensemble_progress {
     d0_optimizer_options settings; /* as it was created; never written */
     double learning_rate;

@@ -293,6 +293,19 @@ START_TEST(a_value_that_is_not_finite_never_replaces_a_good_file)
 }
 END_TEST
 
+/* Of so many updates, some are nearly sure to be cancelled, which spoils the parameters. */
+START_TEST(a_load_recovers_from_cancelled_work)
+{
+    for (int i = 0; i < 100; i++)
+        ASSERT_OK(d0_ensemble_update(subject));
+    ASSERT_OK(d0_runtime_cancel(runtime));
+    (void)d0_runtime_wait(runtime, D0_FOREVER);
+    ASSERT_OK(d0_ensemble_load(scratch_path("good"), subject));
+    step_and_save(subject, 1, "now");
+    assert_same_files(scratch_path("now"), scratch_path("before"));
+}
+END_TEST
+
 START_TEST(a_name_of_the_checkpoints_own_is_refused)
 {
     d0_ensemble *ensemble;
@@ -318,5 +331,6 @@ void add_ensemble_checkpoint_tests(Suite *suite)
     tcase_add_test(tests, tensors_that_do_not_fit_are_refused_by_name);
     tcase_add_test(tests, other_runs_and_damaged_files_are_refused);
     tcase_add_test(tests, a_value_that_is_not_finite_never_replaces_a_good_file);
+    tcase_add_test(tests, a_load_recovers_from_cancelled_work);
     tcase_add_test(tests, a_name_of_the_checkpoints_own_is_refused);
 }

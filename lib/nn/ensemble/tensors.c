@@ -143,3 +143,21 @@ d0_status d0n_ensemble_put(d0_ensemble *self, int64_t number, int facet, const v
 {
     return exchange(locate(self, self->stored[number], facet), NULL, data);
 }
+
+static d0_status clear(const learner *self, bool with_moments)
+{
+    static const float zero = 0;
+    if (!self->optimizer)
+        return D0_OK;
+    for (int i = 0; with_moments && i < self->optimizer->moment_count; i++)
+        TRY(d0_array_fill(self->optimizer->moments[i].values, &zero));
+    return d0_array_fill(self->model->parameters, &zero);
+}
+
+d0_status d0n_ensemble_clear(d0_ensemble *self, bool with_moments)
+{
+    FOR_SUBMODELS(one, self)
+    if (!one->kin->stack || one->place == 0)
+        TRY(clear(learner_of(one), with_moments));
+    return clear(&self->shared, with_moments);
+}
