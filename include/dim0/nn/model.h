@@ -1,8 +1,8 @@
 /* Models: a graph with its tensors on a runtime. Passes are launches, and return at once.
  *
- * A label out of range, or a loss that is not finite, is a *fault*. From that pass on, no step
- * changes the model or its optimiser, until a call that waits for results has returned the fault as
- * D0_ERR_VALUE. Training can then go on. */
+ * A label, index or length out of range, or a loss that is not finite, is a *fault*. From that pass
+ * on, no step changes the model or its optimiser, until a call that waits for results has returned
+ * the fault as D0_ERR_VALUE. Training can then go on. */
 #ifndef DIM0_NN_MODEL_H
 #define DIM0_NN_MODEL_H
 
