@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double learning_rate = 3e-4;
 
@@ -138,6 +139,9 @@ double measure_training(d0_runtime *runtime, const bench_options *options)
 {
     const network *kind = network_named(options->workload);
     training work = {.rows = options->rows ? options->rows : kind->batch_rows};
+    /* Its last batch norms see one value a row, and over so few the loss has no steady slope. */
+    if (strcmp(kind->name, "resnet18") == 0 && work.rows < 4)
+        bench_fail("resnet18 needs 4 rows or more for its check");
     d0_optimizer_options adam = D0_INIT(d0_optimizer_options);
     require(d0_optimizer_defaults(&adam, D0_ADAM));
     adam.learning_rate = learning_rate;
