@@ -21,7 +21,7 @@ static d0_node *through(d0_node *x, const char *forward, const char *backward)
 
 static d0_node *by_column(d0_node *x)
 {
-    return through(x, "y = x * d0_index(1);", "d_x = d_y * d0_index(1);");
+    return through(x, "y = x * d0_index(3);", "d_x = d_y * d0_index(3);");
 }
 
 static d0_node *by_row(d0_node *x)
@@ -43,6 +43,12 @@ static d0_node *joined(d0_node *x)
     return x;
 }
 
+static d0_node *convolved(d0_node *x)
+{
+    ASSERT_OK(d0_nn_conv2d(&x, x, "conv", 2, d0_square_window(3, 1, 1), NULL));
+    return x;
+}
+
 static d0_node *pooled(d0_node *x)
 {
     ASSERT_OK(d0_nn_pool(&x, x, NULL, D0_MEAN));
@@ -54,9 +60,10 @@ static const struct {
     const char *shared;
     bool is_ragged, stacks;
 } CASES[] = {
-    {by_column, NULL, false, true}, {by_row, NULL, false, false},
-    {normed, "norm", false, true},  {normed, NULL, false, false},
-    {joined, NULL, false, true},    {joined, "first.weight", false, false},
+    {by_column, NULL, false, true},   {by_row, NULL, false, false},
+    {normed, "norm", false, true},    {normed, NULL, false, false},
+    {joined, NULL, false, true},      {joined, "first.weight", false, false},
+    {convolved, "conv", false, true}, {convolved, NULL, false, false},
     {pooled, "first", true, false},
 };
 
@@ -64,7 +71,7 @@ static d0_array *draw_input(d0_runtime *runtime, int64_t rows, bool is_ragged)
 {
     static const int64_t OFFSETS[] = {0, 3, 3, 4, 9, 11};
     if (!is_ragged)
-        return random_array(runtime, D0_SHAPE(rows, LINES, WIDTH), (uint64_t)rows);
+        return random_array(runtime, D0_SHAPE(rows, 1, LINES, WIDTH), (uint64_t)rows);
     d0_array *x;
     ASSERT_OK(d0_ragged_view(&x, random_array(runtime, D0_SHAPE(11, WIDTH), (uint64_t)rows), rows,
                              OFFSETS));
@@ -74,7 +81,9 @@ static d0_array *draw_input(d0_runtime *runtime, int64_t rows, bool is_ragged)
 static d0_submodel describe(d0_graph *graph, int which)
 {
     d0_submodel one = D0_INIT(d0_submodel);
-    d0_node *y = input_of(graph, "x", D0_SHAPE(CASES[which].is_ragged ? D0_RAGGED : LINES, WIDTH));
+    d0_node *y =
+        input_of(graph, "x",
+                 CASES[which].is_ragged ? D0_SHAPE(D0_RAGGED, WIDTH) : D0_SHAPE(1, LINES, WIDTH));
     ASSERT_OK(d0_nn_linear(&y, y, "first", WIDTH, NULL));
     ASSERT_OK(d0_nn_flatten(&y, CASES[which].middle(y)));
     ASSERT_OK(d0_nn_linear(&one.output, y, "last", 1, NULL));
