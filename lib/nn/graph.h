@@ -90,7 +90,9 @@ typedef struct layer_spec {
     int tensor_count;
     bool reuses;             /* D0_REUSE */
     const char *tied_weight; /* for its first tensor */
-    const void *settings; /* copied; once the layer is added, its kind frees what they point to */
+    /* Copied; once the layer is added, its kind frees what they point to. Ensembles compare their
+     * bytes, so they have no padding. */
+    const void *settings;
     size_t settings_bytes;
 } layer_spec;
 

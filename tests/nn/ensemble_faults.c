@@ -174,6 +174,10 @@ START_TEST(bad_calls_are_refused_and_training_goes_on)
     ASSERT_FAILS(d0_ensemble_forward(ensemble, (d0_mode)0), D0_ERR_ARGUMENT, "no mode");
     ASSERT_OK(d0_ensemble_forward(ensemble, D0_INFERENCE));
     ASSERT_FAILS(d0_ensemble_backward(ensemble), D0_ERR_STATE, "D0_INFERENCE");
+    ASSERT_OK(d0_ensemble_forward(ensemble, D0_EVALUATION));
+    ASSERT_OK(d0_ensemble_read(ensemble, 1, "head.bias", values, sizeof values));
+    ASSERT_OK(d0_ensemble_write(ensemble, 1, "head.bias", values, sizeof values));
+    ASSERT_FAILS(d0_ensemble_backward(ensemble), D0_ERR_STATE, "no update or write");
     ASSERT_FAILS(d0_ensemble_loss(&loss, ensemble, 6), D0_ERR_ARGUMENT, "no sub-model 6");
     ASSERT_FAILS(d0_ensemble_set_learning_rate(ensemble, NAN), D0_ERR_ARGUMENT, "learning_rate");
     ASSERT_FAILS(d0_ensemble_read(ensemble, D0_ALL_SUBMODELS, "head.bias", values, sizeof values),

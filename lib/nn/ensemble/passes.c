@@ -90,7 +90,7 @@ d0_status d0_ensemble_backward(d0_ensemble *ensemble)
     REQUIRE(ensemble);
     if (!ensemble->can_go_back)
         return FAIL(D0_ERR_STATE, "a backward pass needs a forward pass of its own before it, in "
-                                  "another mode than D0_INFERENCE");
+                                  "another mode than D0_INFERENCE, and no update or write since");
     return go(ensemble, 0, true);
 }
 
@@ -109,6 +109,7 @@ d0_status d0_ensemble_update(d0_ensemble *ensemble)
     REQUIRE(ensemble);
     if (!ensemble->has_gradients)
         return FAIL(D0_ERR_STATE, "an update needs gradients: make a backward pass first");
+    ensemble->can_go_back = false;
     FOR_SUBMODELS(one, ensemble)
     if (!one->kin->stack || one->place == 0)
         TRY(d0n_name_submodel(update(learner_of(one), ensemble), one));

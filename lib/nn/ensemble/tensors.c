@@ -93,8 +93,10 @@ static d0_status exchange_named(d0_ensemble *self, int64_t number, const char *n
     d0_status status = find(&at, self, one, name, facet, bytes);
     if (status == D0_OK && facet == GRADIENT && !self->has_gradients)
         return FAIL(D0_ERR_STATE, "there is no gradient to read: make a backward pass first");
-    if (status == D0_OK)
+    if (status == D0_OK) {
+        self->can_go_back &= !from;
         status = exchange(at, to, from);
+    }
     return one ? d0n_name_submodel(status, one) : status;
 }
 

@@ -44,7 +44,7 @@ static convolution trimmed(sliding by, int64_t features)
     int64_t first_tap = trim(&by.down) * by.across.size;
     if (by.down.size == 1)
         first_tap += trim(&by.across);
-    return (convolution){by, first_tap * by.channels * features, features};
+    return (convolution){by, 0, first_tap * by.channels * features, features};
 }
 
 static d0_status check_sizes(const char *name, const d0_node *x, const sliding *by, d0_shape filter,

@@ -9,6 +9,7 @@ enum { FILTER, BIAS }; /* the node's tensors */
 typedef struct convolution {
     /* Without taps that meet only padding, where the others lie together in the filter. */
     sliding by;
+    int32_t filler;       /* 0, since settings have no padding */
     int64_t first_weight; /* of those others */
     int64_t features;     /* the output's channels */
 } convolution;
