@@ -9,6 +9,7 @@ typedef struct buffer {
     struct buffer *next;
     d0_array *array; /* of the shape (rows, elements) */
     d0_array *items; /* in a pool of entries, the same values as a ragged array */
+    d0_array *room;  /* if those two are views of its first rows, so that other lengths fit too */
     int users;
     bool is_guest; /* a view of the user's, which is never written or reused */
 } buffer;
@@ -24,7 +25,7 @@ typedef struct buffer_pool {
 void d0n_pool_restart(buffer_pool *self, int64_t rows);
 
 /* Makes it a pool of the entries of a ragged array. It keeps its buffers if the lengths
- * are the same as before. */
+ * are the same as before, or else those that have room. */
 d0_status d0n_pool_follow(buffer_pool *self, const d0_array *ragged);
 
 void d0n_pool_destroy(buffer_pool *self);

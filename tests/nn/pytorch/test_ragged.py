@@ -20,7 +20,8 @@ ItemSet = d0.struct(
     entry_bytes=C.c_size_t,
     labels=C.POINTER(C.c_float),
 )
-BATCHES = [[5, 0, 49, 1, 17, 0, 8, 33, 2], [3, 6], [0, 4], [7], [0, 0]]
+# The second and third fit the arrays that the first has left.
+BATCHES = [[5, 0, 49, 1, 17, 0, 8, 33, 2], [40, 30, 0, 49], [31, 44], [3, 6], [0, 4], [7], [0, 0]]
 
 
 class Padded(nn.Module):
