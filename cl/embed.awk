@@ -26,4 +26,4 @@ FNR == 1 {
     print "    \"" escaped "\\n\""
 }
 
-END { print NR ? "    ;" : "" }
+END { print "    ;" }

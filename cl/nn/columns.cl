@@ -1,7 +1,7 @@
 /* Rows of a tensor's gradient go into some columns of wider rows, or are added to them.
  *
- * The work is lines of `length` items. A work-item takes `each` consecutive items: one on a GPU, and
- * on a CPU a long stretch, which it walks in runs that stay within a line. */
+ * The work is lines of `length` items. A work-item takes `each` consecutive items: one on a GPU,
+ * and on a CPU a long stretch, which it walks in runs that stay within a line. */
 
 typedef struct run {
     long line, end_of_all;
@@ -48,8 +48,9 @@ D0_PIECE_KERNEL(put_plain, global float *restrict wide, long wide_first, long wi
     }
 }
 
-/* From (taps, inputs, outputs) to (outputs, inputs, taps). A line is BUNDLE outputs of a row, and an
- * item one of their inputs and taps, so that reads take whole cache lines and writes coalesce. */
+/* From (taps, inputs, outputs) to (outputs, inputs, taps). A line is BUNDLE outputs of a row, and
+ * an item one of their inputs and taps, so that reads take whole cache lines and writes coalesce.
+ */
 D0_PIECE_KERNEL(put_filter, global float *restrict wide, long wide_first, long width,
                 global const float *restrict sums, long sums_first, long lines, int length,
                 long each, int adds, int outputs, int taps)

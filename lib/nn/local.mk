@@ -13,20 +13,121 @@ nninclude_HEADERS = \
 pkgconfig_DATA += dim0-nn.pc
 
 lib_LTLIBRARIES += libdim0-nn.la
-libdim0_nn_la_SOURCES = lib/nn/dataset.h lib/nn/ensemble_store.h lib/nn/graph.h lib/nn/layer.h lib/nn/model.h
-nn_cl_files =
-include lib/nn/lead.mk
-include lib/nn/layers.mk
-include lib/nn/images.mk
-include lib/nn/optim.mk
-include lib/nn/data.mk
-include lib/nn/samples.mk
-include lib/nn/items.mk
-include lib/nn/attention.mk
-include lib/nn/own.mk
-include lib/nn/ragged.mk
-include lib/nn/stacks.mk
-include lib/nn/outer.mk
+libdim0_nn_la_SOURCES = \
+	lib/nn/backward.c \
+	lib/nn/batch.c \
+	lib/nn/batches.c \
+	lib/nn/checkpoint_ensemble.c \
+	lib/nn/checkpoint_format.c \
+	lib/nn/checkpoint_format.h \
+	lib/nn/checkpoint_load.c \
+	lib/nn/checkpoint_model.c \
+	lib/nn/checkpoint_reader.c \
+	lib/nn/checkpoint_reader.h \
+	lib/nn/checkpoint_save.c \
+	lib/nn/dataset.c \
+	lib/nn/dataset.h \
+	lib/nn/differences.c \
+	lib/nn/ensemble/create.c \
+	lib/nn/ensemble/data.c \
+	lib/nn/ensemble/ensemble.h \
+	lib/nn/ensemble/families.c \
+	lib/nn/ensemble/passes.c \
+	lib/nn/ensemble/results.c \
+	lib/nn/ensemble/shared.c \
+	lib/nn/ensemble/stack.c \
+	lib/nn/ensemble/stack_data.c \
+	lib/nn/ensemble/tasks.c \
+	lib/nn/ensemble/tensors.c \
+	lib/nn/ensemble_store.h \
+	lib/nn/errand.c \
+	lib/nn/errand.h \
+	lib/nn/field.c \
+	lib/nn/field.h \
+	lib/nn/forward.c \
+	lib/nn/graph.c \
+	lib/nn/graph.h \
+	lib/nn/inference.c \
+	lib/nn/item_sums.c \
+	lib/nn/item_sums.h \
+	lib/nn/launching.c \
+	lib/nn/layer.h \
+	lib/nn/layers/activations.c \
+	lib/nn/layers/attention.c \
+	lib/nn/layers/batch_norm.c \
+	lib/nn/layers/concatenation.c \
+	lib/nn/layers/convolution.c \
+	lib/nn/layers/convolution.h \
+	lib/nn/layers/dropout.c \
+	lib/nn/layers/embedding.c \
+	lib/nn/layers/filter_norms.c \
+	lib/nn/layers/indices.c \
+	lib/nn/layers/indices.h \
+	lib/nn/layers/item_pooling.c \
+	lib/nn/layers/joining.c \
+	lib/nn/layers/last_axis.c \
+	lib/nn/layers/line_sums.c \
+	lib/nn/layers/line_sums.h \
+	lib/nn/layers/linear.c \
+	lib/nn/layers/linear.h \
+	lib/nn/layers/losses.c \
+	lib/nn/layers/own.c \
+	lib/nn/layers/own.h \
+	lib/nn/layers/own_passes.c \
+	lib/nn/layers/padding.c \
+	lib/nn/layers/parameter.c \
+	lib/nn/layers/patch_slices.c \
+	lib/nn/layers/patch_slices.h \
+	lib/nn/layers/patches.c \
+	lib/nn/layers/pooling.c \
+	lib/nn/layers/stacked_linear.c \
+	lib/nn/layers/transposition.c \
+	lib/nn/layers/views.h \
+	lib/nn/layers/windows.c \
+	lib/nn/layers/windows.h \
+	lib/nn/ledger.c \
+	lib/nn/ledger.h \
+	lib/nn/model.c \
+	lib/nn/model.h \
+	lib/nn/optimizer.c \
+	lib/nn/optimizer.h \
+	lib/nn/parts.c \
+	lib/nn/parts.h \
+	lib/nn/pass.c \
+	lib/nn/pass.h \
+	lib/nn/pool.c \
+	lib/nn/pool.h \
+	lib/nn/ragged_field.c \
+	lib/nn/sample_taker.c \
+	lib/nn/sample_taker.h \
+	lib/nn/samples.c \
+	lib/nn/shuffle.c \
+	lib/nn/shuffle.h \
+	lib/nn/splitmix.h \
+	lib/nn/tensor.c \
+	lib/nn/tensor.h \
+	lib/nn/weights.c
+
+nn_cl_files = \
+	$(srcdir)/cl/nn/attention.cl \
+	$(srcdir)/cl/nn/columns.cl \
+	$(srcdir)/cl/nn/copy_lines.cl \
+	$(srcdir)/cl/nn/cross_entropy.cl \
+	$(srcdir)/cl/nn/cross_entropy_back.cl \
+	$(srcdir)/cl/nn/embedding.cl \
+	$(srcdir)/cl/nn/gram.cl \
+	$(srcdir)/cl/nn/indices.cl \
+	$(srcdir)/cl/nn/item_pool.cl \
+	$(srcdir)/cl/nn/item_spread.cl \
+	$(srcdir)/cl/nn/last_axis.cl \
+	$(srcdir)/cl/nn/ledger.cl \
+	$(srcdir)/cl/nn/line_sums.cl \
+	$(srcdir)/cl/nn/optimizers.cl \
+	$(srcdir)/cl/nn/patches.cl \
+	$(srcdir)/cl/nn/pooling.cl \
+	$(srcdir)/cl/nn/stacked_product.cl \
+	$(srcdir)/cl/nn/transposition.cl \
+	$(srcdir)/cl/nn/windows.cl
 
 nodist_libdim0_nn_la_SOURCES = cl/nn_embedded.c
 libdim0_nn_la_CPPFLAGS = $(ADDON_CPPFLAGS)
@@ -35,9 +136,9 @@ libdim0_nn_la_LIBADD = lib/addon/libaddon.la libdim0-blas.la libdim0-io.la libdi
 	$(OPENCL_LIBS) -lm
 libdim0_nn_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
 
-cl/nn_embedded.c: $(nn_cl_files) $(srcdir)/cl/embed.awk Makefile
+cl/nn_embedded.c: $(nn_cl_files) $(srcdir)/cl/embed.awk $(srcdir)/lib/nn/local.mk
 	$(AM_V_GEN)$(MKDIR_P) cl && \
-	    $(AWK) -v prefix=d0n -f $(srcdir)/cl/embed.awk $(nn_cl_files) /dev/null >$@.part && mv $@.part $@
+	    $(AWK) -v prefix=d0n -f $(srcdir)/cl/embed.awk $(nn_cl_files) >$@.part && mv $@.part $@
 
 EXTRA_DIST += $(nn_cl_files)
 CLEANFILES += cl/nn_embedded.c

@@ -86,15 +86,15 @@ static d0_status enrol(submodel *one, d0_ensemble *self, const d0_submodel *give
 static d0_status make_stacks(d0_ensemble *self, const d0_submodel *given)
 {
     int64_t stacks = 0;
-    FOR_FAMILIES(kin, self)
-    if (d0n_can_stack(kin))
-        TRY(d0n_stack_create(kin, self, stacks++));
-    FOR_SUBMODELS(one, self)
-    if (one->kin->stack)
-        TRY(d0n_name_submodel(d0n_give_data(one, given[one->number].data), one));
-    FOR_FAMILIES(kin, self)
-    if (kin->stack)
-        TRY(d0n_stack_take_data(kin->stack));
+    FOR_FAMILIES (kin, self)
+        if (d0n_can_stack(kin))
+            TRY(d0n_stack_create(kin, self, stacks++));
+    FOR_SUBMODELS (one, self)
+        if (one->kin->stack)
+            TRY(d0n_name_submodel(d0n_give_data(one, given[one->number].data), one));
+    FOR_FAMILIES (kin, self)
+        if (kin->stack)
+            TRY(d0n_stack_take_data(kin->stack));
     return D0_OK;
 }
 
@@ -102,15 +102,15 @@ static d0_status list_stored(d0_ensemble *self)
 {
     const int shared = self->shared.model ? self->shared.model->tensor_count : 0;
     int64_t most = shared;
-    FOR_FAMILIES(kin, self)
-    most += kin->count * kin->outline->tensor_count;
+    FOR_FAMILIES (kin, self)
+        most += kin->count * kin->outline->tensor_count;
     self->stored = calloc((size_t)most + 1, sizeof *self->stored);
     if (!self->stored)
         return FAIL_HOST_MEMORY();
-    FOR_SUBMODELS(one, self)
-    for (int i = 0; i < one->kin->outline->tensor_count; i++)
-        if (one->kin->shared_numbers[i] < 0)
-            self->stored[self->stored_count++] = (stored_tensor){one->number, i};
+    FOR_SUBMODELS (one, self)
+        for (int i = 0; i < one->kin->outline->tensor_count; i++)
+            if (one->kin->shared_numbers[i] < 0)
+                self->stored[self->stored_count++] = (stored_tensor){one->number, i};
     for (int i = 0; i < shared; i++)
         self->stored[self->stored_count++] = (stored_tensor){D0_ALL_SUBMODELS, i};
     return D0_OK;
@@ -124,8 +124,7 @@ static d0_status build(d0_ensemble *self, const d0_submodel *given, int64_t coun
     if (!self->submodels || !self->families)
         return FAIL_HOST_MEMORY();
     self->count = count;
-    FOR_SUBMODELS(one, self)
-    {
+    FOR_SUBMODELS (one, self) {
         one->number = one - self->submodels;
         TRY(d0n_name_submodel(enrol(one, self, &given[one->number]), one));
     }

@@ -90,13 +90,13 @@ d0_status d0n_join_family(submodel *self, d0_ensemble *ensemble, const d0_submod
     if (!given->output || !given->loss)
         return FAIL(D0_ERR_ARGUMENT, "its %s is NULL", given->output ? "loss" : "output");
     TRY(d0n_model_outline(&outline, ensemble->runtime, given->output, given->loss));
-    FOR_FAMILIES(kin, ensemble)
-    if (outlines_agree(kin->outline, outline)) {
-        d0n_model_release(outline);
-        self->kin = kin;
-        kin->count++;
-        return D0_OK;
-    }
+    FOR_FAMILIES (kin, ensemble)
+        if (outlines_agree(kin->outline, outline)) {
+            d0n_model_release(outline);
+            self->kin = kin;
+            kin->count++;
+            return D0_OK;
+        }
     self->kin = &ensemble->families[ensemble->family_count++];
     *self->kin =
         (family){.outline = outline, .output = given->output, .loss = given->loss, .count = 1};

@@ -34,8 +34,7 @@ void d0n_set_clock(d0_model *model, const d0_ensemble *ensemble, const submodel 
 static d0_status first_failure(d0_ensemble *self, d0_status otherwise)
 {
     d0_status first = D0_OK;
-    FOR_SUBMODELS(one, self)
-    {
+    FOR_SUBMODELS (one, self) {
         if (first == D0_OK && one->failure != D0_OK)
             first = d0n_name_submodel(
                 FAIL(one->failure, "%s", one->message ? one->message : "it failed"), one);
@@ -49,13 +48,13 @@ static d0_status first_failure(d0_ensemble *self, d0_status otherwise)
 /* The stacks' work goes on while the tasks run. */
 static d0_status run_all(d0_ensemble *self, const stages *asked)
 {
-    FOR_FAMILIES(kin, self)
-    if (kin->stack)
-        d0n_stack_start(kin->stack, asked);
+    FOR_FAMILIES (kin, self)
+        if (kin->stack)
+            d0n_stack_start(kin->stack, asked);
     const d0_status round = d0n_run_tasks(asked);
-    FOR_FAMILIES(kin, self)
-    if (kin->stack)
-        d0n_stack_finish(kin->stack, asked);
+    FOR_FAMILIES (kin, self)
+        if (kin->stack)
+            d0n_stack_finish(kin->stack, asked);
     TRY(first_failure(self, round));
     return asked->backward ? d0n_join_shared_gradients(self) : D0_OK;
 }
@@ -110,9 +109,9 @@ d0_status d0_ensemble_update(d0_ensemble *ensemble)
     if (!ensemble->has_gradients)
         return FAIL(D0_ERR_STATE, "an update needs gradients: make a backward pass first");
     ensemble->can_go_back = false;
-    FOR_SUBMODELS(one, ensemble)
-    if (!one->kin->stack || one->place == 0)
-        TRY(d0n_name_submodel(update(learner_of(one), ensemble), one));
+    FOR_SUBMODELS (one, ensemble)
+        if (!one->kin->stack || one->place == 0)
+            TRY(d0n_name_submodel(update(learner_of(one), ensemble), one));
     TRY(update(&ensemble->shared, ensemble));
     ensemble->progress.steps++;
     return D0_OK;
@@ -157,8 +156,8 @@ d0_status d0n_ensemble_set_progress(d0_ensemble *self, const ensemble_progress *
     self->progress = *progress;
     self->progress.settings = settings;
     self->has_pass = self->can_go_back = self->has_gradients = false;
-    FOR_SUBMODELS(one, self)
-    if (!one->kin->stack || one->place == 0)
-        TRY(set_steps(learner_of(one), self->progress.steps));
+    FOR_SUBMODELS (one, self)
+        if (!one->kin->stack || one->place == 0)
+            TRY(set_steps(learner_of(one), self->progress.steps));
     return set_steps(&self->shared, self->progress.steps);
 }

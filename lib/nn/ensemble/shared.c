@@ -19,13 +19,13 @@ static bool is_shared(const char *name, const d0_ensemble_options *options)
 
 static bool some_tensor_is_under(const d0_ensemble *self, const char *part)
 {
-    FOR_FAMILIES(kin, self)
-    for (int i = 0; i < kin->outline->tensor_count; i++) {
-        const tensor *of = kin->outline->tensors[i].of;
-        for (int k = 0; k < of->name_count; k++)
-            if (is_under(of->names[k], part))
-                return true;
-    }
+    FOR_FAMILIES (kin, self)
+        for (int i = 0; i < kin->outline->tensor_count; i++) {
+            const tensor *of = kin->outline->tensors[i].of;
+            for (int k = 0; k < of->name_count; k++)
+                if (is_under(of->names[k], part))
+                    return true;
+        }
     return false;
 }
 
@@ -104,8 +104,8 @@ d0_status d0n_make_shared_part(d0_ensemble *self, const d0_ensemble_options *opt
         return D0_OK;
     TRY(check_names(self, options));
     size_t most = 0;
-    FOR_FAMILIES(kin, self)
-    most += (size_t)kin->outline->tensor_count;
+    FOR_FAMILIES (kin, self)
+        most += (size_t)kin->outline->tensor_count;
     d0_model *part = self->shared.model = d0n_model_shell(self->runtime);
     if (!part)
         return FAIL_HOST_MEMORY();
@@ -113,8 +113,8 @@ d0_status d0n_make_shared_part(d0_ensemble *self, const d0_ensemble_options *opt
     part->tensors = calloc(most + 1, sizeof *part->tensors);
     if (!part->tensors)
         return FAIL_HOST_MEMORY();
-    FOR_FAMILIES(kin, self)
-    TRY(share_family(kin, self, options));
+    FOR_FAMILIES (kin, self)
+        TRY(share_family(kin, self, options));
     TRY(d0n_model_make_tensors(part));
     TRY(d0n_ledger_open(&part->book, self->runtime));
     TRY(d0_array_create(&self->shared_flaw, self->runtime, D0_F32, D0_SCALAR, D0_SHARED));
@@ -146,8 +146,7 @@ d0_status d0n_join_shared_gradients(d0_ensemble *self)
         return D0_OK;
     for (int i = 0; i < part->tensor_count; i++)
         part->tensors[i].has_gradient = false;
-    FOR_SUBMODELS(one, self)
-    {
+    FOR_SUBMODELS (one, self) {
         const d0_model *model = learner_of(one)->model;
         if (one->kin->stack && one->place > 0)
             continue;

@@ -17,14 +17,14 @@ static d0_status enlist(stack *self, d0_ensemble *ensemble)
     if (!self->members || !self->starts || !self->answers || !self->feeds)
         return FAIL_HOST_MEMORY();
     int64_t place = 0;
-    FOR_SUBMODELS(one, ensemble)
-    if (one->kin == kin) {
-        one->place = place;
-        self->members[place++] = one;
-        one->waiting = calloc((size_t)kin->input_count + 1, sizeof *one->waiting);
-        if (!one->waiting)
-            return FAIL_HOST_MEMORY();
-    }
+    FOR_SUBMODELS (one, ensemble)
+        if (one->kin == kin) {
+            one->place = place;
+            self->members[place++] = one;
+            one->waiting = calloc((size_t)kin->input_count + 1, sizeof *one->waiting);
+            if (!one->waiting)
+                return FAIL_HOST_MEMORY();
+        }
     return D0_OK;
 }
 

@@ -40,12 +40,12 @@ d0_status d0n_make_tasks(d0_ensemble *self, const d0_submodel *given)
         free(costs);
         return FAIL_HOST_MEMORY();
     }
-    FOR_SUBMODELS(one, self)
-    if (!one->kin->stack) {
-        one->place = self->job_count++;
-        self->jobs[one->place] = one;
-        costs[one->place] = cost_of(one, given[one->number].data);
-    }
+    FOR_SUBMODELS (one, self)
+        if (!one->kin->stack) {
+            one->place = self->job_count++;
+            self->jobs[one->place] = one;
+            costs[one->place] = cost_of(one, given[one->number].data);
+        }
     d0_tasks_options options = D0_INIT(d0_tasks_options);
     options.costs = costs;
     const d0_status status = self->job_count > 0 ? d0_tasks_create(&self->tasks, self->runtime,
@@ -53,9 +53,9 @@ d0_status d0n_make_tasks(d0_ensemble *self, const d0_submodel *given)
                                                  : D0_OK;
     free(costs);
     TRY(status);
-    FOR_SUBMODELS(one, self)
-    if (!one->kin->stack)
-        TRY(d0n_name_submodel(settle_in(one, self, given[one->number].data), one));
+    FOR_SUBMODELS (one, self)
+        if (!one->kin->stack)
+            TRY(d0n_name_submodel(settle_in(one, self, given[one->number].data), one));
     return D0_OK;
 }
 

@@ -158,8 +158,8 @@ static d0_status clear(const learner *self, bool with_moments)
 
 d0_status d0n_ensemble_clear(d0_ensemble *self, bool with_moments)
 {
-    FOR_SUBMODELS(one, self)
-    if (!one->kin->stack || one->place == 0)
-        TRY(clear(learner_of(one), with_moments));
+    FOR_SUBMODELS (one, self)
+        if (!one->kin->stack || one->place == 0)
+            TRY(clear(learner_of(one), with_moments));
     return clear(&self->shared, with_moments);
 }

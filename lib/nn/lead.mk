@@ -1,2 +1,0 @@
-libdim0_nn_la_SOURCES += lib/nn/backward.c lib/nn/batch.c lib/nn/forward.c lib/nn/graph.c lib/nn/launching.c lib/nn/layers/joining.c lib/nn/layers/losses.c lib/nn/ledger.c lib/nn/ledger.h lib/nn/model.c lib/nn/pass.c lib/nn/pass.h lib/nn/pool.c lib/nn/pool.h lib/nn/splitmix.h lib/nn/tensor.c lib/nn/tensor.h lib/nn/weights.c
-nn_cl_files += $(srcdir)/cl/nn/cross_entropy.cl $(srcdir)/cl/nn/cross_entropy_back.cl $(srcdir)/cl/nn/ledger.cl
