@@ -128,6 +128,7 @@ static cl_int describe(hardware *subject, bool *usable)
     ask(&asking, CL_DEVICE_COMPILER_AVAILABLE, &compiles, sizeof compiles);
     ask(&asking, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified, sizeof unified);
     ask(&asking, CL_DEVICE_MAX_COMPUTE_UNITS, &units, sizeof units);
+    ask(&asking, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, &info->vector_width, sizeof(cl_uint));
     ask(&asking, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group, sizeof group);
     ask(&asking, CL_DEVICE_GLOBAL_MEM_SIZE, &info->memory, sizeof info->memory);
     ask(&asking, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &info->max_buffer, sizeof info->max_buffer);

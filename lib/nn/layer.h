@@ -28,6 +28,11 @@ typedef struct layer_run {
     d0_array *output;              /* likewise */
     d0_array *tensors[MOST_TENSORS];
 
+    /* Forward, for a kind that can rectify: it does the work of the ReLU that follows. Backward,
+     * for one that can mask: of the ReLU before its first input, whose gradient is to be 0 where
+     * that input is at most 0. */
+    bool rectifies;
+
     /* Backward alone. */
     d0_array *output_gradient;
     d0_array *input_gradients[MOST_INPUTS]; /* to overwrite; NULL for those that are not wanted */

@@ -58,6 +58,9 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/concatenation.c \
 	lib/nn/layers/convolution.c \
 	lib/nn/layers/convolution.h \
+	lib/nn/layers/convolution_direct.c \
+	lib/nn/layers/convolution_launch.c \
+	lib/nn/layers/convolution_tiled.c \
 	lib/nn/layers/dropout.c \
 	lib/nn/layers/embedding.c \
 	lib/nn/layers/filter_norms.c \

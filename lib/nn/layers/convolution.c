@@ -4,15 +4,15 @@
 
 static d0_status forward(const layer_run *run)
 {
-    return d0n_by_patches.forward(run);
+    return d0n_convolve(run, TO_OUTPUT);
 }
 
 static d0_status backward(const layer_run *run)
 {
-    TRY(d0n_by_patches.filter_gradient(run));
+    TRY(d0n_convolve(run, TO_FILTER));
     if (run->node->tensor_count > BIAS)
         TRY(d0n_launch_line_sums(run, BIAS, run->output_gradient));
-    return run->input_gradients[0] ? d0n_by_patches.input_gradient(run) : D0_OK;
+    return run->input_gradients[0] ? d0n_convolve(run, TO_INPUT) : D0_OK;
 }
 
 static d0_status square_norms(bool *is_done, const layer_run *run, int tensor, d0_array *squares)

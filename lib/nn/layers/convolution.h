@@ -20,14 +20,45 @@ static inline int64_t patch_depth(const convolution *self)
     return (int64_t)self->by.down.size * self->by.across.size * self->by.channels;
 }
 
+typedef enum convolution_stage { TO_OUTPUT, TO_FILTER, TO_INPUT } convolution_stage;
+
+/* One stage on one device. Images lie channels last, and the filter as (H, W, I, O). */
+typedef struct convolution_job {
+    const convolution *of;
+    convolution_stage stage;
+    int64_t weights; /* in the whole filter, and so from one sum to the next */
+    int64_t rows;
+    int64_t grain; /* as d0n_piece_grain gives it */
+    d0_device_info device;
+
+    /* The rest is not known yet when the scratch is sized. */
+    const d0_piece *piece;
+    /* TO_OUTPUT: y = y <= 0 ? 0 : y. TO_INPUT: dx = x <= 0 ? 0 : dx. */
+    bool rectifies;
+    /* Those that the stage has no use for have no buffer, nor has a missing bias. `filter` and
+     * `sums` start at the first weight in use; the others' sums are zeros already. */
+    piece_array x, filter, bias, y, dy, sums, dx, scratch;
+} convolution_job;
+
 typedef struct convolution_method {
-    d0_status (*forward)(const layer_run *run); /* adds the bias too */
-    d0_status (*filter_gradient)(const layer_run *run);
-    d0_status (*input_gradient)(const layer_run *run);
+    /* The float32 of scratch that serve any piece of up to job->rows. */
+    int64_t (*scratch)(const convolution_job *job);
+    /* Overwrites y, dx, or a sum for each grain, or for the piece if that is 0. */
+    d0_status (*enqueue)(const convolution_job *job);
 } convolution_method;
 
-/* Matrix products with patches, for any convolution on any device. */
-extern const convolution_method d0n_by_patches;
+/* For the CPU shape and the GPU shape. */
+extern const convolution_method d0n_direct_convolution, d0n_tiled_convolution;
+
+typedef struct patch_method {
+    d0_status (*forward)(const layer_run *run);
+    d0_status (*filter_gradient)(const layer_run *run);
+    d0_status (*input_gradient)(const layer_run *run);
+} patch_method;
+extern const patch_method d0n_by_patches;
+
+/* Launches a stage of the run's layer. */
+d0_status d0n_convolve(const layer_run *run, convolution_stage stage);
 
 /* A layer_kind's square_norms, for the filter. */
 d0_status d0n_filter_square_norms(bool *is_done, const layer_run *run, d0_array *squares);

@@ -158,4 +158,4 @@ static d0_status input_gradient(const layer_run *run)
                                        d0_shared("filter", run->tensors[FILTER])));
 }
 
-const convolution_method d0n_by_patches = {forward, filter_gradient, input_gradient};
+const patch_method d0n_by_patches = {forward, filter_gradient, input_gradient};

@@ -1,0 +1,3 @@
+#include "convolution.h"
+
+const convolution_method d0n_tiled_convolution = {0};
