@@ -11,9 +11,10 @@ D0_INLINE long pixel_at(long image, int i, int j, int height, int width)
 #define OUTPUT_AT(image, i, j)                                                                     \
     (pixel_at(image, i, j, by.down.places, by.across.places) * by.channels)
 
-/* As in PyTorch, the first of equal values wins, and the last NaN. */
+/* As in PyTorch, the first of equal values wins, and the last NaN. If it `masks`, a maximum
+ * that is not above 0 gives its gradient to no pixel. */
 D0_PIECE_KERNEL(take_maxima, sliding by, long pixels, global const float *x, long x_at,
-                global float *y, long y_at, global int *choices, long choices_at)
+                global float *y, long y_at, global int *choices, long choices_at, int masks)
 {
     D0_FIND_GROUP(group);
     EACH_PIXEL (pixel, pixels, by.channels) {
@@ -30,6 +31,8 @@ D0_PIECE_KERNEL(take_maxima, sliding by, long pixels, global const float *x, lon
                     best = wins ? value : best;
                     choice = wins ? (ints)(i * by.across.extent + j) : choice;
                 }
+            if (masks)
+                choice = best <= 0.0f ? (ints)(-1) : choice;
             STORE(y + y_at + pixel * by.channels + channel, best);
             STORE(choices + choices_at + pixel * by.channels + channel, choice);
         }

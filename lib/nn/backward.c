@@ -39,10 +39,15 @@ static d0_status contribute(d0_model *model, node_state *state, buffer *share)
     return D0_OK;
 }
 
+static bool passes_gradient(const node_state *state)
+{
+    return state->node->kind->passes_gradient || state->is_masked;
+}
+
 static d0_status find_share(buffer **share, pass_state *pass, const node_state *state, int input)
 {
     const layer_kind *kind = state->node->kind;
-    if (kind->passes_gradient ||
+    if (passes_gradient(state) ||
         (input == 0 && kind->works_in_place && may_overwrite(state->gradient))) {
         *share = also_use(state->gradient);
         return D0_OK;
@@ -67,7 +72,7 @@ static d0_status run_layer(d0_model *model, node_state *state)
             run.input_gradients[i] = array_for(node, shares[i]);
         }
     }
-    if (!node->kind->passes_gradient && run.rows > 0)
+    if (!passes_gradient(state) && run.rows > 0)
         TRY(node->kind->backward(&run));
     let_go(&state->gradient);
     for (int i = 0; i < node->input_count; i++)

@@ -43,7 +43,7 @@ static d0_status run_layer(d0_model *model, node_state *state)
     run.output = array_for(node, state->value);
     for (int i = 0; i < node->input_count; i++)
         run.inputs[i] = array_for(node, state_of(pass, node->inputs[i])->value);
-    if (run.rows > 0)
+    if (run.rows > 0 && !state->is_rectified)
         TRY(node->kind->forward(&run));
     for (int i = 0; i < node->input_count; i++)
         state_of(pass, node->inputs[i])->value->users--;

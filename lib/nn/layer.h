@@ -28,10 +28,10 @@ typedef struct layer_run {
     d0_array *output;              /* likewise */
     d0_array *tensors[MOST_TENSORS];
 
-    /* Forward, for a kind that can rectify: it does the work of the ReLU that follows. Backward,
-     * for one that can mask: of the ReLU before its first input, whose gradient is to be 0 where
-     * that input is at most 0. */
+    /* It does the work of the ReLU that follows: y = y <= 0 ? 0 : y. */
     bool rectifies;
+    /* It goes back through the ReLU before its first input too: dx = x <= 0 ? 0 : dx. */
+    bool masks;
 
     /* Backward alone. */
     d0_array *output_gradient;
@@ -45,7 +45,8 @@ typedef struct layer_kind {
     /* It works element by element, so its output may be its first input's array, and that input's
      * gradient the array of the output's. */
     bool works_in_place;
-    bool passes_gradient; /* each input's gradient is the output's, so it has no `backward` */
+    bool passes_gradient;       /* each input's gradient is the output's, so it has no `backward` */
+    bool can_rectify, can_mask; /* see layer_run; one that keeps its output cannot rectify */
     bool works_on_items;
     bool can_stack;       /* it takes tensors that are stacked, and so NULL in its run */
     bool has_no_gradient; /* its output is constant, as a mask is */
@@ -136,6 +137,8 @@ layer_run d0n_run_on_entries(const layer_run *run);
 /* A linear layer with this weight and bias. Its input and options are checked already. */
 d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor_spec tensors[2],
                          const d0_layer_options *options);
+
+extern const layer_kind *const d0n_relu;
 
 /* Turns each row, a matrix of `lines` by `columns`, over. */
 typedef struct transposition {

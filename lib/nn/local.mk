@@ -58,9 +58,12 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/concatenation.c \
 	lib/nn/layers/convolution.c \
 	lib/nn/layers/convolution.h \
-	lib/nn/layers/convolution_direct.c \
 	lib/nn/layers/convolution_launch.c \
 	lib/nn/layers/convolution_tiled.c \
+	lib/nn/layers/direct.c \
+	lib/nn/layers/direct.h \
+	lib/nn/layers/direct_filter.c \
+	lib/nn/layers/direct_images.c \
 	lib/nn/layers/dropout.c \
 	lib/nn/layers/embedding.c \
 	lib/nn/layers/filter_norms.c \
@@ -117,11 +120,15 @@ nn_cl_files = \
 	$(srcdir)/cl/nn/copy_lines.cl \
 	$(srcdir)/cl/nn/cross_entropy.cl \
 	$(srcdir)/cl/nn/cross_entropy_back.cl \
+	$(srcdir)/cl/nn/direct_filter.cl \
+	$(srcdir)/cl/nn/direct_images.cl \
+	$(srcdir)/cl/nn/direct_parts.cl \
 	$(srcdir)/cl/nn/embedding.cl \
 	$(srcdir)/cl/nn/gram.cl \
 	$(srcdir)/cl/nn/indices.cl \
 	$(srcdir)/cl/nn/item_pool.cl \
 	$(srcdir)/cl/nn/item_spread.cl \
+	$(srcdir)/cl/nn/join_parts.cl \
 	$(srcdir)/cl/nn/last_axis.cl \
 	$(srcdir)/cl/nn/ledger.cl \
 	$(srcdir)/cl/nn/line_sums.cl \

@@ -20,6 +20,31 @@ static void find_nodes(pass_state *pass, const d0_model *model)
     }
 }
 
+static void count_readers(pass_state *pass, const d0_model *model)
+{
+    state_of(pass, model->output)->readers++;
+    if (model->loss)
+        state_of(pass, model->loss)->readers++;
+    FOR_NODES (state, pass)
+        for (int i = 0; i < state->node->input_count; i++)
+            state_of(pass, state->node->inputs[i])->readers++;
+}
+
+/* A ReLU of its own would be a pass over memory each way. */
+static void fuse_relus(pass_state *pass)
+{
+    FOR_NODES (state, pass) {
+        const d0_node *node = state->node;
+        node_state *input = node->input_count > 0 ? state_of(pass, node->inputs[0]) : NULL;
+        if (!input || !input->node->kind || input->readers > 1)
+            continue;
+        if (node->kind == d0n_relu && input->node->kind->can_rectify)
+            input->rectifies = state->is_rectified = true;
+        if (node->kind->can_mask && input->node->kind == d0n_relu)
+            state->masks = input->is_masked = true;
+    }
+}
+
 d0_status d0n_pass_create(d0_model *model)
 {
     const int count = d0n_node_count(model->graph);
@@ -29,6 +54,8 @@ d0_status d0n_pass_create(d0_model *model)
     pass->pool = (buffer_pool){.runtime = model->runtime};
     pass->count = count;
     find_nodes(pass, model);
+    count_readers(pass, model);
+    fuse_relus(pass);
     return D0_OK;
 }
 
@@ -111,6 +138,8 @@ layer_run d0n_run_of(const d0_model *model, const d0_node *node)
 {
     layer_run run = model->pass->common;
     run.node = node;
+    run.rectifies = state_of(model->pass, node)->rectifies;
+    run.masks = state_of(model->pass, node)->masks;
     for (int i = 0; i < node->tensor_count; i++)
         run.tensors[i] = tensor_in(model, node->tensors[i])->values;
     return node->lengths && !node->kind->works_on_items ? d0n_run_on_entries(&run) : run;

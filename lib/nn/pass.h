@@ -8,6 +8,9 @@
 typedef struct node_state {
     const d0_node *node; /* NULL for a view, or a node that the model lacks */
     bool serves_output, serves_loss;
+    int readers;           /* among the model's layers; the output and the loss have one more */
+    bool rectifies, masks; /* as in its runs */
+    bool is_rectified, is_masked; /* of a ReLU: its neighbours do its forward or backward work */
     d0_array *shared[STATE_SLOTS];
     buffer_pool entries; /* of a ragged input, for all nodes with its lengths */
     int64_t first_entry; /* likewise: the number of the pass's first in the whole batch */

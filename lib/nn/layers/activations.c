@@ -40,6 +40,8 @@ static const activation relu = {
     .backward = "dx = y <= 0 ? 0 : dy;",
 };
 
+const layer_kind *const d0n_relu = &relu.kind;
+
 static const activation hyperbolic_tangent = {
     .kind = FROM_OUTPUT("tanh"),
     .forward = "y = tanh(x);",

@@ -87,6 +87,8 @@ static d0_status measure_batch(const layer_run *run, d0_array *mean, d0_array *s
     return launch_scale(run, scale, squares, count);
 }
 
+#define NORMALISED "(x - mean) * scale * weight + bias"
+
 static d0_status normalise(const layer_run *run, views *held)
 {
     d0_array *mean, *scale, *x, *y;
@@ -96,7 +98,10 @@ static d0_status normalise(const layer_run *run, views *held)
     TRY(view_lines(&x, held, run, run->inputs[0]));
     TRY(view_lines(&y, held, run, run->output));
     const d0_arg bias = has_bias(run) ? d0_shared("bias", run->tensors[BIAS]) : d0_f32("bias", 0);
-    return d0n_launch(run->model, D0_ELEMENT, "y = (x - mean) * scale * weight + bias;", NULL,
+    return d0n_launch(run->model, D0_ELEMENT,
+                      run->rectifies ? "const float z = " NORMALISED ";\ny = z <= 0 ? 0 : z;"
+                                     : "y = " NORMALISED ";",
+                      NULL,
                       D0_ARGS(d0_in("x", x), d0_out("y", y), d0_shared("mean", mean),
                               d0_shared("scale", scale), d0_shared("weight", run->tensors[WEIGHT]),
                               bias));
@@ -215,6 +220,7 @@ static d0_status backward(const layer_run *run)
 static const layer_kind batch_norm = {
     .name = "batch norm",
     .keeps_inputs = true,
+    .can_rectify = true,
     .mixes_rows_in_training = true,
     .forward = forward,
     .backward = backward,

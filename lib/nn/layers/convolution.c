@@ -23,6 +23,8 @@ static d0_status square_norms(bool *is_done, const layer_run *run, int tensor, d
 
 static const layer_kind conv2d = {.name = "conv2d",
                                   .keeps_inputs = true,
+                                  .can_rectify = true,
+                                  .can_mask = true,
                                   .forward = forward,
                                   .backward = backward,
                                   .square_norms = square_norms};

@@ -47,8 +47,8 @@ typedef struct convolution_method {
     d0_status (*enqueue)(const convolution_job *job);
 } convolution_method;
 
-/* For the CPU shape and the GPU shape. */
-extern const convolution_method d0n_direct_convolution, d0n_tiled_convolution;
+/* In the CPU shape, for TO_FILTER and for the other two; and in the GPU shape. */
+extern const convolution_method d0n_direct_filter, d0n_direct_images, d0n_tiled_convolution;
 
 typedef struct patch_method {
     d0_status (*forward)(const layer_run *run);

@@ -1,10 +1,11 @@
 /* A convolution's stages as launches, whose pieces go to the method of their device. */
 #include "convolution.h"
 
-static const convolution_method *method_of(const d0_device_info *device)
+static const convolution_method *method_of(const convolution_job *job)
 {
-    return device->kernel_shape == D0_KERNEL_SHAPE_GPU ? &d0n_tiled_convolution
-                                                       : &d0n_direct_convolution;
+    if (job->device.kernel_shape == D0_KERNEL_SHAPE_GPU)
+        return &d0n_tiled_convolution;
+    return job->stage == TO_FILTER ? &d0n_direct_filter : &d0n_direct_images;
 }
 
 static convolution_job job_of(const d0_node *node, convolution_stage stage, int64_t rows,
@@ -74,7 +75,7 @@ static d0_status convolve_piece(void *context, const d0_piece *piece)
     job.rectifies = rectifies;
     TRY(d0_runtime_describe(&job.device, piece->runtime, piece->device));
     TRY(find_arrays(&job, node->tensor_count > BIAS));
-    return method_of(&job.device)->enqueue(&job);
+    return method_of(&job)->enqueue(&job);
 }
 
 /* ---- Launches ---- */
@@ -86,10 +87,10 @@ static d0_status size_scratch(int64_t *floats, const layer_run *run, convolution
     *floats = 0;
     for (int device = 0; device < d0_runtime_device_count(run->runtime); device++) {
         TRY(d0_runtime_describe(&job.device, run->runtime, device));
-        if (!method_of(&job.device)->enqueue)
+        if (!method_of(&job)->enqueue)
             *floats = -1;
         else if (!job.device.lost && *floats >= 0)
-            *floats = larger(*floats, method_of(&job.device)->scratch(&job));
+            *floats = larger(*floats, method_of(&job)->scratch(&job));
     }
     return D0_OK;
 }
@@ -103,12 +104,13 @@ d0_status d0n_convolve(const layer_run *run, convolution_stage stage)
         return stage == TO_OUTPUT   ? d0n_by_patches.forward(run)
                : stage == TO_FILTER ? d0n_by_patches.filter_gradient(run)
                                     : d0n_by_patches.input_gradient(run);
+    const bool rectifies = stage == TO_OUTPUT ? run->rectifies : stage == TO_INPUT && run->masks;
     d0_arg items[MOST_ARGS];
     size_t count = 0;
     items[count++] = d0_i32("stage", (int32_t)stage);
-    items[count++] = d0_i32("rectifies", run->rectifies);
+    items[count++] = d0_i32("rectifies", rectifies);
     items[count++] = d0_scratch("scratch", D0_F32, scratch);
-    if (stage != TO_INPUT || run->rectifies)
+    if (stage != TO_INPUT || rectifies)
         items[count++] = d0_in("x", run->inputs[0]);
     if (stage != TO_OUTPUT)
         items[count++] = d0_in("dy", run->output_gradient);

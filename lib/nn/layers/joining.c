@@ -3,11 +3,18 @@
 
 static d0_status add_forward(const layer_run *run)
 {
-    return d0n_add_arrays(run->model, run->output, run->inputs[0], run->inputs[1]);
+    if (!run->rectifies)
+        return d0n_add_arrays(run->model, run->output, run->inputs[0], run->inputs[1]);
+    return d0n_launch(
+        run->model, D0_ELEMENT, "const float sum = a + b;\ny = sum <= 0 ? 0 : sum;", NULL,
+        D0_ARGS(d0_in("a", run->inputs[0]), d0_in("b", run->inputs[1]), d0_out("y", run->output)));
 }
 
-static const layer_kind ADD = {
-    .name = "add", .works_in_place = true, .passes_gradient = true, .forward = add_forward};
+static const layer_kind ADD = {.name = "add",
+                               .works_in_place = true,
+                               .passes_gradient = true,
+                               .can_rectify = true,
+                               .forward = add_forward};
 
 d0_status d0_nn_add(d0_node **y, d0_node *a, d0_node *b)
 {

@@ -1,3 +1,0 @@
-#include "convolution.h"
-
-const convolution_method d0n_direct_convolution = {0};
