@@ -6,7 +6,7 @@
 typedef struct {
     sliding by;
     int features, panels, task_panels;
-    int block_images, block_lines, block_columns;
+    int block_images, block_lines, block_columns, x_pace, dy_pace;
     long images, part_images, part_lines, parts_an_image;
     long x_at, dy_at, first_at, others_at, others_step;
 } filter_plan;
@@ -24,14 +24,27 @@ typedef struct {
     global float *sums;
 } tap_work;
 
+/* In the next block, which would otherwise be waited for. */
+typedef struct {
+    size_t x, dy, x_pace, dy_pace;
+} lookahead;
+
+D0_INLINE void look_ahead(lookahead *ahead)
+{
+    UNROLLED (i, 2) {
+        PREFETCH_FAR(ahead->x += ahead->x_pace);
+        PREFETCH_FAR(ahead->dy += ahead->dy_pace);
+    }
+}
+
 /* `height` and `vectors` are constants. */
 D0_INLINE void sum_tile(int height, int vectors, tap_work work, int features, int columns,
-                        bool adds, vec *last)
+                        bool adds, vec *last, lookahead *ahead)
 {
     vec sums[MOST_HEIGHT][MOST_VECTORS], factors[MOST_VECTORS];
-    EACH_SUM (r, v, height, vectors)
+    FOR_SUMS (r, v, height, vectors)
         sums[r][v] = 0;
-    EACH_SUM (r, v, height, (vectors * WIDTH + 15) / 16)
+    FOR_SUMS (r, v, height, (vectors * WIDTH + 15) / 16)
         PREFETCH(work.sums + r * features + 16 * v);
     AS_WRITTEN
     for (int a = 0; a < work.outer.count; a++) {
@@ -39,13 +52,14 @@ D0_INLINE void sum_tile(int height, int vectors, tap_work work, int features, in
         const vec *dy_line = work.dy + a * work.outer.pixel_step * vectors;
         AS_WRITTEN
         for (int b = work.middle.count; b > 0; b--) {
+            look_ahead(ahead);
             global const float *x = x_line;
             const vec *dy = dy_line;
             AS_WRITTEN
             for (int c = work.inner.count; c > 0; c--) {
-                UNROLLED (v, vectors)
+                FOR_VECTORS (v, vectors)
                     factors[v] = dy[v];
-                EACH_SUM (r, v, height, vectors)
+                FOR_SUMS (r, v, height, vectors)
                     sums[r][v] += x[r] * factors[v];
                 x += work.inner.x_step;
                 dy += work.inner.pixel_step * vectors;
@@ -55,17 +69,17 @@ D0_INLINE void sum_tile(int height, int vectors, tap_work work, int features, in
         }
     }
     const bool is_whole = columns == vectors * WIDTH;
-    UNROLLED (v, vectors) {
+    FOR_VECTORS (v, vectors) {
         if (v == vectors - 1 && !is_whole) {
-            UNROLLED (r, height)
+            FOR_ROWS (r, height)
                 last[r] = sums[r][v];
             return;
         }
         if (adds) {
-            UNROLLED (r, height)
+            FOR_ROWS (r, height)
                 sums[r][v] += ((global const vec *)(work.sums + r * features))[v];
         }
-        UNROLLED (r, height)
+        FOR_ROWS (r, height)
             ((global vec *)(work.sums + r * features))[v] = sums[r][v];
     }
 }
@@ -92,17 +106,17 @@ D0_INLINE int next_height(int left, int tallest)
 }
 
 D0_INLINE void sum_tap(int vectors, int height, tap_work work, int features, int columns, bool adds,
-                       vec *last)
+                       vec *last, lookahead *ahead)
 {
     const int tallest = HEIGHT_FOR(vectors);
     if (height == tallest)
-        sum_tile(tallest, vectors, work, features, columns, adds, last);
+        sum_tile(tallest, vectors, work, features, columns, adds, last, ahead);
     else if (height == tallest - 1 && tallest > 4)
-        sum_tile(tallest - 1, vectors, work, features, columns, adds, last);
+        sum_tile(tallest - 1, vectors, work, features, columns, adds, last, ahead);
     else if (height == 3)
-        sum_tile(3, vectors, work, features, columns, adds, last);
+        sum_tile(3, vectors, work, features, columns, adds, last, ahead);
     else
-        sum_tile(1, vectors, work, features, columns, adds, last);
+        sum_tile(1, vectors, work, features, columns, adds, last, ahead);
 }
 
 typedef struct {
@@ -166,7 +180,7 @@ D0_INLINE tap_work work_for(filter_plan plan, block own, int i, int j, global co
 }
 
 D0_INLINE void sum_block(filter_plan plan, block own, panel part, global const float *x,
-                         const vec *dy, global float *sums, bool adds, vec *last)
+                         const vec *dy, global float *sums, bool adds, vec *last, lookahead *ahead)
 {
     const int channels = plan.by.channels, whole = part.columns & -WIDTH;
     sums += part.first;
@@ -177,7 +191,7 @@ D0_INLINE void sum_block(filter_plan plan, block own, panel part, global const f
             for (int left = channels, height; left > 0; left -= height) {
 #define TILE(vectors)                                                                              \
     sum_tap(vectors, height = next_height(left, HEIGHT_FOR(vectors)), work, plan.features,         \
-            part.columns, adds, last)
+            part.columns, adds, last, ahead)
                 WITH_CONSTANT(part.vectors, TILE);
                 if (whole < part.columns)
                     finish_column(work.sums + whole, plan.features, (const float *)last, height,
@@ -186,6 +200,19 @@ D0_INLINE void sum_block(filter_plan plan, block own, panel part, global const f
                 work.sums += height * plan.features;
             }
         }
+}
+
+D0_INLINE lookahead ahead_of(block own, filter_plan plan, global const float *x,
+                             global const float *dy)
+{
+    const sliding by = plan.by;
+    const long image = own.first_image + own.images - 1;
+    const long x_line =
+        image * by.down.extent + d0_least((long)own.down.end * by.down.stride, by.down.extent);
+    const long dy_line = image * by.down.places + own.down.end;
+    return (lookahead){(size_t)(x + plan.x_at + x_line * by.across.extent * by.channels),
+                       (size_t)(dy + plan.dy_at + dy_line * by.across.places * plan.features),
+                       plan.x_pace, plan.dy_pace};
 }
 
 D0_INLINE span up_to(long first, long count, long end)
@@ -214,10 +241,12 @@ D0_PIECE_KERNEL(sum_filter, filter_plan plan, global const float *x, global cons
                 const block own = {image, d0_least(plan.block_images, end_image - image),
                                    up_to(i, plan.block_lines, lines.end),
                                    up_to(j, plan.block_columns, plan.by.across.places)};
+                lookahead ahead = ahead_of(own, plan, x, dy);
                 EACH_IN (number, panels) {
                     const panel one = panel_at(number, plan.panels, plan.features);
                     pack_block(packed, plan, dy + plan.dy_at, own, one);
-                    sum_block(plan, own, one, x + plan.x_at, (const vec *)packed, sums, adds, last);
+                    sum_block(plan, own, one, x + plan.x_at, (const vec *)packed, sums, adds, last,
+                              &ahead);
                 }
             }
 }

@@ -11,8 +11,8 @@ typedef struct {
 typedef struct {
     mapping down, across;
     int depth, channels, panels, is_backward, gate;
-    int task_images, task_lines, task_panels;
-    long images, source_at, target_at, gate_at, packed_at;
+    int task_images, task_lines, task_panels, lines_ahead;
+    long tasks, images, source_at, target_at, gate_at, packed_at;
 } image_plan;
 
 enum { UNGATED, BY_ITSELF, BY_ANOTHER };
@@ -154,11 +154,11 @@ D0_INLINE void convolve_tile(int vectors, arrays with, int gate, window by, int 
     global const vec *weights = (global const vec *)with.packed;
     global const float *from[MOST_HEIGHT];
     vec sums[MOST_HEIGHT][MOST_VECTORS], factors[MOST_VECTORS];
-    UNROLLED (r, height)
+    FOR_ROWS (r, height)
         from[r] = with.source + sources[r];
-    EACH_SUM (r, v, height, vectors)
+    FOR_SUMS (r, v, height, vectors)
         sums[r][v] = weights[v];
-    EACH_SUM (r, v, height, (vectors * WIDTH + 15) / 16) {
+    FOR_SUMS (r, v, height, (vectors * WIDTH + 15) / 16) {
         PREFETCH(with.target + targets[r] + 16 * v);
         PREFETCH(with.gate + targets[r] + 16 * v);
     }
@@ -168,30 +168,30 @@ D0_INLINE void convolve_tile(int vectors, arrays with, int gate, window by, int 
         const long end = line * by.source_line + by.length;
         AS_WRITTEN
         for (long at = line * by.source_line; at != end; at++, next += vectors) {
-            UNROLLED (v, vectors)
+            FOR_VECTORS (v, vectors)
                 factors[v] = next[v];
-            EACH_SUM (r, v, height, vectors)
+            FOR_SUMS (r, v, height, vectors)
                 sums[r][v] += from[r][at] * factors[v];
         }
     }
     const bool is_whole = columns == vectors * WIDTH;
-    UNROLLED (v, vectors) {
+    FOR_VECTORS (v, vectors) {
         if (v == vectors - 1 && !is_whole) {
-            UNROLLED (r, height)
+            FOR_ROWS (r, height)
                 last[r] = sums[r][v];
             finish_column(with, gate, (const float *)last, targets, height, v * WIDTH,
                           columns - v * WIDTH);
             return;
         }
         if (gate == BY_ITSELF) {
-            UNROLLED (r, height)
+            FOR_ROWS (r, height)
                 sums[r][v] = sums[r][v] <= 0 ? 0 : sums[r][v];
         } else if (gate == BY_ANOTHER) {
-            UNROLLED (r, height)
+            FOR_ROWS (r, height)
                 sums[r][v] =
                     ((global const vec *)(with.gate + targets[r]))[v] <= 0 ? 0 : sums[r][v];
         }
-        UNROLLED (r, height)
+        FOR_ROWS (r, height)
             ((global vec *)(with.target + targets[r]))[v] = sums[r][v];
     }
 }
@@ -201,7 +201,15 @@ typedef struct {
     int first_line, end_line, first_panel, end_panel;
     long *sources, *targets;
     vec *last;
+    size_t *ahead; /* in the next task's source, which the processor could not foresee */
 } task;
+
+D0_INLINE void look_ahead(size_t *ahead, int lines)
+{
+    AS_WRITTEN
+    for (int i = 0; i < lines; i++, *ahead += CACHE_LINE)
+        PREFETCH_FAR(*ahead);
+}
 
 /* A short tile repeats the last pixel. */
 D0_INLINE void convolve_bunch(image_plan plan, task own, arrays all, window by, int count)
@@ -216,10 +224,10 @@ D0_INLINE void convolve_bunch(image_plan plan, task own, arrays all, window by, 
         const arrays with = {all.source, all.packed + packed_start(plan, part),
                              all.gate + part.first, all.target + part.first};
 #define TILES(vectors)                                                                             \
-    AS_WRITTEN                                                                                     \
-    for (int i = 0; i < count; i += HEIGHT_FOR(vectors))                                           \
-    convolve_tile(vectors, with, plan.gate, by, part.columns, own.sources + i, own.targets + i,    \
-                  own.last)
+    AS_WRITTEN for (int i = 0; i < count; i += HEIGHT_FOR(vectors))                                \
+        look_ahead(own.ahead, plan.lines_ahead),                                                   \
+        convolve_tile(vectors, with, plan.gate, by, part.columns, own.sources + i,                 \
+                      own.targets + i, own.last)
         WITH_CONSTANT(part.vectors, TILES);
     }
 }
@@ -270,25 +278,8 @@ D0_INLINE int after(stretch last, mapping axis, int first, int end)
     return phase < axis.target_step ? first + phase : end;
 }
 
-D0_PIECE_KERNEL(convolve, image_plan plan, global const float *source, global const float *packed,
-                global const float *gate, global float *target)
+D0_INLINE void convolve_task(image_plan plan, task own, arrays all)
 {
-    D0_FIND_GROUP(group);
-    long sources[BUNCH] = {0}, targets[BUNCH] = {0};
-    vec last[MOST_HEIGHT] = {0};
-    const arrays all = {source + plan.source_at, packed, gate + plan.gate_at,
-                        target + plan.target_at};
-    const int shares = (plan.panels - 1) / plan.task_panels + 1;
-    const int bands = (plan.down.targets - 1) / plan.task_lines + 1;
-    const long first_image = group / shares / bands * plan.task_images;
-    const int first_line = group / shares % bands * plan.task_lines;
-    const int first_panel = group % shares * plan.task_panels;
-    const task own = {
-        first_image, d0_least(plan.task_images, plan.images - first_image),
-        first_line,  first_line + d0_least(plan.task_lines, plan.down.targets - first_line),
-        first_panel, d0_least(first_panel + plan.task_panels, plan.panels),
-        sources,     targets,
-        last};
     for (int i = own.first_line; i < own.end_line;) {
         const stretch down = stretch_from(plan.down, plan.is_backward, i, own.end_line);
         for (int j = 0; j < plan.across.targets;) {
@@ -298,6 +289,32 @@ D0_PIECE_KERNEL(convolve, image_plan plan, global const float *source, global co
             j = after(across, plan.across, 0, plan.across.targets);
         }
         i = after(down, plan.down, own.first_line, own.end_line);
+    }
+}
+
+D0_PIECE_KERNEL(convolve, image_plan plan, global const float *source, global const float *packed,
+                global const float *gate, global float *target)
+{
+    D0_FIND_GROUP(group);
+    long sources[BUNCH] = {0}, targets[BUNCH] = {0};
+    vec last[MOST_HEIGHT] = {0};
+    size_t ahead = 0;
+    task own = {.sources = sources, .targets = targets, .last = last, .ahead = &ahead};
+    const arrays all = {source + plan.source_at, packed, gate + plan.gate_at,
+                        target + plan.target_at};
+    const long image_floats = (long)plan.down.sources * plan.across.sources * plan.depth;
+    const long blocks = (plan.images - 1) / plan.task_images + 1;
+    const int bands = (plan.down.targets - 1) / plan.task_lines + 1;
+    const long end = plan.tasks * (group + 1) / d0_groups;
+    for (long number = plan.tasks * group / d0_groups; number < end; number++) {
+        own.first_line = number % bands * plan.task_lines;
+        own.end_line = d0_least((long)own.first_line + plan.task_lines, plan.down.targets);
+        own.first_image = number / bands % blocks * plan.task_images;
+        own.images = d0_least(plan.task_images, plan.images - own.first_image);
+        own.first_panel = number / bands / blocks * plan.task_panels;
+        own.end_panel = d0_least(own.first_panel + plan.task_panels, plan.panels);
+        ahead = (size_t)all.source + (own.first_image + own.images) * image_floats * sizeof(float);
+        convolve_task(plan, own, all);
     }
 }
 

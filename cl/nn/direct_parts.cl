@@ -4,13 +4,17 @@
 #pragma OPENCL FP_CONTRACT ON
 
 #define AS_WRITTEN _Pragma("clang loop vectorize(disable) unroll(disable)")
-#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
+/* Into the first cache, and into the second. Nothing is read, so any address will do. */
 #if defined POCL_DEVICE_ADDRESS_BITS && (defined __x86_64__ || defined __aarch64__)
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 3)
+#define PREFETCH_FAR(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
 #else
 #define PREFETCH(address)
+#define PREFETCH_FAR(address)
 #endif
+
+enum { CACHE_LINE = 64 };
 
 typedef float vec __attribute__((ext_vector_type(WIDTH), aligned(4)));
 
@@ -39,9 +43,17 @@ typedef float vec __attribute__((ext_vector_type(WIDTH), aligned(4)));
     else                                                                                           \
         DO(1)
 
-#define EACH_SUM(r, v, height, vectors)                                                            \
-    UNROLLED (r, height)                                                                           \
-        UNROLLED (v, vectors)
+/* The loops' bounds are constants even before a function is inlined, or they would stay loops. */
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define FOR_ROWS(r, height)                                                                        \
+    UNROLLED (r, MOST_HEIGHT)                                                                      \
+        if (r < (height))
+#define FOR_VECTORS(v, vectors)                                                                    \
+    UNROLLED (v, MOST_VECTORS)                                                                     \
+        if (v < (vectors))
+#define FOR_SUMS(r, v, height, vectors)                                                            \
+    FOR_ROWS (r, height)                                                                           \
+        FOR_VECTORS (v, vectors)
 
 typedef struct {
     int first, columns, vectors;

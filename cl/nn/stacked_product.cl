@@ -9,8 +9,8 @@ typedef struct {
 } layout;
 
 typedef struct {
-    long m, n, k, lines_a_row, down, across, adds, bounds;
-    layout a, b, c, bias;
+    long m, n, k, lines_a_row, down, across, adds, rectifies, bounds;
+    layout a, b, c, bias, gate;
 } stacked_plan;
 
 typedef struct {
@@ -22,7 +22,8 @@ typedef struct {
     global float *at;
     long row;
     global const float *bias;
-    bool adds;
+    bool adds, rectifies;
+    global const float *gate; /* lies as c does */
 } target;
 
 D0_INLINE long place(layout self, long submodel, long line, long row, long column)
@@ -37,6 +38,10 @@ D0_INLINE long place(layout self, long submodel, long line, long row, long colum
         value += *(global const type *)(c.bias + (j));                                             \
     if (c.adds)                                                                                    \
         value += *(global type *)(c.at + c.row * (i) + (j));                                       \
+    if (c.rectifies)                                                                               \
+        value = (c.gate ? *(global const type *)(c.gate + c.row * (i) + (j)) : value) <= 0.0f      \
+                    ? (type)0.0f                                                                   \
+                    : value;                                                                       \
     *(global type *)(c.at + c.row * (i) + (j)) = value
 
 #if D0_GROUP == 1
@@ -98,8 +103,10 @@ D0_INLINE void finish_tile(target c, int row, int column, const float *sums, int
 D0_INLINE void multiply(target c, operand a, operand b, int rows, int columns, long k, float *work)
 {
     float *sums = work + DEPTH * WIDTH;
+    const bool rectifies = c.rectifies;
     for (long p = 0; p < k; p += DEPTH, c.bias = 0, c.adds = true) {
         const int depth = d0_least(DEPTH, k - p);
+        c.rectifies = rectifies && p + depth == k;
         for (int j = 0; j < columns; j += WIDTH) {
             const int width = d0_least(WIDTH, columns - j);
             pack(work, (operand){b.at + p * b.row + j * b.column, b.row, b.column}, depth, width);
@@ -159,7 +166,7 @@ D0_INLINE void multiply(target c, operand a, operand b, int rows, int columns, l
 
 D0_PIECE_KERNEL(stacked_product, stacked_plan plan, global const long *all_bounds,
                 global const float *all_a, global const float *all_b, global float *all_c,
-                global const float *all_bias)
+                global const float *all_bias, global const float *all_gate)
 {
 #if D0_GROUP == 1
     D0_FIND_GROUP(group);
@@ -178,9 +185,12 @@ D0_PIECE_KERNEL(stacked_product, stacked_plan plan, global const long *all_bound
          row += plan.down * SHARE_ROWS) {
         const operand a = {all_a + place(plan.a, own, line, row, 0), plan.a.row, plan.a.column};
         const operand b = {all_b + place(plan.b, own, line, 0, column), plan.b.row, plan.b.column};
-        const target c = {all_c + place(plan.c, own, line, row, column), plan.c.row,
+        const target c = {all_c + place(plan.c, own, line, row, column),
+                          plan.c.row,
                           all_bias ? all_bias + place(plan.bias, own, 0, 0, column) : 0,
-                          plan.adds != 0};
+                          plan.adds != 0,
+                          plan.rectifies != 0,
+                          all_gate ? all_gate + place(plan.gate, own, line, row, column) : 0};
         multiply(c, a, b, d0_least(SHARE_ROWS, m - row), d0_least(SHARE_COLUMNS, plan.n - column),
                  k, work);
     }

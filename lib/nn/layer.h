@@ -140,6 +140,10 @@ d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor
 
 extern const layer_kind *const d0n_relu;
 
+/* What `rectifies` and `masks` ask for, as launches of their own after the layer's. */
+d0_status d0n_rectify(const layer_run *run);
+d0_status d0n_mask(const layer_run *run);
+
 /* Turns each row, a matrix of `lines` by `columns`, over. */
 typedef struct transposition {
     int64_t lines, columns;

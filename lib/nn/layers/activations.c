@@ -42,6 +42,19 @@ static const activation relu = {
 
 const layer_kind *const d0n_relu = &relu.kind;
 
+d0_status d0n_rectify(const layer_run *run)
+{
+    return d0n_launch(run->model, D0_ELEMENT, relu.forward, NULL,
+                      D0_ARGS(d0_in("x", run->output), d0_out("y", run->output)));
+}
+
+d0_status d0n_mask(const layer_run *run)
+{
+    d0_array *dx = run->input_gradients[0];
+    return d0n_launch(run->model, D0_ELEMENT, relu.backward, NULL,
+                      D0_ARGS(d0_in("y", run->inputs[0]), d0_in("dy", dx), d0_out("dx", dx)));
+}
+
 static const activation hyperbolic_tangent = {
     .kind = FROM_OUTPUT("tanh"),
     .forward = "y = tanh(x);",

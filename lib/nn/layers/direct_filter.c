@@ -1,6 +1,8 @@
 /* Launches cl/nn/direct_filter.cl, which has the same plan. */
 #include "direct.h"
 
+#include <math.h>
+
 extern const char d0n_cl_nn_direct_filter[], d0n_cl_nn_join_parts[], d0n_cl_nn_windows[];
 
 /* A part is some whole images, or some lines of one, and gives one sum: a grain's, or else one of
@@ -9,6 +11,7 @@ typedef struct filter_plan {
     sliding by;
     int32_t features, panels, task_panels;
     int32_t block_images, block_lines, block_columns;
+    int32_t x_pace, dy_pace; /* the bytes from one prefetch to the next */
     int64_t images, part_images, part_lines, parts_an_image;
     int64_t x_at, dy_at;
     int64_t first_at, others_at, others_step; /* where the parts' sums go */
@@ -81,6 +84,25 @@ static void cut_parts(filter_plan *plan, int64_t most)
     plan->parts_an_image = divide_up(plan->by.down.places, plan->part_lines);
 }
 
+/* A tile prefetches twice for each run of its inner loop. Large blocks would only crowd the cache.
+ */
+static void set_paces(filter_plan *plan, const processor *cpu)
+{
+    enum { TILE_HEIGHT = 6, CACHE_LINE = 64 };
+    const sliding *by = &plan->by;
+    const double lines = (double)plan->block_images * plan->block_lines;
+    const double runs =
+        lines * plan->block_columns / (double)larger(plan->block_images, plan->block_columns);
+    const double tiles = (double)by->down.size * by->across.size * plan->task_panels *
+                         (double)divide_up(by->channels, TILE_HEIGHT);
+    const double x = lines * by->down.stride * by->across.extent * by->channels;
+    const double dy = lines * by->across.places * plan->features;
+    const double floats_a_prefetch =
+        x + dy > (double)cpu->cache_floats / 2 ? 0 : 1 / (2 * runs * tiles);
+    plan->x_pace = (int32_t)fmin(ceil(x * floats_a_prefetch * sizeof(float)), CACHE_LINE);
+    plan->dy_pace = (int32_t)fmin(ceil(dy * floats_a_prefetch * sizeof(float)), CACHE_LINE);
+}
+
 static d0_status join_parts(const convolution_job *job, int64_t others)
 {
     const d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_join_parts, NULL, "join_parts", 1};
@@ -116,6 +138,7 @@ static d0_status enqueue(const convolution_job *job)
     const int64_t parts = part_count(&plan);
     const int64_t shares = divide_up(d0n_worthwhile_tasks(job, &cpu), parts);
     plan.task_panels = smaller(most_task_panels(job, &cpu), divide_up(plan.panels, shares));
+    set_paces(&plan, &cpu);
 
     char *more = d0a_format("#define BLOCK %d\n%s", (int)block_pixels(&cpu), d0n_cl_nn_windows);
     const d0_status status =

@@ -16,7 +16,8 @@ typedef struct image_plan {
     int32_t depth, channels; /* of the source and of the target */
     int32_t panels, is_backward, gate;
     int32_t task_images, task_lines, task_panels;
-    int64_t images, source_at, target_at, gate_at, packed_at;
+    int32_t lines_ahead; /* of the cache, that each tile asks for */
+    int64_t tasks, images, source_at, target_at, gate_at, packed_at;
 } image_plan;
 
 enum {
@@ -99,6 +100,18 @@ static void cut_tasks(image_plan *plan, const processor *cpu, int64_t wanted)
     }
 }
 
+/* Enough for a task to fetch the next one's images. */
+static int64_t lines_ahead(const image_plan *plan)
+{
+    enum { TILE_HEIGHT = 6, MOST_LINES = 24 };
+    const int64_t lines =
+        divide_up((int64_t)plan->down.sources * plan->across.sources * plan->depth, LINE_FLOATS);
+    const int64_t sums = (int64_t)plan->down.targets * plan->across.targets * plan->task_panels;
+    return plan->task_lines < plan->down.targets
+               ? 0
+               : smaller(divide_up(lines * TILE_HEIGHT, sums), MOST_LINES);
+}
+
 static d0_status enqueue(const convolution_job *job)
 {
     const processor cpu = d0n_processor_of(&job->device);
@@ -111,7 +124,10 @@ static d0_status enqueue(const convolution_job *job)
     plan.target_at = target.offset;
     plan.gate_at = gate.offset;
     plan.packed_at = divide_up(job->scratch.offset, LINE_FLOATS) * LINE_FLOATS;
-    cut_tasks(&plan, &cpu, d0n_worthwhile_tasks(job, &cpu));
+    const int64_t wanted = d0n_worthwhile_tasks(job, &cpu);
+    cut_tasks(&plan, &cpu, wanted);
+    plan.tasks = task_count(&plan);
+    plan.lines_ahead = lines_ahead(&plan);
 
     const int64_t packers =
         smaller(divide_up(packed_floats(&plan, &cpu), PACKED_A_GROUP), cpu.cores * TASKS_A_CORE);
@@ -119,10 +135,11 @@ static d0_status enqueue(const convolution_job *job)
         job, d0n_cl_nn_direct_images, "#define PACKS 1\n", "pack_filter", packers,
         PIECE_VALUES(VALUE(plan), VALUE(job->scratch.buffer), VALUE(job->filter.buffer),
                      VALUE(job->filter.offset), VALUE(job->bias.buffer), VALUE(job->bias.offset))));
-    return d0n_enqueue_direct(
-        job, d0n_cl_nn_direct_images, "#define PACKS 0\n", "convolve", task_count(&plan),
-        PIECE_VALUES(VALUE(plan), VALUE(source.buffer), VALUE(job->scratch.buffer),
-                     VALUE(gate.buffer), VALUE(target.buffer)));
+    return d0n_enqueue_direct(job, d0n_cl_nn_direct_images, "#define PACKS 0\n", "convolve",
+                              smaller(plan.tasks, 2 * wanted),
+                              PIECE_VALUES(VALUE(plan), VALUE(source.buffer),
+                                           VALUE(job->scratch.buffer), VALUE(gate.buffer),
+                                           VALUE(target.buffer)));
 }
 
 const convolution_method d0n_direct_images = {size_scratch, enqueue};

@@ -111,8 +111,9 @@ static d0_status forward(const layer_run *run)
     const d0_arg items[] = {d0_in("x", run->inputs[0]), d0_out("y", run->output), workspace,
                             d0_shared("weight", run->tensors[WEIGHT]),
                             d0_shared("bias", run->tensors[BIAS])};
-    return d0n_launch_function(run, output_piece,
-                               d0_args_of(items, COUNT_OF(items) - !has_bias(run->node)));
+    TRY(d0n_launch_function(run, output_piece,
+                            d0_args_of(items, COUNT_OF(items) - !has_bias(run->node))));
+    return run->rectifies ? d0n_rectify(run) : D0_OK;
 }
 
 static d0_status backward(const layer_run *run)
@@ -129,9 +130,10 @@ static d0_status backward(const layer_run *run)
     if (!run->input_gradients[0])
         return D0_OK;
     TRY(find_workspace(&workspace, run, input_gradient_product, run->grain));
-    return d0n_launch_function(run, input_gradient_piece,
-                               D0_ARGS(dy, d0_shared("weight", run->tensors[WEIGHT]),
-                                       d0_out("dx", run->input_gradients[0]), workspace));
+    TRY(d0n_launch_function(run, input_gradient_piece,
+                            D0_ARGS(dy, d0_shared("weight", run->tensors[WEIGHT]),
+                                    d0_out("dx", run->input_gradients[0]), workspace)));
+    return run->masks ? d0n_mask(run) : D0_OK;
 }
 
 /* With one line, the weight's gradient is the outer product of dy and x, and the bias's is dy. */
@@ -153,6 +155,8 @@ static d0_status square_norms(bool *is_done, const layer_run *run, int tensor, d
 static const layer_kind linear = {
     .name = "linear",
     .keeps_inputs = true,
+    .can_rectify = true,
+    .can_mask = true,
     .can_stack = true,
     .forward = forward,
     .backward = backward,

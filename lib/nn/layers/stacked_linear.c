@@ -17,8 +17,9 @@ typedef struct stacked_plan {
     int64_t lines_a_row;
     int64_t down, across; /* a sub-model's groups */
     int64_t adds;         /* to what c holds */
+    int64_t rectifies;    /* c becomes 0 where the gate, or without one c, is at most 0 */
     int64_t bounds;       /* their offset */
-    strides a, b, c, bias;
+    strides a, b, c, bias, gate;
 } stacked_plan;
 
 typedef struct matrix {
@@ -28,8 +29,8 @@ typedef struct matrix {
 
 typedef struct product {
     int64_t m, n, k;
-    matrix a, b, c, bias;
-    bool adds;
+    matrix a, b, c, bias, gate;
+    bool adds, rectifies;
 } product;
 
 /* What a launch tells its pieces, as scalars. */
@@ -37,13 +38,14 @@ typedef struct orders {
     int64_t columns[2]; /* of the tensors, among a sub-model's parameters */
     int64_t adds[2];    /* to their gradients, which another layer has begun */
     int64_t width;      /* of a sub-model's parameters */
-    int64_t mean_rows, wants_dx;
+    int64_t mean_rows, wants_dx, rectifies, masks;
 } orders;
 
 enum { ORDERS = sizeof(orders) / sizeof(int64_t) };
 
-static const char *const ORDER_NAMES[ORDERS] = {
-    "weight_column", "bias_column", "adds_weight", "adds_bias", "width", "mean_rows", "wants_dx"};
+static const char *const ORDER_NAMES[ORDERS] = {"weight_column", "bias_column", "adds_weight",
+                                                "adds_bias",     "width",       "mean_rows",
+                                                "wants_dx",      "rectifies",   "masks"};
 
 typedef struct shares {
     int64_t group_size, rows, columns;
@@ -109,15 +111,17 @@ static d0_status enqueue(const d0_piece *piece, const d0_node *node, const order
         .down = divide_up(of.m ? of.m : told->mean_rows * lines_a_row(node), cut->rows),
         .across = divide_up(of.n, cut->columns),
         .adds = of.adds,
+        .rectifies = of.rectifies,
         .bounds = (int64_t)first_bound,
         .a = of.a.by,
         .b = of.b.by,
         .c = of.c.by,
-        .bias = of.bias.by};
+        .bias = of.bias.by,
+        .gate = of.gate.by};
     return d0_piece_enqueue(piece, &kernel, piece->rows * plan.down * plan.across,
                             PIECE_VALUES(VALUE(plan), VALUE(bounds), VALUE(of.a.buffer),
                                          VALUE(of.b.buffer), VALUE(of.c.buffer),
-                                         VALUE(of.bias.buffer)));
+                                         VALUE(of.bias.buffer), VALUE(of.gate.buffer)));
 }
 
 static d0_status forward_piece(void *context, const d0_piece *piece)
@@ -132,6 +136,7 @@ static d0_status forward_piece(void *context, const d0_piece *piece)
     if (has_bias(node))
         TRY(find_matrix(&y.bias, piece, "parameters", tensor_of(node, &told, BIAS)));
     y.b = transposed(y.b);
+    y.rectifies = told.rectifies;
     return enqueue(piece, node, &told, y);
 }
 
@@ -156,7 +161,9 @@ static d0_status backward_piece(void *context, const d0_piece *piece)
     }
     if (!told.wants_dx)
         return D0_OK;
-    product dx = {.n = ins, .k = outs, .a = dy};
+    product dx = {.n = ins, .k = outs, .a = dy, .rectifies = told.masks};
+    if (told.masks)
+        dx.gate = weight.b;
     TRY(find_matrix(&dx.b, piece, "parameters", tensor_of(node, &told, WEIGHT)));
     TRY(find_matrix(&dx.c, piece, "dx", lines_of(ins)));
     return enqueue(piece, node, &told, dx);
@@ -187,7 +194,9 @@ static d0_status launch(const layer_run *run, d0_piece_fn function, arguments *l
     const d0_shape all = d0_array_shape(model->parameters);
     orders told = {.width = all.dims[1],
                    .mean_rows = divide_up(run->rows, all.dims[0]),
-                   .wants_dx = run->input_gradients[0] != NULL};
+                   .wants_dx = run->input_gradients[0] != NULL,
+                   .rectifies = run->rectifies,
+                   .masks = run->masks};
     for (int i = 0; i < run->node->tensor_count; i++) {
         told.columns[i] = tensor_in(model, run->node->tensors[i])->offset;
         told.adds[i] = tensor_in(model, run->node->tensors[i])->has_gradient;
