@@ -41,29 +41,6 @@ D0_INLINE int packed_tap(mapping axis, int tap)
     return first_of_phase(axis, phase) + taps_of_phase(axis, phase) - 1 - tap / axis.target_step;
 }
 
-D0_INLINE void pack_turned(global float *to, global const float *from, panel part, int depth)
-{
-    const int width = part.vectors * WIDTH, whole_depth = depth & -4, whole = part.columns & -4;
-    typedef float quad __attribute__((ext_vector_type(4), aligned(4)));
-    AS_WRITTEN
-    for (int j = 0; j < whole; j += 4) {
-        AS_WRITTEN
-        for (long p = 0; p < whole_depth; p += 4) {
-            quad in[4];
-            UNROLLED (i, 4)
-                in[i] = *(global const quad *)(from + (j + i) * depth + p);
-            UNROLLED (i, 4)
-                *(global quad *)(to + (p + i) * width + j) =
-                    (quad)(in[0][i], in[1][i], in[2][i], in[3][i]);
-        }
-    }
-    for (int j = 0; j < width; j++) {
-        AS_WRITTEN
-        for (long p = j < whole ? whole_depth : 0; p < depth; p++)
-            to[p * width + j] = j < part.columns ? from[j * depth + p] : 0;
-    }
-}
-
 /* A panel is a line of biases, and then a line for each tap and each channel of the source. */
 D0_PIECE_KERNEL(pack_filter, image_plan plan, global float *packed, global const float *filter,
                 long filter_at, global const float *bias, long bias_at)
@@ -82,8 +59,9 @@ D0_PIECE_KERNEL(pack_filter, image_plan plan, global float *packed, global const
         if (plan.is_backward) {
             const long place = packed_tap(plan.down, tap / plan.across.size) * plan.across.size +
                                packed_tap(plan.across, tap % plan.across.size);
-            pack_turned(to + (1 + place * plan.depth) * width, from + part.first * plan.depth, part,
-                        plan.depth);
+            to += (1 + place * plan.depth) * width;
+            from += part.first * plan.depth;
+            TURN_PANEL(global, to, from, plan.depth, plan.depth, part);
             continue;
         }
         to += (1 + (long)tap * plan.depth) * width;
@@ -127,9 +105,6 @@ typedef struct {
     global const float *source, *packed, *gate;
     global float *target;
 } arrays;
-
-/* A multiple of every tile's height. */
-enum { BUNCH = 24 };
 
 D0_INLINE void finish_column(arrays with, int gate, const float *sums, const long *targets,
                              int height, int first, int count)

@@ -111,15 +111,31 @@ static int64_t partial_bytes(const reduction *reduced)
     return reduced->width * (int64_t)reduced->arg->reducer.partial_bytes;
 }
 
-/* Takes scratch for `count` partials of each reduction, and opens a tree for each of its bands. */
+/* The only partial of a sum is its result, so the function may write that in place, unless it also
+ * sees it under another name. With grains, a NaN must come out of the tree, as on other splits. */
+static bool is_written_in_place(const launch *self, const reduction *reduced, range all_leaves)
+{
+    const bound *own = reduced->arg;
+    FOR_ARGS (arg, self->bound_to)
+        if (arg != own && is_array(arg) && arg->view.values == own->view.values)
+            return false;
+    return reduced->is_direct && range_length(all_leaves) == 1 && own->reducer.op == D0_SUM &&
+           self->bound_to->grain == 0 && reduced->width > 0;
+}
+
+/* Finds room for `count` partials of each reduction, and opens a tree for each of its bands. */
 static d0_status open_trees(launch *self, piece *part, tree *trees, range leaves, int64_t count)
 {
     for (size_t i = 0; i < self->reductions.count; i++) {
         reduction *reduced = &self->reductions.items[i];
-        TRY(d0i_take_scratch(&part->places[reduced->arg - self->bound_to->args.items].block,
-                             part->work, part->next_slot++, count * partial_bytes(reduced)));
+        location *partials = &part->places[reduced->arg - self->bound_to->args.items];
+        const bool is_in_place = is_written_in_place(self, reduced, leaves);
+        TRY(d0i_take_scratch(&partials->block, part->work, part->next_slot++,
+                             is_in_place ? 0 : count * partial_bytes(reduced)));
         for (int64_t band = 0; band < band_count(reduced); band++)
             TRY(d0i_reduction_tree(trees++, reduced, part, leaves, band, part->next_slot++));
+        if (is_in_place)
+            *partials = reduced->result;
     }
     return D0_OK;
 }
@@ -129,8 +145,9 @@ static d0_status push_partials(const launch *self, const piece *part, tree *tree
     for (size_t i = 0; i < self->reductions.count; i++) {
         const reduction *reduced = &self->reductions.items[i];
         location at = part->places[reduced->arg - self->bound_to->args.items];
-        for (int64_t band = 0; band < band_count(reduced); band++) {
-            TRY(d0i_tree_push(trees++, (nodes){at, reduced->width, leaves, 0}));
+        for (int64_t band = 0; band < band_count(reduced); band++, trees++) {
+            if (!is_written_in_place(self, reduced, trees->leaves))
+                TRY(d0i_tree_push(trees, (nodes){at, reduced->width, leaves, 0}));
             at.offset += (size_t)reduced->band_width * reduced->arg->reducer.partial_bytes;
         }
     }

@@ -118,18 +118,51 @@ d0_status d0n_launch_row_sums(const layer_run *run, d0_array *sums, d0_piece_fn 
     return launch_in_grains(run, 1, &rows, function, args);
 }
 
-d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn function, d0_args args)
+/* ---- Gradients ---- */
+
+static d0_status clear_elements(d0_array *flat, int64_t first, int64_t count)
 {
-    if (run->samples)
-        return d0n_take_samples(run, tensor, function, args);
+    const float zero = 0;
+    d0_array *view = NULL;
+    if (count == 0)
+        return D0_OK;
+    TRY(d0_array_view_rows(&view, flat, first, count));
+    const d0_status status = d0_array_fill(view, &zero);
+    d0_array_free(&view);
+    return status;
+}
+
+static d0_status launch_sums_within(const layer_run *run, d0_array *total, int64_t first,
+                                    int64_t count, d0_piece_fn function, d0_args args)
+{
+    d0_array *view = NULL;
+    TRY(clear_elements(total, 0, first));
+    TRY(clear_elements(total, first + count, row_count(d0_array_shape(total)) - first - count));
+    TRY(d0_array_view_rows(&view, total, first, count));
+    const d0_status status = d0n_launch_sums(run, view, function, args);
+    d0_array_free(&view);
+    return status;
+}
+
+d0_status d0n_launch_gradient_within(const layer_run *run, int tensor, int64_t first, int64_t count,
+                                     d0_piece_fn function, d0_args args)
+{
     model_tensor *own = tensor_in(run->model, run->node->tensors[tensor]);
     if (!own->has_gradient) {
         own->has_gradient = true;
-        return d0n_launch_sums(run, own->gradient, function, args);
+        return launch_sums_within(run, own->gradient, first, count, function, args);
     }
     if (!own->addend)
         TRY(d0_array_create(&own->addend, run->runtime, D0_F32, D0_SHAPE(own->of->elements),
                             D0_SHARED));
-    TRY(d0n_launch_sums(run, own->addend, function, args));
+    TRY(launch_sums_within(run, own->addend, first, count, function, args));
     return d0n_add_arrays(run->model, own->gradient, own->gradient, own->addend);
+}
+
+d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn function, d0_args args)
+{
+    if (run->samples)
+        return d0n_take_samples(run, tensor, function, args);
+    return d0n_launch_gradient_within(run, tensor, 0, run->node->tensors[tensor]->elements,
+                                      function, args);
 }

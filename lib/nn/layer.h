@@ -101,6 +101,11 @@ d0_status d0n_launch_sums(const layer_run *run, d0_array *total, d0_piece_fn fun
  * per-sample gradients, each grain is one row and the sums are not added up. */
 d0_status d0n_launch_gradient(const layer_run *run, int tensor, d0_piece_fn function, d0_args args);
 
+/* The same where all but `count` elements from `first` on are 0, and the sums have those alone. Not
+ * for per-sample gradients. */
+d0_status d0n_launch_gradient_within(const layer_run *run, int tensor, int64_t first, int64_t count,
+                                     d0_piece_fn function, d0_args args);
+
 /* In such a function: the rows of a grain, or 0 if all the piece's rows go together. Where it is
  * not 0, a grain's bits must not depend on the piece that it is in, nor on the device's cores. */
 int64_t d0n_piece_grain(const d0_piece *piece);

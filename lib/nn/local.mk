@@ -60,8 +60,6 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/convolution.h \
 	lib/nn/layers/convolution_launch.c \
 	lib/nn/layers/convolution_tiled.c \
-	lib/nn/layers/direct.c \
-	lib/nn/layers/direct.h \
 	lib/nn/layers/direct_filter.c \
 	lib/nn/layers/direct_images.c \
 	lib/nn/layers/dropout.c \
@@ -86,6 +84,8 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/patch_slices.h \
 	lib/nn/layers/patches.c \
 	lib/nn/layers/pooling.c \
+	lib/nn/layers/register_tiles.c \
+	lib/nn/layers/register_tiles.h \
 	lib/nn/layers/stacked_linear.c \
 	lib/nn/layers/transposition.c \
 	lib/nn/layers/views.h \
@@ -122,7 +122,6 @@ nn_cl_files = \
 	$(srcdir)/cl/nn/cross_entropy_back.cl \
 	$(srcdir)/cl/nn/direct_filter.cl \
 	$(srcdir)/cl/nn/direct_images.cl \
-	$(srcdir)/cl/nn/direct_parts.cl \
 	$(srcdir)/cl/nn/embedding.cl \
 	$(srcdir)/cl/nn/gram.cl \
 	$(srcdir)/cl/nn/indices.cl \
@@ -135,6 +134,10 @@ nn_cl_files = \
 	$(srcdir)/cl/nn/optimizers.cl \
 	$(srcdir)/cl/nn/patches.cl \
 	$(srcdir)/cl/nn/pooling.cl \
+	$(srcdir)/cl/nn/register_tiles.cl \
+	$(srcdir)/cl/nn/stacked_cpu.cl \
+	$(srcdir)/cl/nn/stacked_gpu.cl \
+	$(srcdir)/cl/nn/stacked_parts.cl \
 	$(srcdir)/cl/nn/stacked_product.cl \
 	$(srcdir)/cl/nn/transposition.cl \
 	$(srcdir)/cl/nn/windows.cl

@@ -26,7 +26,7 @@ typedef enum convolution_stage { TO_OUTPUT, TO_FILTER, TO_INPUT } convolution_st
 typedef struct convolution_job {
     const convolution *of;
     convolution_stage stage;
-    int64_t weights; /* in the whole filter, and so from one sum to the next */
+    int64_t weights; /* from one sum to the next */
     int64_t rows;
     int64_t grain; /* as d0n_piece_grain gives it */
     d0_device_info device;
@@ -39,6 +39,12 @@ typedef struct convolution_job {
      * `sums` start at the first weight in use; the others' sums are zeros already. */
     piece_array x, filter, bias, y, dy, sums, dx, scratch;
 } convolution_job;
+
+static inline double multiplications_of(const convolution_job *job)
+{
+    return (double)job->rows * (double)output_pixels(&job->of->by) * (double)patch_depth(job->of) *
+           (double)job->of->features;
+}
 
 typedef struct convolution_method {
     /* The float32 of scratch that serve any piece of up to job->rows. */

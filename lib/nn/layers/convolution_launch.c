@@ -21,27 +21,30 @@ static convolution_job job_of(const d0_node *node, convolution_stage stage, int6
 
 /* ---- Pieces ---- */
 
-static d0_status clear_floats(const d0_piece *piece, cl_mem buffer, int64_t first, int64_t count)
+static int64_t weights_in_use(const convolution *self)
 {
-    const float zero = 0;
-    if (count == 0)
-        return D0_OK;
-    const cl_int code =
-        clEnqueueFillBuffer(piece->queue, buffer, &zero, sizeof zero, (size_t)first * sizeof zero,
-                            (size_t)count * sizeof zero, 0, NULL, NULL);
-    return code == CL_SUCCESS ? D0_OK
-                              : FAIL(D0_ERR_DRIVER, "clEnqueueFillBuffer failed with %d", code);
+    return patch_depth(self) * self->features;
 }
 
+/* Only per-sample gradients have room for the weights that are not in use. */
 static d0_status find_sums(convolution_job *job)
 {
-    const int64_t in_use = patch_depth(job->of) * job->of->features;
-    const int64_t sums = job->grain > 0 ? divide_up(job->rows, job->grain) : 1;
+    const float zero = 0;
+    int32_t is_whole = 0;
+    TRY(d0_piece_scalar(&is_whole, sizeof is_whole, job->piece, "is_whole"));
     TRY(d0a_piece_array(&job->sums, job->piece, "sums"));
-    if (in_use < job->weights)
-        TRY(clear_floats(job->piece, job->sums.buffer, job->sums.offset, sums * job->weights));
+    if (!is_whole)
+        job->weights = weights_in_use(job->of);
+    if (job->weights == weights_in_use(job->of))
+        return D0_OK;
+    const int64_t sums = job->grain > 0 ? divide_up(job->rows, job->grain) : 1;
+    const cl_int code =
+        clEnqueueFillBuffer(job->piece->queue, job->sums.buffer, &zero, sizeof zero,
+                            (size_t)job->sums.offset * sizeof zero,
+                            (size_t)(sums * job->weights) * sizeof zero, 0, NULL, NULL);
     job->sums.offset += job->of->first_weight;
-    return D0_OK;
+    return code == CL_SUCCESS ? D0_OK
+                              : FAIL(D0_ERR_DRIVER, "clEnqueueFillBuffer failed with %d", code);
 }
 
 static d0_status find_arrays(convolution_job *job, bool has_bias)
@@ -114,8 +117,15 @@ d0_status d0n_convolve(const layer_run *run, convolution_stage stage)
         items[count++] = d0_in("x", run->inputs[0]);
     if (stage != TO_OUTPUT)
         items[count++] = d0_in("dy", run->output_gradient);
-    if (stage == TO_FILTER)
-        return d0n_launch_gradient(run, FILTER, convolve_piece, d0_args_of(items, count));
+    if (stage == TO_FILTER) {
+        const convolution *self = run->node->settings;
+        items[count++] = d0_i32("is_whole", run->samples != NULL);
+        const d0_args args = d0_args_of(items, count);
+        return run->samples
+                   ? d0n_launch_gradient(run, FILTER, convolve_piece, args)
+                   : d0n_launch_gradient_within(run, FILTER, self->first_weight,
+                                                weights_in_use(self), convolve_piece, args);
+    }
     items[count++] = d0_shared("filter", run->tensors[FILTER]);
     items[count++] =
         stage == TO_INPUT ? d0_out("dx", run->input_gradients[0]) : d0_out("y", run->output);

@@ -1,5 +1,6 @@
 /* Launches cl/nn/direct_filter.cl, which has the same plan. */
-#include "direct.h"
+#include "convolution.h"
+#include "register_tiles.h"
 
 #include <math.h>
 
@@ -53,7 +54,8 @@ static int64_t most_parts(const convolution_job *job, const processor *cpu)
     const int64_t room =
         smaller((int64_t)job->device.memory / SHARE_OF_MEMORY, (int64_t)job->device.max_buffer) /
         (int64_t)sizeof(float);
-    return smaller(divide_up(d0n_worthwhile_tasks(job, cpu), shares), 1 + room / sum_floats(job));
+    return smaller(divide_up(d0n_worthwhile_tasks(cpu, multiplications_of(job)), shares),
+                   1 + room / sum_floats(job));
 }
 
 static int64_t size_scratch(const convolution_job *job)
@@ -136,17 +138,17 @@ static d0_status enqueue(const convolution_job *job)
     if (!has_grains)
         cut_parts(&plan, most_parts(job, &cpu));
     const int64_t parts = part_count(&plan);
-    const int64_t shares = divide_up(d0n_worthwhile_tasks(job, &cpu), parts);
+    const int64_t shares = divide_up(d0n_worthwhile_tasks(&cpu, multiplications_of(job)), parts);
     plan.task_panels = smaller(most_task_panels(job, &cpu), divide_up(plan.panels, shares));
     set_paces(&plan, &cpu);
 
     char *more = d0a_format("#define BLOCK %d\n%s", (int)block_pixels(&cpu), d0n_cl_nn_windows);
     const d0_status status =
-        more ? d0n_enqueue_direct(job, d0n_cl_nn_direct_filter, more, "sum_filter",
-                                  parts * divide_up(plan.panels, plan.task_panels),
-                                  PIECE_VALUES(VALUE(plan), VALUE(job->x.buffer),
-                                               VALUE(job->dy.buffer), VALUE(job->sums.buffer),
-                                               VALUE(others.buffer)))
+        more ? d0n_enqueue_tiles(job->piece, &cpu, more, d0n_cl_nn_direct_filter, "sum_filter",
+                                 parts * divide_up(plan.panels, plan.task_panels),
+                                 PIECE_VALUES(VALUE(plan), VALUE(job->x.buffer),
+                                              VALUE(job->dy.buffer), VALUE(job->sums.buffer),
+                                              VALUE(others.buffer)))
              : FAIL_HOST_MEMORY();
     free(more);
     return status == D0_OK && !has_grains && parts > 1 ? join_parts(job, parts - 1) : status;

@@ -1,5 +1,6 @@
 /* Launches cl/nn/direct_images.cl, which has the same structs. */
-#include "direct.h"
+#include "convolution.h"
+#include "register_tiles.h"
 
 extern const char d0n_cl_nn_direct_images[];
 
@@ -124,22 +125,22 @@ static d0_status enqueue(const convolution_job *job)
     plan.target_at = target.offset;
     plan.gate_at = gate.offset;
     plan.packed_at = divide_up(job->scratch.offset, LINE_FLOATS) * LINE_FLOATS;
-    const int64_t wanted = d0n_worthwhile_tasks(job, &cpu);
+    const int64_t wanted = d0n_worthwhile_tasks(&cpu, multiplications_of(job));
     cut_tasks(&plan, &cpu, wanted);
     plan.tasks = task_count(&plan);
     plan.lines_ahead = lines_ahead(&plan);
 
     const int64_t packers =
         smaller(divide_up(packed_floats(&plan, &cpu), PACKED_A_GROUP), cpu.cores * TASKS_A_CORE);
-    TRY(d0n_enqueue_direct(
-        job, d0n_cl_nn_direct_images, "#define PACKS 1\n", "pack_filter", packers,
+    TRY(d0n_enqueue_tiles(
+        job->piece, &cpu, "#define PACKS 1\n", d0n_cl_nn_direct_images, "pack_filter", packers,
         PIECE_VALUES(VALUE(plan), VALUE(job->scratch.buffer), VALUE(job->filter.buffer),
                      VALUE(job->filter.offset), VALUE(job->bias.buffer), VALUE(job->bias.offset))));
-    return d0n_enqueue_direct(job, d0n_cl_nn_direct_images, "#define PACKS 0\n", "convolve",
-                              smaller(plan.tasks, 2 * wanted),
-                              PIECE_VALUES(VALUE(plan), VALUE(source.buffer),
-                                           VALUE(job->scratch.buffer), VALUE(gate.buffer),
-                                           VALUE(target.buffer)));
+    return d0n_enqueue_tiles(job->piece, &cpu, "#define PACKS 0\n", d0n_cl_nn_direct_images,
+                             "convolve", smaller(plan.tasks, 2 * wanted),
+                             PIECE_VALUES(VALUE(plan), VALUE(source.buffer),
+                                          VALUE(job->scratch.buffer), VALUE(gate.buffer),
+                                          VALUE(target.buffer)));
 }
 
 const convolution_method d0n_direct_images = {size_scratch, enqueue};

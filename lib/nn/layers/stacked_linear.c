@@ -2,9 +2,11 @@
  * is one launch for all of them, whatever their numbers of rows. */
 #include "../pass.h"
 #include "linear.h"
+#include "register_tiles.h"
 #include "views.h"
 
-extern const char d0n_cl_nn_stacked_product[];
+extern const char d0n_cl_nn_stacked_cpu[], d0n_cl_nn_stacked_gpu[], d0n_cl_nn_stacked_parts[],
+    d0n_cl_nn_stacked_product[];
 
 /* An element lies at `offset`, plus these strides times the numbers of its sub-model, of that one's
  * first line in the piece, and of its row and column. */
@@ -47,17 +49,16 @@ static const char *const ORDER_NAMES[ORDERS] = {"weight_column", "bias_column", 
                                                 "adds_bias",     "width",       "mean_rows",
                                                 "wants_dx",      "rectifies",   "masks"};
 
+/* The part of c that a group takes at a time. */
 typedef struct shares {
-    int64_t group_size, rows, columns;
-    const char *definitions;
+    int rows, columns;
+    const char *code;
 } shares;
 
-#define SHARES(group_size, rows, columns)                                                          \
-    {                                                                                              \
-        group_size, rows, columns, "#define SHARE_ROWS " #rows "\n#define SHARE_COLUMNS " #columns \
-    }
+enum { GPU_GROUP = 256 };
 
-static const shares ON_A_CPU = SHARES(1, 384, 64), ON_A_GPU = SHARES(256, 32, 32);
+static const shares ON_A_CPU = {384, 64, d0n_cl_nn_stacked_cpu},
+                    ON_A_GPU = {32, 32, d0n_cl_nn_stacked_gpu};
 
 /* ---- Pieces ---- */
 
@@ -95,11 +96,23 @@ static matrix transposed(matrix self)
     return (matrix){self.buffer, {by.offset, by.submodel, by.line, by.column, by.row}};
 }
 
+static d0_status enqueue_groups(const d0_piece *piece, const char *definitions, int64_t groups,
+                                const d0_piece_value *values, size_t count)
+{
+    const d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_stacked_product, definitions,
+                                    "stacked_product", GPU_GROUP};
+    if (piece->kernel_shape == D0_KERNEL_SHAPE_GPU)
+        return d0_piece_enqueue(piece, &kernel, groups, values, count);
+    d0_device_info device = D0_INIT(d0_device_info);
+    TRY(d0_runtime_describe(&device, piece->runtime, piece->device));
+    const processor cpu = d0n_processor_of(&device);
+    return d0n_enqueue_tiles(piece, &cpu, definitions, kernel.source, kernel.name, groups, values,
+                             count);
+}
+
 static d0_status enqueue(const d0_piece *piece, const d0_node *node, const orders *told, product of)
 {
     const shares *cut = piece->kernel_shape == D0_KERNEL_SHAPE_GPU ? &ON_A_GPU : &ON_A_CPU;
-    const d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_stacked_product, cut->definitions,
-                                    "stacked_product", cut->group_size};
     cl_mem bounds = NULL;
     size_t first_bound = 0;
     TRY(d0_piece_bounds(&bounds, &first_bound, piece, "x"));
@@ -118,10 +131,16 @@ static d0_status enqueue(const d0_piece *piece, const d0_node *node, const order
         .c = of.c.by,
         .bias = of.bias.by,
         .gate = of.gate.by};
-    return d0_piece_enqueue(piece, &kernel, piece->rows * plan.down * plan.across,
-                            PIECE_VALUES(VALUE(plan), VALUE(bounds), VALUE(of.a.buffer),
-                                         VALUE(of.b.buffer), VALUE(of.c.buffer),
-                                         VALUE(of.bias.buffer), VALUE(of.gate.buffer)));
+    char *definitions = d0a_format("#define SHARE_ROWS %d\n#define SHARE_COLUMNS %d\n%s%s",
+                                   cut->rows, cut->columns, d0n_cl_nn_stacked_parts, cut->code);
+    if (!definitions)
+        return FAIL_HOST_MEMORY();
+    const d0_status status = enqueue_groups(
+        piece, definitions, piece->rows * plan.down * plan.across,
+        PIECE_VALUES(VALUE(plan), VALUE(bounds), VALUE(of.a.buffer), VALUE(of.b.buffer),
+                     VALUE(of.c.buffer), VALUE(of.bias.buffer), VALUE(of.gate.buffer)));
+    free(definitions);
+    return status;
 }
 
 static d0_status forward_piece(void *context, const d0_piece *piece)

@@ -1,5 +1,6 @@
-/* What the CPU shape's convolutions share. lib/nn/layers/direct.c defines WIDTH, the floats in a
- * register, and PANEL, the registers across all but the last panel of channels. */
+/* What the CPU shape's convolutions and stacked products share. lib/nn/layers/register_tiles.c
+ * defines WIDTH, the floats in a register, and PANEL, the registers across all but the last panel
+ * of channels. */
 
 #pragma OPENCL FP_CONTRACT ON
 
@@ -14,7 +15,10 @@
 #define PREFETCH_FAR(address)
 #endif
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64,
+    BUNCH = 24, /* rows, which fill tiles of any height */
+};
 
 typedef float vec __attribute__((ext_vector_type(WIDTH), aligned(4)));
 
@@ -59,6 +63,13 @@ typedef struct {
     int first, columns, vectors;
 } panel;
 
+/* As d0n_panel_count. */
+D0_INLINE int count_panels(int channels)
+{
+    const int vectors = (channels - 1) / WIDTH + 1;
+    return PANEL == 2 ? vectors / 2 + (vectors == 1) : (vectors - 1) / PANEL + 1;
+}
+
 D0_INLINE panel panel_at(int number, int panels, int channels)
 {
     panel found;
@@ -77,4 +88,29 @@ D0_INLINE panel panel_at(int number, int panels, int channels)
         AS_WRITTEN                                                                                 \
         for (int j = (part).columns & -WIDTH; j < (part).vectors * WIDTH; j++)                     \
             (to)[j] = j < (part).columns ? (from)[j] : 0;                                          \
+    } while (0)
+
+typedef float quad __attribute__((ext_vector_type(4), aligned(4)));
+
+/* `depth` such lines, from a matrix that has them as its columns. */
+#define TURN_PANEL(space, to, from, pitch, depth, part)                                            \
+    do {                                                                                           \
+        const int line = (part).vectors * WIDTH, deep = (depth) & -4, wide = (part).columns & -4;  \
+        AS_WRITTEN                                                                                 \
+        for (long j = 0; j < wide; j += 4) {                                                       \
+            AS_WRITTEN                                                                             \
+            for (long p = 0; p < deep; p += 4) {                                                   \
+                quad in[4];                                                                        \
+                UNROLLED (i, 4)                                                                    \
+                    in[i] = *(global const quad *)((from) + (j + i) * (pitch) + p);                \
+                UNROLLED (i, 4)                                                                    \
+                    *(space quad *)((to) + (p + i) * line + j) =                                   \
+                        (quad)(in[0][i], in[1][i], in[2][i], in[3][i]);                            \
+            }                                                                                      \
+        }                                                                                          \
+        for (long j = 0; j < line; j++) {                                                          \
+            AS_WRITTEN                                                                             \
+            for (long p = j < wide ? deep : 0; p < (depth); p++)                                   \
+                (to)[p * line + j] = j < (part).columns ? (from)[j * (pitch) + p] : 0;             \
+        }                                                                                          \
     } while (0)

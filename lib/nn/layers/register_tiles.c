@@ -1,6 +1,6 @@
-#include "direct.h"
+#include "register_tiles.h"
 
-extern const char d0n_cl_nn_direct_parts[];
+extern const char d0n_cl_nn_register_tiles[];
 
 processor d0n_processor_of(const d0_device_info *device)
 {
@@ -19,26 +19,23 @@ int64_t d0n_panel_count(const processor *cpu, int64_t channels)
     return cpu->panel == 2 ? larger(vectors / 2, 1) : divide_up(vectors, cpu->panel);
 }
 
-int64_t d0n_worthwhile_tasks(const convolution_job *job, const processor *cpu)
+int64_t d0n_worthwhile_tasks(const processor *cpu, double multiplications)
 {
-    const double least_work = 1 << 19; /* multiplications that repay waking a core */
-    const double work = (double)job->rows * (double)output_pixels(&job->of->by) *
-                        (double)patch_depth(job->of) * (double)job->of->features;
+    const double tasks = multiplications / (1 << 19); /* fewer do not repay waking a core */
     const int64_t most = cpu->cores > 1 ? cpu->cores * TASKS_A_CORE : 1;
-    return work / least_work < (double)most ? larger((int64_t)(work / least_work), 1) : most;
+    return tasks < (double)most ? larger((int64_t)tasks, 1) : most;
 }
 
-d0_status d0n_enqueue_direct(const convolution_job *job, const char *source, const char *more,
-                             const char *name, int64_t groups, const d0_piece_value *values,
-                             size_t count)
+d0_status d0n_enqueue_tiles(const d0_piece *piece, const processor *cpu, const char *more,
+                            const char *source, const char *name, int64_t groups,
+                            const d0_piece_value *values, size_t count)
 {
-    const processor cpu = d0n_processor_of(&job->device);
-    char *definitions = d0a_format("#define WIDTH %d\n#define PANEL %d\n%s%s", (int)cpu.width,
-                                   (int)cpu.panel, more, d0n_cl_nn_direct_parts);
+    char *definitions = d0a_format("#define WIDTH %d\n#define PANEL %d\n%s%s", (int)cpu->width,
+                                   (int)cpu->panel, d0n_cl_nn_register_tiles, more);
     if (!definitions)
         return FAIL_HOST_MEMORY();
     const d0_piece_kernel kernel = {sizeof kernel, source, definitions, name, 1};
-    const d0_status status = d0_piece_enqueue(job->piece, &kernel, groups, values, count);
+    const d0_status status = d0_piece_enqueue(piece, &kernel, groups, values, count);
     free(definitions);
     return status;
 }
