@@ -1,23 +1,11 @@
 /* The core of self-attention within one item, as helpers of team rows. WIDTH, the features of a
- * head, is defined before.
+ * head, and LANES are defined before, and decay.cl comes first.
  *
  * A task is one head of a block of LANES entries, which meets the item's other entries from first
  * to last. Lanes never mix, so a CPU's vectors give the bits of a GPU's work-items. No weight is
  * stored: the backward pass finds each again from its query's log-sum-exp. That is kept as the top
  * score and the share of a weight of 1, since their sum would lose digits where scores are large.
  */
-
-#if D0_GROUP == 1
-#define LANES 8
-#define as_lanes as_float8
-#define as_lane_bits as_uint8
-typedef float8 lanes;
-#else
-#define LANES 1
-#define as_lanes as_float
-#define as_lane_bits as_uint
-typedef float lanes;
-#endif
 
 #define LANE(vector, lane) ((float *)&(vector))[lane]
 #define EACH_FEATURE(f) _Pragma("unroll 16") for (int f = 0; f < WIDTH; f++)
@@ -119,21 +107,6 @@ D0_INLINE void add_scaled(lanes *block, lanes factor, global const float *entry)
 D0_INLINE lanes dot_with(const lanes *block, global const float *entry)
 {
     return DOT(block, entry);
-}
-
-/* exp(x) for x <= 0, which is 0 below the normal floats. Drivers' own is slow on a CPU, and
- * differs between them. */
-D0_INLINE lanes decay(lanes x)
-{
-    const lanes rounder = 0x1.8p23f + 127;
-    const lanes exponent = fma(x, (lanes)M_LOG2E_F, rounder), n = exponent - rounder;
-    const lanes r = fma(n, (lanes)0x1.05c61p-29f, fma(n, (lanes)-0x1.62e43p-1f, x));
-    const lanes square = r * r;
-    const lanes high = fma(square, fma(r, (lanes)(1.0f / 5040), (lanes)(1.0f / 720)),
-                           fma(r, (lanes)(1.0f / 120), (lanes)(1.0f / 24)));
-    const lanes low = fma(square, fma(r, (lanes)(1.0f / 6), (lanes)0.5f), r);
-    const lanes series = fma(square * square, high, low) + 1;
-    return x < -87.0f ? (lanes)0 : series * as_lanes(as_lane_bits(exponent) << 23);
 }
 
 D0_INLINE void attend(const task *self, float scale, global float *y, global float *sums)

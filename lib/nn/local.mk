@@ -115,11 +115,13 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/weights.c
 
 nn_cl_files = \
+	$(srcdir)/cl/nn/activations.cl \
 	$(srcdir)/cl/nn/attention.cl \
 	$(srcdir)/cl/nn/columns.cl \
 	$(srcdir)/cl/nn/copy_lines.cl \
 	$(srcdir)/cl/nn/cross_entropy.cl \
 	$(srcdir)/cl/nn/cross_entropy_back.cl \
+	$(srcdir)/cl/nn/decay.cl \
 	$(srcdir)/cl/nn/direct_filter.cl \
 	$(srcdir)/cl/nn/direct_images.cl \
 	$(srcdir)/cl/nn/embedding.cl \

@@ -1,8 +1,8 @@
 /* The products of the CPU shape, against sums in long double. */
 #include "blas.h"
+#include "processors.h"
 #include "reference.h"
 
-#include <dlfcn.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -10,35 +10,6 @@
 #include <string.h>
 
 enum { A, B, C, BIAS, MATRICES };
-
-/* What the tiles follow from. */
-typedef struct processor {
-    cl_uint floats_a_register, cores;
-    cl_ulong local_bytes;
-} processor;
-
-static const processor *_Atomic pretended;
-static _Atomic int pretended_answers;
-
-/* The libraries call this in place of the loader's, so that any machine runs any tiling. */
-__attribute__((visibility("default"))) cl_int
-clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t bytes, void *value, size_t *needed)
-{
-    __typeof__(clGetDeviceInfo) *real = NULL;
-    *(void **)&real = dlsym(RTLD_NEXT, "clGetDeviceInfo");
-    const cl_int code = real(device, what, bytes, value, needed);
-    const processor *other = pretended;
-    if (code != CL_SUCCESS || !value || !other)
-        return code;
-    pretended_answers += what == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT;
-    if (what == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
-        *(cl_uint *)value = other->floats_a_register;
-    else if (what == CL_DEVICE_MAX_COMPUTE_UNITS)
-        *(cl_uint *)value = other->cores;
-    else if (what == CL_DEVICE_LOCAL_MEM_SIZE)
-        *(cl_ulong *)value = other->local_bytes;
-    return code;
-}
 
 /* A product, and its matrices on the host. Whatever it must not read is NaN. */
 typedef struct trial {
@@ -294,19 +265,14 @@ START_TEST(a_huge_products_workspace_is_small_and_serves_others)
 }
 END_TEST
 
-static const processor OTHERS[] = {
-    {.floats_a_register = 16, .cores = 64, .local_bytes = 32768},
-    {.floats_a_register = 4, .cores = 1, .local_bytes = 16384},
-};
-
 START_TEST(other_processors_tiles_are_right)
 {
-    pretended = &OTHERS[_i];
+    pretend_processor(_i);
     d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_CPU);
     check_edges(runtime, TYPES[_i], 200);
     close_runtime(runtime);
-    pretended = NULL;
-    ck_assert_int_ge(pretended_answers, 200);
+    pretend_processor(OWN_PROCESSOR);
+    ck_assert_int_ge(pretended_answers(), 200);
 }
 END_TEST
 
@@ -334,10 +300,10 @@ START_TEST(bits_follow_from_the_extents_alone)
         product.beta = -0.7;
         product.batch_grain = product.batches = 1;
         char *alone = first_result(runtime, product, &gaps);
-        pretended = &OTHERS[_i];
+        pretend_processor(_i);
         product.batches = 2;
         char *among = first_result(runtime, product, &gaps);
-        pretended = NULL;
+        pretend_processor(OWN_PROCESSOR);
         ck_assert_msg(
             memcmp(alone, among, (size_t)(product.m * product.n) * d0_type_size(product.type)) == 0,
             "the bits of product %d differ", i);
@@ -352,10 +318,10 @@ void add_kernel_tests(Suite *suite)
 {
     TCase *edges = add_case(suite, "kernel-edges", "cpu-only");
     tcase_add_loop_test(edges, products_are_right_at_every_edge, 0, COUNT_OF(TYPES));
-    tcase_add_loop_test(edges, other_processors_tiles_are_right, 0, COUNT_OF(OTHERS));
+    tcase_add_loop_test(edges, other_processors_tiles_are_right, 0, COUNT_OF(TYPES));
     TCase *blocks = add_case(suite, "kernel-blocks", "cpu-only");
     tcase_add_test(blocks, large_products_are_right);
-    tcase_add_loop_test(blocks, bits_follow_from_the_extents_alone, 0, COUNT_OF(OTHERS));
+    tcase_add_loop_test(blocks, bits_follow_from_the_extents_alone, 0, COUNT_OF(TYPES));
     TCase *workspace = add_case(suite, "kernel-workspace", "cpu-only");
     tcase_add_test(workspace, many_batches_share_the_workspace);
     tcase_add_test(workspace, a_huge_products_workspace_is_small_and_serves_others);

@@ -16,7 +16,9 @@ tests_blas_suite_SOURCES = \
 	tests/blas/pieces.c \
 	tests/blas/products.c \
 	tests/blas/refusals.c \
-	tests/blas/vectors.c
+	tests/blas/vectors.c \
+	tests/support/processors.c \
+	tests/support/processors.h
 tests_blas_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib/addon -I$(srcdir)/lib/blas \
 	-I$(srcdir)/tests/layer $(CLBLAST_CFLAGS)
 tests_blas_suite_CFLAGS = $(HARNESS_CFLAGS)

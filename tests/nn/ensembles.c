@@ -1,4 +1,5 @@
 /* Ensembles, against the same sub-models trained alone. */
+#include "processors.h"
 #include "twins.h"
 
 #include <stdlib.h>
@@ -36,6 +37,18 @@ START_TEST(a_stack_may_have_fewer_members_than_devices_and_rows_far_apart)
     assert_stacks(&all, (int64_t[]){0, 0});
     assert_step_agrees(&all);
     free_twins(&all);
+}
+END_TEST
+
+START_TEST(stacks_with_relus_are_right_on_other_processors)
+{
+    twins all;
+    pretend_processor(_i);
+    make_twins(&all, 1, MEMBERS({DEEP, 1}, {DEEP, 77}), false);
+    assert_stacks(&all, (int64_t[]){0, 0});
+    assert_step_agrees(&all);
+    free_twins(&all);
+    pretend_processor(OWN_PROCESSOR);
 }
 END_TEST
 
@@ -143,6 +156,7 @@ void add_ensemble_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "ensembles", NULL);
     tcase_add_loop_test(tests, stacks_and_tasks_train_as_they_would_alone, 0, 4);
+    tcase_add_loop_test(tests, stacks_with_relus_are_right_on_other_processors, OWN_PROCESSOR, 2);
     tcase_add_loop_test(tests, a_stack_may_have_fewer_members_than_devices_and_rows_far_apart, 0,
                         2);
     tcase_add_loop_test(tests, one_that_is_alone_of_its_shape_is_a_task, 0, 2);

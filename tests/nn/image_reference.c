@@ -15,11 +15,15 @@ d0_shape image_batch_shape(int64_t rows, d0_shape image)
 
 d0_node *add_image_layer(d0_graph *graph, const image_layer *layer)
 {
-    d0_node *x = input_of(graph, "x", image_input_shape(layer));
+    return append_image_layer(input_of(graph, "x", image_input_shape(layer)), "conv", layer);
+}
+
+d0_node *append_image_layer(d0_node *x, const char *name, const image_layer *layer)
+{
     d0_layer_options options = D0_INIT(d0_layer_options);
     options.flags = layer->has_bias ? 0 : D0_NO_BIAS;
     if (layer->kind == CONVOLUTION)
-        ASSERT_OK(d0_nn_conv2d(&x, x, "conv", layer->features, layer->window, &options));
+        ASSERT_OK(d0_nn_conv2d(&x, x, name, layer->features, layer->window, &options));
     else if (layer->kind == MAX_POOLING)
         ASSERT_OK(d0_nn_max_pool2d(&x, x, layer->window));
     else
@@ -160,4 +164,24 @@ void free_image_results(image_results results)
     free(results.y);
     free(results.dx);
     free(results.gradients);
+}
+
+image_results run_image_model(d0_model *model, d0_shape x_shape, const float *x, d0_shape y_shape,
+                              const float *dy)
+{
+    d0_runtime *runtime = d0_model_runtime(model);
+    d0_array *images = split_array(runtime, D0_F32, x_shape, x);
+    d0_array *dx = NULL;
+    d0_backward_options options = D0_INIT(d0_backward_options);
+    options.output_gradient = split_array(runtime, D0_F32, y_shape, dy);
+    options.input_gradients = true;
+    ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", images}), D0_TRAINING));
+    float *y = read_output(model);
+    ASSERT_OK(d0_model_backward(model, &options));
+    ASSERT_OK(d0_model_input_gradient(&dx, model, "x"));
+    const image_results found = {y, read_array(dx), read_gradients(model)};
+    d0_array_free(&dx);
+    d0_array_free(&images);
+    d0_array_free(&options.output_gradient);
+    return found;
 }

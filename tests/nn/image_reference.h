@@ -19,6 +19,8 @@ typedef struct image_layer {
 /* On a new input, "x". */
 d0_node *add_image_layer(d0_graph *graph, const image_layer *layer);
 
+d0_node *append_image_layer(d0_node *x, const char *name, const image_layer *layer);
+
 /* Of one row. */
 d0_shape image_input_shape(const image_layer *layer);
 d0_shape image_output_shape(const image_layer *layer);
@@ -37,6 +39,12 @@ image_results expect_of_images(const image_layer *layer, int64_t rows, const flo
 
 void free_image_results(image_results results);
 
+/* Runs a model of such layers forward and backward. Its input "x" and its output have these shapes.
+ */
+image_results run_image_model(d0_model *model, d0_shape x_shape, const float *x, d0_shape y_shape,
+                              const float *dy);
+
+void add_image_chain_tests(Suite *suite);
 void add_image_sample_tests(Suite *suite);
 void add_image_window_tests(Suite *suite);
 

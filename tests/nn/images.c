@@ -16,23 +16,8 @@ static d0_model *image_model(d0_runtime *runtime, const image_layer *layer, int6
 static image_results run_images(d0_model *model, const image_layer *layer, int64_t rows,
                                 const float *x, const float *dy)
 {
-    d0_runtime *runtime = d0_model_runtime(model);
-    d0_array *images =
-        split_array(runtime, D0_F32, image_batch_shape(rows, image_input_shape(layer)), x);
-    d0_array *dx = NULL;
-    d0_backward_options options = D0_INIT(d0_backward_options);
-    options.output_gradient =
-        split_array(runtime, D0_F32, image_batch_shape(rows, image_output_shape(layer)), dy);
-    options.input_gradients = true;
-    ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", images}), D0_TRAINING));
-    float *y = read_output(model);
-    ASSERT_OK(d0_model_backward(model, &options));
-    ASSERT_OK(d0_model_input_gradient(&dx, model, "x"));
-    const image_results found = {y, read_array(dx), read_gradients(model)};
-    d0_array_free(&dx);
-    d0_array_free(&images);
-    d0_array_free(&options.output_gradient);
-    return found;
+    return run_image_model(model, image_batch_shape(rows, image_input_shape(layer)), x,
+                           image_batch_shape(rows, image_output_shape(layer)), dy);
 }
 
 /* Runs the layer on seeded values, compares all with the reference, and returns what it found. */
@@ -126,8 +111,7 @@ START_TEST(special_shapes_match_plain_loops)
 }
 END_TEST
 
-/* Here a slice has 32 KiB. */
-START_TEST(patches_are_sliced_to_fit_a_memory_limit)
+START_TEST(convolutions_fit_a_memory_limit)
 {
     const image_layer small = {CONVOLUTION, 4, 6, 5, d0_square_window(5, 1, 2), 3, true};
     const image_layer large = {CONVOLUTION, 9, 27, 22, {{7, 5}, {1, 2}, {9, 2}}, 2, true};
@@ -173,7 +157,7 @@ START_TEST(grains_give_the_same_bits_on_any_devices)
 }
 END_TEST
 
-/* A slice has 2 MiB: less than the first layer's grain, and than the second's image. */
+/* The filter's gradient takes these images in several blocks each. */
 START_TEST(grains_that_are_cut_give_the_same_bits)
 {
     const image_layer grain_cut = {CONVOLUTION, 8, 30, 30, d0_square_window(5, 1, 2), 1, true};
@@ -259,7 +243,7 @@ void add_image_tests(Suite *suite)
     TCase *values = add_case(suite, "images", NULL);
     tcase_add_loop_test(values, random_layers_match_plain_loops, 0, 2);
     tcase_add_test(values, special_shapes_match_plain_loops);
-    tcase_add_loop_test(values, patches_are_sliced_to_fit_a_memory_limit, 0, 2);
+    tcase_add_loop_test(values, convolutions_fit_a_memory_limit, 0, 2);
     tcase_add_test(values, grains_give_the_same_bits_on_any_devices);
     tcase_add_test(values, gradients_match_differences);
     tcase_add_test(values, maxima_treat_ties_nan_and_infinity_as_pytorch_does);
@@ -268,6 +252,7 @@ void add_image_tests(Suite *suite)
     tcase_add_test(on_cpus, grains_that_are_cut_give_the_same_bits);
     tcase_add_test(on_cpus, filters_start_within_pytorchs_bounds);
 
+    add_image_chain_tests(suite);
     add_image_sample_tests(suite);
     add_image_window_tests(suite);
 }

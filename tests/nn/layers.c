@@ -1,6 +1,7 @@
 /* Activations and dropout, and the bits of layers together. */
 #include "layer_trials.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ static double relu(double x)
 
 static double sigmoid(double x)
 {
-    return (1 + tanh(x / 2)) / 2;
+    return 1 / (1 + exp(-x));
 }
 
 static double gelu(double x)
@@ -54,6 +55,30 @@ START_TEST(activations_follow_their_definitions)
         }
         ck_assert(isnan(seen.y[last]));
         ck_assert(reference == relu ? seen.dx[last] == seen.dy[last] : isnan(seen.dx[last]));
+        free_trial(&seen);
+        d0_model_free(&model);
+    }
+    close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(tanh_and_sigmoid_are_right_to_a_few_roundings)
+{
+    enum { COUNT = 4000 };
+    float x[COUNT] = {INFINITY, -INFINITY, 0};
+    for (int i = 3; i < COUNT; i++)
+        x[i] = (float)((i % 2 ? 80 : -80) * pow(0.996, i));
+    d0_runtime *runtime = open_repeated(1);
+    for (int i = 1; i <= 2; i++) {
+        d0_model *model = activation_model(runtime, &ACTIVATIONS[i], COUNT);
+        trial seen = run_trial(model, D0_TRAINING, D0_SHAPE(1, COUNT), x, NULL);
+        double worst = 0;
+        for (int j = 0; j < COUNT; j++) {
+            const double expected = ACTIVATIONS[i].reference(x[j]);
+            const double error = fabs(seen.y[j] - expected) / fmax(fabs(expected), FLT_MIN);
+            worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
+        }
+        ck_assert_double_le(worst, 3 * FLT_EPSILON);
         free_trial(&seen);
         d0_model_free(&model);
     }
@@ -243,6 +268,7 @@ void add_layer_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "element layers", NULL);
     tcase_add_test(tests, activations_follow_their_definitions);
+    tcase_add_test(tests, tanh_and_sigmoid_are_right_to_a_few_roundings);
     tcase_add_loop_test(tests, activation_gradients_match_differences, 0, SPLITS);
     tcase_add_test(tests, dropout_keeps_its_share_in_training_and_all_otherwise);
     tcase_add_test(tests, a_mask_depends_on_row_pass_and_seed_but_not_on_the_devices);

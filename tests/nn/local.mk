@@ -14,6 +14,7 @@ tests_nn_suite_SOURCES = \
 	tests/nn/ensemble_faults.c \
 	tests/nn/ensemble_layers.c \
 	tests/nn/ensembles.c \
+	tests/nn/image_chains.c \
 	tests/nn/image_reference.c \
 	tests/nn/image_reference.h \
 	tests/nn/image_samples.c \
@@ -42,10 +43,11 @@ tests_nn_suite_SOURCES = \
 	tests/nn/trainee.c \
 	tests/nn/trainee.h \
 	tests/nn/twins.c \
-	tests/nn/twins.h
+	tests/nn/twins.h \
+	tests/support/processors.c
 tests_nn_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_nn_suite_CFLAGS = $(HARNESS_CFLAGS)
-tests_nn_suite_LDADD = $(NN_LIBS) $(HARNESS_LIBS) -lm
+tests_nn_suite_LDADD = $(NN_LIBS) $(HARNESS_LIBS) $(OPENCL_LIBS) -lm
 
 check_PROGRAMS += tests/nn/lost_devices
 training_tests += tests/nn/lost_devices

@@ -6,6 +6,8 @@
 
 enum { TRUNK = 7, LINES = 3, WIDTH = 70, MOST_ELEMENTS = 4096 };
 
+static const int64_t DEEP_WIDTHS[] = {64, 24, 80, 32, 1};
+
 static d0_shape rows_of(design kind, int64_t rows, int64_t features)
 {
     return kind == WIDE ? D0_SHAPE(rows, LINES, features) : D0_SHAPE(rows, features);
@@ -27,6 +29,11 @@ static void build(twin *self, d0_graph *graph)
         ASSERT_OK(d0_nn_batch_norm(&y, y, "norm", NULL));
     if (self->kind == WIDE)
         ASSERT_OK(d0_nn_linear(&y, y, "wide", WIDTH, NULL));
+    for (int i = 0; i < COUNT_OF(DEEP_WIDTHS) && self->kind == DEEP; i++) {
+        ASSERT_OK(d0_nn_linear(&y, y, (char[]){(char)('a' + i), 0}, DEEP_WIDTHS[i], NULL));
+        if (DEEP_WIDTHS[i] > 1)
+            ASSERT_OK(d0_nn_relu(&y, y));
+    }
     for (int use = 0; use < 2 && self->kind == REGRESSOR; use++) {
         options.flags = use ? D0_REUSE : 0;
         ASSERT_OK(d0_nn_linear(&y, y, "twice", TRUNK, &options));

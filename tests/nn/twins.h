@@ -11,6 +11,7 @@ typedef enum design {
     REGRESSOR,  /* with a layer that is used twice */
     CLASSIFIER, /* whose last layer has no bias */
     WIDE,       /* on rows of several lines, with a layer beyond one group's share */
+    DEEP,       /* with ReLUs, and layers that fill whole tiles or have one output */
     NORMED,     /* with batch norm, so it cannot stack */
 } design;
 

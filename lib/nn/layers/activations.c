@@ -1,9 +1,12 @@
 /* Functions of one element. */
 #include "../layer.h"
 
+extern const char d0n_cl_nn_activations[], d0n_cl_nn_decay[];
+
 typedef struct activation {
     layer_kind kind; /* first, so that a node's kind leads here */
     const char *forward, *backward;
+    bool needs_helpers; /* forward */
 } activation;
 
 static const activation *activation_of(const layer_run *run)
@@ -13,8 +16,17 @@ static const activation *activation_of(const layer_run *run)
 
 static d0_status forward(const layer_run *run)
 {
-    return d0n_launch(run->model, D0_ELEMENT, activation_of(run)->forward, NULL,
-                      D0_ARGS(d0_in("x", run->inputs[0]), d0_out("y", run->output)));
+    const activation *self = activation_of(run);
+    char *helpers = self->needs_helpers ? d0a_format("#define LANES 1\n%s%s", d0n_cl_nn_decay,
+                                                     d0n_cl_nn_activations)
+                                        : NULL;
+    if (self->needs_helpers && !helpers)
+        return FAIL_HOST_MEMORY();
+    const d0_status status =
+        d0n_launch(run->model, D0_ELEMENT, self->forward, helpers,
+                   D0_ARGS(d0_in("x", run->inputs[0]), d0_out("y", run->output)));
+    free(helpers);
+    return status;
 }
 
 static d0_status backward(const layer_run *run)
@@ -57,13 +69,15 @@ d0_status d0n_mask(const layer_run *run)
 
 static const activation hyperbolic_tangent = {
     .kind = FROM_OUTPUT("tanh"),
-    .forward = "y = tanh(x);",
+    .forward = "y = hyperbolic_tangent(x);",
+    .needs_helpers = true,
     .backward = "dx = dy * (1 - y * y);",
 };
 
 static const activation sigmoid = {
     .kind = FROM_OUTPUT("sigmoid"),
-    .forward = "y = 1 / (1 + exp(-x));",
+    .forward = "y = logistic(x);",
+    .needs_helpers = true,
     .backward = "dx = dy * (1 - y) * y;",
 };
 

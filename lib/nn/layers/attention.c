@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-extern const char d0n_cl_nn_attention[];
+extern const char d0n_cl_nn_attention[], d0n_cl_nn_decay[];
 
 /* A work-item holds a few of a head's vectors in private memory. */
 enum { WIDEST_HEAD = 2048 };
@@ -55,8 +55,9 @@ static d0_status launch(const layer_run *run, const char *code, d0_args own)
     all[count++] = d0_f32("scale", (float)(1 / sqrt((double)width)));
     if (has_mask)
         all[count++] = d0_in("mask", run->inputs[MASK]);
-    char *helpers = d0a_format("#define WIDTH %" PRId64 "\n#define MASK %s\n%s", width,
-                               has_mask ? "mask" : "0", d0n_cl_nn_attention);
+    char *helpers = d0a_format(
+        "#define WIDTH %" PRId64 "\n#define MASK %s\n#define LANES (D0_GROUP == 1 ? 8 : 1)\n%s%s",
+        width, has_mask ? "mask" : "0", d0n_cl_nn_decay, d0n_cl_nn_attention);
     if (!helpers)
         return FAIL_HOST_MEMORY();
     const d0_status status =
