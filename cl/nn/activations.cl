@@ -16,6 +16,5 @@ D0_INLINE float hyperbolic_tangent(float x)
     series = fma(square, series, 2.0f / 15);
     series = fma(square, series, -1.0f / 3);
     const float quotient = (1 - small) / (1 + small);
-    const float value = size < 0.35f ? fma(size * square, series, size) : quotient;
-    return as_float(as_uint(value) | (as_uint(x) & 0x80000000u));
+    return copysign(size < 0.35f ? fma(size * square, series, size) : quotient, x);
 }

@@ -112,9 +112,13 @@ static void note_word(mentions *found, const char *word, size_t length)
         snprintf(found->float64, sizeof found->float64, "the code uses '%.*s'", (int)length, word);
 }
 
-/* A directive may include a file; the longer signs are other spellings of [ and #. */
+/* A # may include a file or paste a sign; the longer signs are other spellings of [ and #. */
 static bool may_make_an_address(const char *sign)
 {
+    const char *word = sign + 1 + strspn(sign + 1, " \t");
+    if (*sign == '#' && is_listed(" line define undef if ifdef ifndef elif else endif ", word,
+                                  strspn(word, WORD_CHARS)))
+        return false;
     return strchr("[&#", *sign) || starts_with(sign, "<:") || starts_with(sign, "%:") ||
            starts_with(sign, "?\?");
 }

@@ -58,10 +58,29 @@ d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char
     return d0_launch(kernel, args);
 }
 
+/* As one argument, since PoCL takes an input and an output that overlap one element at a time. */
+d0_status d0n_launch_map(d0_model *model, const char *code, const char *helpers, named_array from,
+                         named_array to, d0_args others)
+{
+    d0_arg all[MOST_ARGS + 2] = {d0_in(from.name, from.array), d0_out(to.name, to.array)};
+    for (size_t i = 0; i < others.count; i++)
+        all[2 + i] = others.items[i];
+    if (from.array != to.array)
+        return d0n_launch(model, D0_ELEMENT, code, helpers, d0_args_of(all, 2 + others.count));
+    char *in_place = d0a_format("#define %s %s\n%s\n#undef %s", to.name, from.name, code, to.name);
+    if (!in_place)
+        return FAIL_HOST_MEMORY();
+    all[1] = d0_inout(from.name, from.array);
+    const d0_status status =
+        d0n_launch(model, D0_ELEMENT, in_place, helpers, d0_args_of(all + 1, 1 + others.count));
+    free(in_place);
+    return status;
+}
+
 d0_status d0n_add_arrays(d0_model *model, d0_array *sum, d0_array *a, d0_array *b)
 {
-    return d0n_launch(model, D0_ELEMENT, "sum = a + b;", NULL,
-                      D0_ARGS(d0_in("a", a), d0_in("b", b), d0_out("sum", sum)));
+    return d0n_launch_map(model, "sum = a + b;", NULL, (named_array){"a", sum == b ? b : a},
+                          (named_array){"sum", sum}, D0_ARGS(d0_in("b", sum == b ? a : b)));
 }
 
 /* ---- Host functions ---- */

@@ -89,6 +89,15 @@ d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const ch
 d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char *helpers,
                      d0_args args);
 
+typedef struct named_array {
+    const char *name;
+    d0_array *array;
+} named_array;
+
+/* Element code that has done with `from` when it sets `to`, so that the two may be one array. */
+d0_status d0n_launch_map(d0_model *model, const char *code, const char *helpers, named_array from,
+                         named_array to, d0_args others);
+
 /* Launches a host function whose context is the node, in the model's grains. */
 d0_status d0n_launch_function(const layer_run *run, d0_piece_fn function, d0_args args);
 

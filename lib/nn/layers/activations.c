@@ -14,28 +14,37 @@ static const activation *activation_of(const layer_run *run)
     return (const activation *)run->node->kind;
 }
 
-static d0_status forward(const layer_run *run)
+static d0_status apply(const activation *self, d0_model *model, d0_array *x, d0_array *y)
 {
-    const activation *self = activation_of(run);
     char *helpers = self->needs_helpers ? d0a_format("#define LANES 1\n%s%s", d0n_cl_nn_decay,
                                                      d0n_cl_nn_activations)
                                         : NULL;
     if (self->needs_helpers && !helpers)
         return FAIL_HOST_MEMORY();
-    const d0_status status =
-        d0n_launch(run->model, D0_ELEMENT, self->forward, helpers,
-                   D0_ARGS(d0_in("x", run->inputs[0]), d0_out("y", run->output)));
+    const d0_status status = d0n_launch_map(model, self->forward, helpers, (named_array){"x", x},
+                                            (named_array){"y", y}, (d0_args){0});
     free(helpers);
     return status;
 }
 
+static d0_status go_back(const activation *self, d0_model *model, d0_array *kept, d0_array *dy,
+                         d0_array *dx)
+{
+    return d0n_launch_map(model, self->backward, NULL, (named_array){"dy", dy},
+                          (named_array){"dx", dx},
+                          D0_ARGS(d0_in(self->kind.keeps_output ? "y" : "x", kept)));
+}
+
+static d0_status forward(const layer_run *run)
+{
+    return apply(activation_of(run), run->model, run->inputs[0], run->output);
+}
+
 static d0_status backward(const layer_run *run)
 {
-    const d0_arg kept =
-        run->node->kind->keeps_output ? d0_in("y", run->output) : d0_in("x", run->inputs[0]);
-    return d0n_launch(
-        run->model, D0_ELEMENT, activation_of(run)->backward, NULL,
-        D0_ARGS(kept, d0_in("dy", run->output_gradient), d0_out("dx", run->input_gradients[0])));
+    return go_back(activation_of(run), run->model,
+                   run->node->kind->keeps_output ? run->output : run->inputs[0],
+                   run->output_gradient, run->input_gradients[0]);
 }
 
 /* A kind whose slope follows from its output, so that its input can go. */
@@ -56,15 +65,13 @@ const layer_kind *const d0n_relu = &relu.kind;
 
 d0_status d0n_rectify(const layer_run *run)
 {
-    return d0n_launch(run->model, D0_ELEMENT, relu.forward, NULL,
-                      D0_ARGS(d0_in("x", run->output), d0_out("y", run->output)));
+    return apply(&relu, run->model, run->output, run->output);
 }
 
 d0_status d0n_mask(const layer_run *run)
 {
     d0_array *dx = run->input_gradients[0];
-    return d0n_launch(run->model, D0_ELEMENT, relu.backward, NULL,
-                      D0_ARGS(d0_in("y", run->inputs[0]), d0_in("dy", dx), d0_out("dx", dx)));
+    return go_back(&relu, run->model, run->inputs[0], dx, dx);
 }
 
 static const activation hyperbolic_tangent = {

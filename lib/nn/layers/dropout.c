@@ -18,11 +18,11 @@ static d0_status apply_mask(const layer_run *run, d0_array *y, d0_array *x)
         return y == x ? D0_OK : d0_array_copy(y, x);
     const uint32_t threshold = (uint32_t)fmin(ldexp(probability, 32), UINT32_MAX);
     const float scale = probability < 1 ? (float)(1 / (1 - probability)) : 0;
-    return d0n_launch(run->model, D0_ELEMENT, MASK, NULL,
-                      D0_ARGS(d0_in("x", x), d0_out("y", y), d0_scalar("seed", D0_U64, &run->seed),
-                              d0_i64("pass", run->pass), d0_i32("node", run->node->index),
-                              d0_i64("first_row", run->first_row),
-                              d0_scalar("threshold", D0_U32, &threshold), d0_f32("scale", scale)));
+    return d0n_launch_map(
+        run->model, MASK, NULL, (named_array){"x", x}, (named_array){"y", y},
+        D0_ARGS(d0_scalar("seed", D0_U64, &run->seed), d0_i64("pass", run->pass),
+                d0_i32("node", run->node->index), d0_i64("first_row", run->first_row),
+                d0_scalar("threshold", D0_U32, &threshold), d0_f32("scale", scale)));
 }
 
 static d0_status forward(const layer_run *run)

@@ -5,9 +5,9 @@ static d0_status add_forward(const layer_run *run)
 {
     if (!run->rectifies)
         return d0n_add_arrays(run->model, run->output, run->inputs[0], run->inputs[1]);
-    return d0n_launch(
-        run->model, D0_ELEMENT, "const float sum = a + b;\ny = sum <= 0 ? 0 : sum;", NULL,
-        D0_ARGS(d0_in("a", run->inputs[0]), d0_in("b", run->inputs[1]), d0_out("y", run->output)));
+    return d0n_launch_map(run->model, "const float sum = a + b;\ny = sum <= 0 ? 0 : sum;", NULL,
+                          (named_array){"a", run->inputs[0]}, (named_array){"y", run->output},
+                          D0_ARGS(d0_in("b", run->inputs[1])));
 }
 
 static const layer_kind ADD = {.name = "add",
