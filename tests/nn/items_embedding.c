@@ -160,6 +160,27 @@ START_TEST(a_bad_index_or_tag_names_its_item_and_changes_nothing)
 }
 END_TEST
 
+/* Nothing that inference waits for returns the fault, so the output must not look sound. */
+START_TEST(a_bad_index_gives_nan_in_its_own_row_alone)
+{
+    enum { FEATURES = 3 };
+    d0_runtime *runtime = open_repeated(2);
+    d0_graph *graph = new_graph();
+    d0_model *model = model_of(runtime, embedded(graph, D0_SCALAR, WORDS, FEATURES), NULL, 0);
+    d0_array *words = split_array(runtime, D0_I64, D0_SHAPE(3), (int64_t[]){0, WORDS, 1});
+    d0_metrics metrics = D0_INIT(d0_metrics);
+    ASSERT_OK(d0_model_forward(model, D0_BATCH({"words", words}), D0_INFERENCE));
+    float *output = read_output(model);
+    for (int i = 0; i < 3 * FEATURES; i++)
+        ck_assert_int_eq(isnan(output[i]) != 0, i / FEATURES == 1);
+    ASSERT_FAILS(d0_model_metrics(&metrics, model, D0_INFERENCE), D0_ERR_VALUE, "item 1 ");
+    free(output);
+    d0_model_free(&model);
+    d0_graph_free(&graph);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(a_tied_table_trains_to_the_same_bits_on_any_devices)
 {
     float *tables[MAX_DEVICES];
@@ -186,5 +207,6 @@ void add_embedding_tests(Suite *suite)
     tcase_add_loop_test(tests, an_embedding_takes_rows_and_adds_their_gradients, 0, MAX_DEVICES);
     tcase_add_test(tests, a_table_starts_normal);
     tcase_add_test(tests, a_bad_index_or_tag_names_its_item_and_changes_nothing);
+    tcase_add_test(tests, a_bad_index_gives_nan_in_its_own_row_alone);
     tcase_add_test(tests, a_tied_table_trains_to_the_same_bits_on_any_devices);
 }

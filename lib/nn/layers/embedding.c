@@ -7,7 +7,7 @@ static const int64_t *table_extents(const d0_node *node)
     return node->tensors[0]->spec.shape.dims;
 }
 
-/* An index of -1 was a fault, and gives zeros. */
+/* An index of -1 was a fault. It gives NaN, since the output can be read before that is told. */
 static d0_status forward(const layer_run *run)
 {
     const int64_t features = table_extents(run->node)[1];
@@ -15,10 +15,11 @@ static d0_status forward(const layer_run *run)
     TRY(d0n_take_indices(&indices, run, 0, table_extents(run->node)[0] - 1));
     TRY(d0_array_reshape(&lines, run->output,
                          D0_SHAPE(run->rows, run->node->inputs[0]->elements, features)));
-    const d0_status status = d0n_launch(
-        run->model, D0_ELEMENT, "y = index < 0 ? 0 : table[index * features + d0_index(2)];", NULL,
-        D0_ARGS(d0_in("index", indices), d0_table("table", run->tensors[0]),
-                d0_i64("features", features), d0_out("y", lines)));
+    const d0_status status =
+        d0n_launch(run->model, D0_ELEMENT,
+                   "y = index < 0 ? NAN : table[index * features + d0_index(2)];", NULL,
+                   D0_ARGS(d0_in("index", indices), d0_table("table", run->tensors[0]),
+                           d0_i64("features", features), d0_out("y", lines)));
     d0_array_free(&lines);
     return status;
 }
