@@ -1,4 +1,5 @@
 /* The backward pass against finite differences. */
+#include "checkpoint_format.h"
 #include "pass.h"
 #include "splitmix.h"
 
@@ -44,6 +45,7 @@ static d0_status both_passes(const checker *self, bool of_loss)
     d0_backward_options options = D0_INIT(d0_backward_options);
     options.input_gradients = true;
     TRY(evaluate(self->centre, self));
+    TRY(d0n_check_finite(self->centre, self->count, self->end->name));
     d0_status status = D0_OK;
     if (!of_loss)
         status = d0n_copy_out(&options.output_gradient, self->model, self->end, NULL);
@@ -65,7 +67,8 @@ typedef struct slope {
     double value, rounding;
 } slope;
 
-/* Values that the step leaves as they are add no rounding. */
+/* Values that the step leaves as they are add no rounding. The slope is not finite if the step
+ * leaves the model's domain. */
 static d0_status one_sided_slope(slope *found, const checker *self, const variable *one,
                                  int64_t element, double side)
 {
@@ -74,7 +77,11 @@ static d0_status one_sided_slope(slope *found, const checker *self, const variab
     const double step = (double)one->values[element] - start;
     d0_status status = assign(self, one);
     one->values[element] = start;
-    TRY(status ? status : evaluate(self->moved, self));
+    TRY(status);
+    status = evaluate(self->moved, self);
+    *found = (slope){NAN, 0};
+    if (status != D0_OK)
+        return status == D0_ERR_VALUE ? D0_OK : status;
     double change = 0, squares = 0;
     for (int64_t i = 0; i < self->count; i++) {
         change += self->weights[i] * ((double)self->moved[i] - self->centre[i]);
@@ -94,7 +101,7 @@ static d0_status probe(const checker *self, const variable *one, int64_t element
     const double given = one->gradient[element], middle = (up.value + down.value) / 2;
     const double allowed = fabs(up.value - middle) + fmax(up.rounding, down.rounding) +
                            self->least_slope + self->options.tolerance * (fabs(middle) + typical);
-    if (fabs(given - middle) <= allowed)
+    if (!isfinite(middle) || fabs(given - middle) <= allowed)
         return D0_OK;
     return FAIL(D0_ERR_VALUE,
                 "the backward pass gives the %s a slope of %g along element %" PRId64

@@ -130,6 +130,61 @@ START_TEST(the_check_names_a_wrong_gradient)
 }
 END_TEST
 
+/* A target of 0 lies on the edge of the loss's domain, and a probe steps over that. */
+START_TEST(the_check_passes_over_the_edge_of_a_domain_and_no_more)
+{
+    static const char *const BACKWARD[] = {"d_x = d_y * sqrt(t); d_t = d_y * x / (2 * sqrt(t));",
+                                           "d_x = d_y * sqrt(t); d_t = d_y * x / sqrt(t);"};
+    const bool is_wrong = _i % 2, is_loss = _i / 2;
+    d0_runtime *runtime = open_repeated(1);
+    d0_graph *graph = new_graph();
+    const d0_named_node inputs[] = {{"x", input_of(graph, "x", D0_SCALAR)},
+                                    {"t", input_of(graph, "t", D0_SCALAR)}};
+    const d0_own_layer pair =
+        pair_of(D0_ELEMENT, "y = x * sqrt(t);", BACKWARD[is_wrong], inputs, 2);
+    d0_node *y;
+    ASSERT_OK(d0_nn_own_loss(&y, "root", &pair));
+    d0_model *model = model_of(runtime, is_loss ? inputs[0].node : y, is_loss ? y : NULL, 0);
+    d0_array *x = split_array(runtime, D0_F32, D0_SHAPE(2), (float[]){1, 2});
+    d0_array *t = split_array(runtime, D0_F32, D0_SHAPE(2), (float[]){0, 1});
+    const d0_batch batch = D0_BATCH({"x", x}, {"t", t});
+    if (is_wrong)
+        ASSERT_FAILS(d0_model_check_gradients(model, batch, D0_TRAINING, NULL), D0_ERR_VALUE,
+                     "element 1 of 't'");
+    else
+        ASSERT_OK(d0_model_check_gradients(model, batch, D0_TRAINING, NULL));
+    ASSERT_OK(d0_array_write(t, (float[]){1, -1}, 2 * sizeof(float)));
+    ASSERT_FAILS(d0_model_check_gradients(model, batch, D0_TRAINING, NULL), D0_ERR_VALUE,
+                 is_loss ? "the loss is NaN" : "element 1 is NaN");
+    d0_graph_free(&graph);
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(an_own_loss_may_list_its_labels_first)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_graph *graph = new_graph();
+    d0_node *x = input_of(graph, "x", D0_SHAPE(2)), *loss;
+    const d0_named_node inputs[] = {{"label", labels_of(graph)}, {"x", x}};
+    const d0_own_layer pair = pair_of(D0_ELEMENT, "y = d0_position == label ? x : 0;",
+                                      "d_x = d0_position == label ? d_y : 0;", inputs, 2);
+    ASSERT_OK(d0_nn_own_loss(&loss, "picked", &pair));
+    d0_model *model = model_of(runtime, x, loss, 0);
+    const d0_batch batch =
+        D0_BATCH({"x", split_array(runtime, D0_F32, D0_SHAPE(2, 2), (float[]){2, 3, 4, 5})},
+                 {"labels", split_array(runtime, D0_I64, D0_SHAPE(2), (int64_t[]){1, 0})});
+    double value;
+    ASSERT_OK(d0_model_forward(model, batch, D0_INFERENCE));
+    ASSERT_OK(d0_model_loss(&value, model));
+    ck_assert_double_eq(value, (3 + 4) / 4.0);
+    d0_graph_free(&graph);
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
 /* Kinks, a random mask, statistics, and a bias that batch norm leaves without any gradient. */
 START_TEST(the_check_passes_right_layers_and_changes_nothing)
 {
@@ -182,5 +237,7 @@ void add_own_loss_tests(Suite *suite)
     tcase_add_loop_test(test_case, an_own_loss_trains_a_free_parameter, 1, 4);
     tcase_add_test(test_case, a_row_form_gives_one_loss_a_row);
     tcase_add_test(test_case, the_check_names_a_wrong_gradient);
+    tcase_add_loop_test(test_case, the_check_passes_over_the_edge_of_a_domain_and_no_more, 0, 4);
+    tcase_add_test(test_case, an_own_loss_may_list_its_labels_first);
     tcase_add_test(test_case, the_check_passes_right_layers_and_changes_nothing);
 }

@@ -148,6 +148,15 @@ static d0_status check_parameter(const d0_own_parameter *parameter, const d0_own
     return D0_OK;
 }
 
+/* In the element form: that of the first float input, to which integer inputs broadcast. */
+static d0_shape shape_of_losses(const d0_own_layer *layer)
+{
+    for (size_t i = 0; i < layer->input_count; i++)
+        if (layer->inputs[i].node && layer->inputs[i].node->type == D0_F32)
+            return layer->inputs[i].node->shape;
+    return layer->inputs[0].node ? layer->inputs[0].node->shape : D0_SCALAR;
+}
+
 static d0_status read_layer(d0_own_layer *layer, const d0_own_layer *given, bool is_loss)
 {
     TRY(d0a_read_options(layer, sizeof *layer, given, "d0_own_layer"));
@@ -155,7 +164,7 @@ static d0_status read_layer(d0_own_layer *layer, const d0_own_layer *given, bool
     TRY(check_names(layer));
     const d0_node *first = layer->inputs[0].node;
     if (is_loss)
-        layer->shape = layer->form == D0_ELEMENT && first ? first->shape : D0_SCALAR;
+        layer->shape = layer->form == D0_ELEMENT ? shape_of_losses(layer) : D0_SCALAR;
     else if (first && first->lengths && starts_ragged(layer->shape))
         layer->shape = without_first_axis(layer->shape);
     TRY(check_rank("y", layer->shape));
