@@ -1,6 +1,12 @@
 /* The checkpoints of an ensemble. */
 #include "checkpoint_format.h"
 
+static listed_tensor listed_at(const d0_ensemble *ensemble, int64_t number)
+{
+    const ensemble_tensor held = d0n_ensemble_tensor(ensemble, number);
+    return (listed_tensor){held.of, held.owner};
+}
+
 /* `optimizer` is NULL for the weights alone. The caller frees the tensors. */
 static d0_status list_contents(checkpoint_contents *contents, d0_ensemble *ensemble,
                                const d0_optimizer_options *optimizer)
@@ -13,14 +19,58 @@ static d0_status list_contents(checkpoint_contents *contents, d0_ensemble *ensem
                               .optimizer = optimizer};
     if (!contents->tensors)
         return FAIL_HOST_MEMORY();
-    for (int64_t i = 0; i < count; i++) {
-        const ensemble_tensor held = d0n_ensemble_tensor(ensemble, i);
-        d0_submodel_info owner = D0_INIT(d0_submodel_info);
-        if (held.submodel != D0_ALL_SUBMODELS)
-            TRY(d0_ensemble_describe(&owner, ensemble, held.submodel));
-        contents->tensors[i] = (listed_tensor){held.of, owner.name};
+    for (int64_t i = 0; i < count; i++)
+        contents->tensors[i] = listed_at(ensemble, i);
+    return D0_OK;
+}
+
+/* ---- Keys ---- */
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static d0_status list_keys(char **keys, const d0_ensemble *ensemble)
+{
+    for (int64_t i = 0; i < d0n_ensemble_tensor_count(ensemble); i++) {
+        const listed_tensor listed = listed_at(ensemble, i);
+        for (int name = 0; name < listed.of->name_count; name++, keys++) {
+            *keys = d0n_tensor_key(&listed, name, NULL);
+            if (!*keys)
+                return FAIL_HOST_MEMORY();
+        }
     }
     return D0_OK;
+}
+
+static d0_status refuse_equal_keys(char **keys, size_t count)
+{
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(keys[i - 1], keys[i]) == 0)
+            return FAIL(D0_ERR_ARGUMENT,
+                        "two tensors would have the key '%s' in a checkpoint, where a sub-model's "
+                        "own stand under its name or number; rename a sub-model or a layer",
+                        keys[i]);
+    return D0_OK;
+}
+
+d0_status d0n_ensemble_check_keys(const d0_ensemble *self)
+{
+    size_t count = 0;
+    for (int64_t i = 0; i < d0n_ensemble_tensor_count(self); i++)
+        count += (size_t)listed_at(self, i).of->name_count;
+    char **keys = calloc(count + 1, sizeof *keys);
+    if (!keys)
+        return FAIL_HOST_MEMORY();
+    d0_status status = list_keys(keys, self);
+    if (!status)
+        status = refuse_equal_keys(keys, count);
+    for (size_t i = 0; i < count; i++)
+        free(keys[i]);
+    free(keys);
+    return status;
 }
 
 /* ---- Saving ---- */

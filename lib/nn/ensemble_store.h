@@ -7,12 +7,15 @@
 /* Each sub-model's own tensors in turn, and then the shared ones, each once. */
 typedef struct ensemble_tensor {
     const tensor *of;
-    int64_t submodel; /* D0_ALL_SUBMODELS if it is shared */
+    const char *owner; /* its sub-model's name; NULL if it is shared */
 } ensemble_tensor;
 
 d0_runtime *d0n_ensemble_runtime(const d0_ensemble *self);
 int64_t d0n_ensemble_tensor_count(const d0_ensemble *self);
 ensemble_tensor d0n_ensemble_tensor(const d0_ensemble *self, int64_t number);
+
+/* Refuses tensors that would have one key in a checkpoint. */
+d0_status d0n_ensemble_check_keys(const d0_ensemble *self);
 
 /* For `moment`; otherwise that counts a parameter's moments as optimizer.h does. */
 enum { TENSOR_ITSELF = -1 };

@@ -161,6 +161,65 @@ START_TEST(bad_submodels_and_shared_names_are_refused)
 }
 END_TEST
 
+/* Puts two linear layers after a sub-model's loss. `tied` may be NULL. */
+static void append_layers(d0_submodel *one, const char *first, const char *second, const char *tied)
+{
+    d0_layer_options options = D0_INIT(d0_layer_options);
+    options.weight = tied;
+    ASSERT_OK(d0_nn_flatten(&one->loss, one->loss));
+    ASSERT_OK(d0_nn_linear(&one->loss, one->loss, first, 1, NULL));
+    ASSERT_OK(d0_nn_linear(&one->loss, one->loss, second, 1, &options));
+}
+
+START_TEST(shared_weights_that_only_some_tie_are_refused)
+{
+    twins all;
+    describe_twins(&all, 1, MEMBERS({REGRESSOR, 2}, {REGRESSOR, 3}));
+    for (int i = 0; i < 2; i++)
+        append_layers(&all.submodels[i], "end.a", "end.b", i == _i ? "end.a.weight" : NULL);
+    ASSERT_FAILS(try_ensemble(&all, "end", 1), D0_ERR_ARGUMENT, "sub-model 1:", "'end.a.weight'",
+                 "'end.b.weight'", "tied");
+    free_twins(&all);
+}
+END_TEST
+
+/* Such names come from a Sequential whose first module, the shared one, is a Sequential too. */
+START_TEST(tensors_that_a_checkpoint_could_not_tell_apart_are_refused)
+{
+    twins all;
+    describe_twins(&all, 1, MEMBERS({REGRESSOR, 2}, {REGRESSOR, 3}));
+    for (int i = 0; i < 2; i++)
+        append_layers(&all.submodels[i], "0.2", "2", NULL);
+    ASSERT_FAILS(try_ensemble(&all, "0", 1), D0_ERR_ARGUMENT, "key '0.2.bias'");
+    all.submodels[0].name = "first";
+    ASSERT_OK(try_ensemble(&all, "0", 1));
+    free_twins(&all);
+}
+END_TEST
+
+/* A loop would record the stacks' launches, while the tasks' ran at once. */
+START_TEST(a_loop_records_no_pass_and_no_update)
+{
+    twins all;
+    size_t bytes;
+    d0_loop *loop;
+    make_twins(&all, 1, MIXTURE, false);
+    ASSERT_OK(d0_ensemble_forward(all.ensemble, D0_EVALUATION));
+    ASSERT_OK(d0_ensemble_backward(all.ensemble));
+    char *before = read_everything(&all, &bytes);
+    ASSERT_OK(d0_loop_begin(&loop, all.runtime));
+    ASSERT_FAILS(d0_ensemble_update(all.ensemble), D0_ERR_STATE, "recording a loop");
+    ASSERT_FAILS(d0_ensemble_step(all.ensemble), D0_ERR_STATE, "recording a loop");
+    d0_loop_free(&loop);
+    char *after = read_everything(&all, &bytes);
+    ck_assert_mem_eq(before, after, bytes);
+    assert_step_agrees(&all);
+    free(before);
+    free(after);
+    free_twins(&all);
+}
+END_TEST
+
 START_TEST(bad_calls_are_refused_and_training_goes_on)
 {
     twins all;
@@ -214,5 +273,8 @@ void add_ensemble_fault_tests(Suite *suite)
     tcase_add_loop_test(tests, a_gradient_that_is_not_finite_changes_none, 0, 3);
     tcase_add_loop_test(tests, a_kernel_that_does_not_compile_changes_none, 0, 2);
     tcase_add_test(tests, bad_submodels_and_shared_names_are_refused);
+    tcase_add_loop_test(tests, shared_weights_that_only_some_tie_are_refused, 0, 2);
+    tcase_add_test(tests, tensors_that_a_checkpoint_could_not_tell_apart_are_refused);
+    tcase_add_test(tests, a_loop_records_no_pass_and_no_update);
     tcase_add_test(tests, bad_calls_are_refused_and_training_goes_on);
 }

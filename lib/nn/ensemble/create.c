@@ -131,7 +131,8 @@ static d0_status build(d0_ensemble *self, const d0_submodel *given, int64_t coun
     TRY(d0n_make_shared_part(self, options));
     TRY(make_stacks(self, given));
     TRY(d0n_make_tasks(self, given));
-    return list_stored(self);
+    TRY(list_stored(self));
+    return d0n_ensemble_check_keys(self);
 }
 
 d0_status d0_ensemble_create(d0_ensemble **ensemble, d0_runtime *runtime,

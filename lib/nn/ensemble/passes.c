@@ -68,8 +68,18 @@ static d0_status settle(d0_ensemble *self)
     return D0_OK;
 }
 
+/* It would record the stacks' launches, while those of the tasks ran at once. */
+static d0_status refuse_recording(const d0_ensemble *self)
+{
+    if (d0_loop_is_recording(self->runtime))
+        return FAIL(D0_ERR_STATE,
+                    "this thread is recording a loop, which cannot repeat an ensemble's work");
+    return D0_OK;
+}
+
 static d0_status go(d0_ensemble *self, d0_mode forward, bool backward)
 {
+    TRY(refuse_recording(self));
     const d0_status status = run_all(self, &(stages){self, forward, backward});
     self->has_pass = status == D0_OK;
     self->can_go_back = status == D0_OK && !backward && forward != D0_INFERENCE;
@@ -106,6 +116,7 @@ static d0_status update(const learner *self, const d0_ensemble *ensemble)
 d0_status d0_ensemble_update(d0_ensemble *ensemble)
 {
     REQUIRE(ensemble);
+    TRY(refuse_recording(ensemble));
     if (!ensemble->has_gradients)
         return FAIL(D0_ERR_STATE, "an update needs gradients: make a backward pass first");
     ensemble->can_go_back = false;

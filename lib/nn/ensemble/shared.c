@@ -86,15 +86,29 @@ static d0_status share_tensor(int *number, d0_model *part, const tensor *of,
     return D0_OK;
 }
 
+/* Two of a family's tensors cannot be one in the shared part. */
+static d0_status check_untied(const family *kin, int which)
+{
+    const model_tensor *tensors = kin->outline->tensors;
+    for (int i = 0; i < which && kin->shared_numbers[which] >= 0; i++)
+        if (kin->shared_numbers[i] == kin->shared_numbers[which])
+            return FAIL(D0_ERR_ARGUMENT,
+                        "the shared '%s' is tied to '%s' in an earlier sub-model, but not here",
+                        tensors[which].of->names[0], tensors[i].of->names[0]);
+    return D0_OK;
+}
+
 static d0_status share_family(family *kin, d0_ensemble *self, const d0_ensemble_options *options)
 {
     const submodel *first = self->submodels;
     while (first->kin != kin)
         first++;
-    for (int i = 0; i < kin->outline->tensor_count; i++)
+    for (int i = 0; i < kin->outline->tensor_count; i++) {
         TRY(d0n_name_submodel(share_tensor(&kin->shared_numbers[i], self->shared.model,
                                            kin->outline->tensors[i].of, options),
                               first));
+        TRY(d0n_name_submodel(check_untied(kin, i), first));
+    }
     return D0_OK;
 }
 

@@ -133,7 +133,9 @@ int64_t d0n_ensemble_tensor_count(const d0_ensemble *self)
 ensemble_tensor d0n_ensemble_tensor(const d0_ensemble *self, int64_t number)
 {
     const stored_tensor which = self->stored[number];
-    return (ensemble_tensor){locate(self, which, TENSOR_ITSELF).of, which.submodel};
+    const bool is_shared = which.submodel == D0_ALL_SUBMODELS;
+    return (ensemble_tensor){locate(self, which, TENSOR_ITSELF).of,
+                             is_shared ? NULL : self->submodels[which.submodel].name};
 }
 
 d0_status d0n_ensemble_fetch(d0_ensemble *self, int64_t number, int facet, void *data)
