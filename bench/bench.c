@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const char usage[] =
-    "usage: bench WORKLOAD [--rows N] [--values N] [--seconds S]\n"
+    "usage: bench WORKLOAD [--rows N] [--values N] [--seconds S] [--reproducible] [--first-step]\n"
     "\n"
     "Checks a workload's result, times it, and prints one JSON line. Higher is better.\n"
     "\n"
@@ -14,6 +14,7 @@ static const char usage[] =
     "  compute        100000 serial rows of 10000 dependent multiply-adds, summed\n"
     "  convnet        training steps of a small convolutional network, on 1024 images\n"
     "  resnet18       the same for ResNet-18, on 256\n"
+    "  oddnet         the same for 5 x 5 filters of 24, 40 and 100 channels, on 256 of 28 x 28\n"
     "  ensemble       training steps of 40 like perceptrons together, on 256 rows each\n"
     "  ensemble-mixed the same for 40 pairs of unlike ones, on 64, 72 and more rows\n"
     "  ragged         training steps with attention, on 256 items of 1 to 49 entries\n"
@@ -27,6 +28,10 @@ static const char usage[] =
     "  --values N     how many values sum-narrow sums\n"
     "  --seconds S    how long to time for (3)\n"
     "\n"
+    "For convnet, resnet18 and oddnet:\n"
+    "  --reproducible trains in the reproducible mode, as examples/train does\n"
+    "  --first-step   takes one step and exits, with no check or warm-up\n"
+    "\n"
     "DIM0_DEVICES chooses the devices.\n";
 
 typedef struct workload {
@@ -34,6 +39,7 @@ typedef struct workload {
     const char *unit;
     double (*measure)(d0_runtime *runtime, const bench_options *options);
     bool takes_values;
+    bool is_classifier;
     const char *lacks; /* the library without which it cannot run, in a build that has none */
 } workload;
 
@@ -54,8 +60,9 @@ static const workload workloads[] = {
     {"anneal-small", "iterations/s", .measure = measure_anneal_small},
     {"anneal-compute", "iterations/s", .measure = measure_anneal_compute},
     {"compute", "rows/s", .measure = measure_compute},
-    {"convnet", "images/s", WITH_NN(measure_training)},
-    {"resnet18", "images/s", WITH_NN(measure_training)},
+    {"convnet", "images/s", WITH_NN(measure_training), .is_classifier = true},
+    {"resnet18", "images/s", WITH_NN(measure_training), .is_classifier = true},
+    {"oddnet", "images/s", WITH_NN(measure_training), .is_classifier = true},
     {"ensemble", "steps/s", WITH_NN(measure_ensemble)},
     {"ensemble-mixed", "steps/s", WITH_NN(measure_ensemble_mixed)},
     {"ragged", "items/s", WITH_NN(measure_ragged)},
@@ -80,6 +87,8 @@ int main(int argc, char **argv)
     const workload *chosen = find_workload(options.workload);
     if (options.values && !chosen->takes_values)
         bench_refuse(usage, "--values does not apply to", chosen->name);
+    if (!chosen->is_classifier)
+        bench_refuse_training_options(&options, usage);
     if (chosen->lacks)
         bench_fail("%s needs %s, which this build lacks", chosen->name, chosen->lacks);
 

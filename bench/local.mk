@@ -16,6 +16,7 @@ bench_bench_LDADD += libdim0-blas.la
 endif
 if HAVE_NN
 bench_bench_SOURCES += bench/ensembles.c bench/ragged.c bench/samples.c bench/training.c
+bench_bench_SOURCES += bench/oddnet.c bench/oddnet.h
 bench_bench_CPPFLAGS += -DBENCH_HAS_NN
 bench_bench_LDADD += examples/libpairs.la examples/libragged.la
 bench_bench_LDADD += examples/libnetworks.la examples/libsampler.la libdim0-nn.la libdim0-io.la -lm
@@ -30,9 +31,24 @@ bench_patterns_LDADD = libdim0.la
 further_tests += bench/smoke.py
 EXTRA_DIST += \
 	bench/compare \
+	bench/comparison/__init__.py \
+	bench/comparison/blas.py \
+	bench/comparison/chart.py \
+	bench/comparison/core.py \
+	bench/comparison/files.py \
+	bench/comparison/machine.py \
+	bench/comparison/networks.py \
+	bench/comparison/npy.py \
+	bench/comparison/report.py \
+	bench/comparison/running.py \
+	bench/comparison/scaling.py \
+	bench/comparison/session.py \
 	bench/peers/native.c \
 	bench/peers/networks.py \
+	bench/peers/numpy_blas.py \
 	bench/peers/patterns.py \
 	bench/peers/stores.py \
+	bench/peers/timing.py \
 	bench/peers/workloads.py \
+	bench/peers/writing.py \
 	bench/smoke.py

@@ -86,6 +86,10 @@ bench_options bench_parse_options(int argc, char **argv, const char *usage)
             options.values = parse_count(argv[++i], usage);
         } else if (strcmp(argument, "--seconds") == 0 && has_value) {
             options.seconds = parse_seconds(argv[++i], usage);
+        } else if (strcmp(argument, "--reproducible") == 0) {
+            options.is_reproducible = true;
+        } else if (strcmp(argument, "--first-step") == 0) {
+            options.first_step_only = true;
         } else if (argument[0] == '-') {
             bench_refuse(usage, "an unknown option, or one without its value", argument);
         } else if (options.workload) {
@@ -97,6 +101,14 @@ bench_options bench_parse_options(int argc, char **argv, const char *usage)
     if (!options.workload)
         bench_refuse(usage, "missing", "WORKLOAD");
     return options;
+}
+
+void bench_refuse_training_options(const bench_options *options, const char *usage)
+{
+    if (options->is_reproducible)
+        bench_refuse(usage, "--reproducible does not apply to", options->workload);
+    if (options->first_step_only)
+        bench_refuse(usage, "--first-step does not apply to", options->workload);
 }
 
 static double now(void)
@@ -136,6 +148,13 @@ double bench_rate(void (*step)(void *context), void *context, double work, doubl
     double median = (times[(count - 1) / 2] + times[count / 2]) / 2;
     free(times);
     return work / median;
+}
+
+double bench_rate_once(void (*step)(void *context), void *context, double work)
+{
+    const double start = now();
+    step(context);
+    return work / (now() - start);
 }
 
 void bench_report(const char *workload, const char *peer, double value, const char *unit)

@@ -12,10 +12,15 @@ typedef struct bench_options {
     int64_t rows;   /* 0 for the workload's own */
     int64_t values; /* the same */
     double seconds;
+    bool is_reproducible;
+    bool first_step_only;
 } bench_options;
 
 /* Exits after --help or wrong usage, having printed `usage`. */
 bench_options bench_parse_options(int argc, char **argv, const char *usage);
+
+/* Refuses the options that only a classifier's training takes. */
+void bench_refuse_training_options(const bench_options *options, const char *usage);
 
 /* Prints the problem and `usage`, and exits. */
 _Noreturn void bench_refuse(const char *usage, const char *problem, const char *argument);
@@ -35,6 +40,9 @@ float *bench_uniform_values(int64_t count);
 /* Calls `step` twice to warm up, then for `seconds` and at least three times. Gives `work` divided
  * by the median time of a call. */
 double bench_rate(void (*step)(void *context), void *context, double work, double seconds);
+
+/* Gives `work` divided by the time of one call of `step`. */
+double bench_rate_once(void (*step)(void *context), void *context, double work);
 
 /* Prints the JSON line. */
 void bench_report(const char *workload, const char *peer, double value, const char *unit);

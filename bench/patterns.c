@@ -64,6 +64,7 @@ static void measure(d0_runtime *runtime, const char *word, const float *values, 
 int main(int argc, char **argv)
 {
     const bench_options options = bench_parse_options(argc, argv, usage);
+    bench_refuse_training_options(&options, usage);
     if (options.rows)
         bench_refuse(usage, "WIDTH decides this", "--rows");
     const int64_t count = options.values ? options.values : INT64_C(1) << 28;

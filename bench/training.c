@@ -1,15 +1,18 @@
-/* convnet and resnet18: training steps on one batch of random images. */
+/* convnet, resnet18 and oddnet: training steps on one batch of random images. */
 #include "../examples/networks.h"
+#include "oddnet.h"
 #include "workloads.h"
 
+#include <dim0/extend.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const double learning_rate = 3e-4;
+static const int64_t reproducible_grain = 32; /* that of examples/train */
 
 typedef struct training {
-    int64_t rows;
+    int64_t rows, channels, side;
     int64_t *labels;
     d0_feed feeds[2];
     d0_model *model;
@@ -119,38 +122,56 @@ static void check(training *self)
 
 /* ---- The workloads ---- */
 
+static training make_model(d0_runtime *runtime, const bench_options *options)
+{
+    const int64_t grain = options->is_reproducible ? reproducible_grain : 0;
+    if (strcmp(options->workload, "oddnet") == 0)
+        return (training){ODDNET_BATCH_ROWS, ODDNET_CHANNELS, ODDNET_SIDE,
+                          .model = oddnet_create(runtime, grain)};
+    const network *kind = network_named(options->workload);
+    training made = {.rows = kind->batch_rows, .channels = IMAGE_CHANNELS, .side = IMAGE_SIDE};
+    require(network_create(&made.model, runtime, kind, 0, grain));
+    return made;
+}
+
+/* Cut between devices where a dataset would cut it. */
 static void make_batch(training *self, d0_runtime *runtime)
 {
-    const d0_shape shape = D0_SHAPE(self->rows, IMAGE_CHANNELS, IMAGE_SIDE, IMAGE_SIDE);
+    const d0_shape shape = D0_SHAPE(self->rows, self->channels, self->side, self->side);
+    const int64_t grain = d0_model_grain(self->model) ? d0_model_grain(self->model) : 1;
     d0_array *images, *labels;
     uint64_t state = 1;
     self->labels = bench_allocate(self->rows, sizeof *self->labels);
     for (int64_t i = 0; i < self->rows; i++)
         self->labels[i] = (int64_t)(bench_next_random(&state) >> 40) % CLASS_COUNT;
-    require(d0_array_create(&images, runtime, D0_F32, shape, D0_SPLIT));
+    require(d0_array_create_in_grains(&images, runtime, D0_F32, shape, grain));
     require(d0_array_random(images, D0_NORMAL, 0, 0));
-    require(
-        d0_array_from_host(&labels, runtime, D0_I64, D0_SHAPE(self->rows), D0_SPLIT, self->labels));
+    require(d0_array_create_in_grains(&labels, runtime, D0_I64, D0_SHAPE(self->rows), grain));
+    require(d0_array_write(labels, self->labels, d0_array_bytes(labels)));
     self->feeds[0] = (d0_feed){"images", images};
     self->feeds[1] = (d0_feed){"labels", labels};
 }
 
 double measure_training(d0_runtime *runtime, const bench_options *options)
 {
-    const network *kind = network_named(options->workload);
-    training work = {.rows = options->rows ? options->rows : kind->batch_rows};
+    training work = make_model(runtime, options);
+    work.rows = options->rows ? options->rows : work.rows;
     /* Its last batch norms see one value a row, and over so few the loss has no steady slope. */
-    if (strcmp(kind->name, "resnet18") == 0 && work.rows < 4)
+    if (strcmp(options->workload, "resnet18") == 0 && work.rows < 4)
         bench_fail("resnet18 needs 4 rows or more for its check");
     d0_optimizer_options adam = D0_INIT(d0_optimizer_options);
     require(d0_optimizer_defaults(&adam, D0_ADAM));
     adam.learning_rate = learning_rate;
-    require(network_create(&work.model, runtime, kind, 0, 0));
     require(d0_optimizer_create(&work.optimizer, work.model, &adam));
     make_batch(&work, runtime);
 
-    check(&work);
-    const double rate = bench_rate(take_step, &work, (double)work.rows, options->seconds);
+    double rate;
+    if (options->first_step_only) {
+        rate = bench_rate_once(take_step, &work, (double)work.rows);
+    } else {
+        check(&work);
+        rate = bench_rate(take_step, &work, (double)work.rows, options->seconds);
+    }
 
     d0_optimizer_free(&work.optimizer);
     d0_model_free(&work.model);

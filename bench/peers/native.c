@@ -67,6 +67,7 @@ static double anneal(int64_t lines, int steps, double seconds)
 int main(int argc, char **argv)
 {
     bench_options options = bench_parse_options(argc, argv, usage);
+    bench_refuse_training_options(&options, usage);
     if (options.values)
         bench_refuse(usage, "--values does not apply to", options.workload);
     double rate;

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from timing import rate
 from torch import nn
-from workloads import rate
 
 Options = argparse.Namespace
 
@@ -42,14 +42,31 @@ def convnet() -> Any:
     return nn.Sequential(*layers, nn.Linear(64, 10))
 
 
-def train(options: Options) -> float:
-    if options.workload == "resnet18":
-        from torchvision.models import resnet18
+def resnet18() -> Any:
+    import torchvision
 
-        model, rows = resnet18(num_classes=10), options.rows or 256
-    else:
-        model, rows = convnet(), options.rows or 1024
-    x, labels = torch.randn(rows, 3, 32, 32), torch.randint(10, (rows,))
+    return torchvision.models.resnet18(num_classes=10)
+
+
+def oddnet() -> Any:
+    layers = [nn.Conv2d(1, 24, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)]
+    layers += [nn.Conv2d(24, 40, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)]
+    layers += [nn.Conv2d(40, 100, 5, padding=2), nn.ReLU(), nn.Flatten()]
+    return nn.Sequential(*layers, nn.Linear(4900, 100), nn.ReLU(), nn.Linear(100, 10))
+
+
+# Each with the rows of its batch, and the shape of an image.
+CLASSIFIERS = {
+    "convnet": (convnet, 1024, (3, 32, 32)),
+    "resnet18": (resnet18, 256, (3, 32, 32)),
+    "oddnet": (oddnet, 256, (1, 28, 28)),
+}
+
+
+def train(options: Options) -> float:
+    make, usual_rows, image = CLASSIFIERS[options.workload]
+    model, rows = make(), options.rows or usual_rows
+    x, labels = torch.randn(rows, *image), torch.randint(10, (rows,))
     if options.peer != "torch":
         model = model.to(memory_format=torch.channels_last)
         x = x.contiguous(memory_format=torch.channels_last)
@@ -164,8 +181,7 @@ def ensemble_mixed(options: Options) -> float:
 
 TRAINERS = ["torch", "torch-nhwc", "torch-compile"]
 WORKLOADS: dict[str, tuple[list[str], str, Callable[[Options], float]]] = {
-    "convnet": (TRAINERS, "images/s", train),
-    "resnet18": (TRAINERS, "images/s", train),
+    **dict.fromkeys(CLASSIFIERS, (TRAINERS, "images/s", train)),
     "ragged": (["torch"], "items/s", ragged),
     "sample-grads": (["torch", "dask"], "rows/s", sample_grads),
     "ensemble": (["torch", "torch-bmm"], "steps/s", ensemble),

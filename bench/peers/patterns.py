@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from workloads import Step, rate
+from timing import Step, rate
 
 # How many arrays of x's size each reads or writes, and its call.
 ON_THE_DEVICE: dict[str, tuple[int, Callable[[Any], object]]] = {

@@ -6,31 +6,14 @@ Compilation and warm-up stay outside the timing.
 
 import argparse
 import json
-import statistics
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-Step = Callable[[], object]
+from timing import Step, rate
 
 ORDER = 1536
 ANNEALERS = ["torch", "torch-compile", "jax"]
 PEERS = {"anneal-large": ANNEALERS, "anneal-small": ANNEALERS, "sgemm": ["numpy", "torch"]}
-
-
-def rate(step: Step, work: float, seconds: float) -> float:
-    """Median work per second of step(), after two warm-up calls."""
-    step()
-    step()
-    times: list[float] = []
-    end = time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
-    return work / statistics.median(times)
 
 
 def anneal_in_jax(a: Any, b: Any, iterations: int, gpu: bool) -> Step:
