@@ -4,19 +4,17 @@
 #include "../tools/common/operand.h"
 #include "../tools/common/recovery.h"
 #include "annealer.h"
+#include "arguments.h"
 #include "checkpoint.h"
+#include "program.h"
 #include "progress.h"
 #include "snapshot.h"
 
 #include <dim0/extend.h>
-#include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { EXIT_USAGE = 2 };
 
 static const double update_seconds = 0.1;
 static const double checkpoint_seconds = 2;
@@ -46,25 +44,9 @@ typedef struct settings {
     char **paths; /* of a and b, or NULL */
     char *output, *checkpoint;
     bool resumes;
-    uint64_t iterations, seed;
+    int64_t iterations;
+    uint64_t seed;
 } settings;
-
-/* Takes a decimal number from the front of *text. */
-static bool take_number(uint64_t *number, const char **text, uint64_t lowest, uint64_t highest)
-{
-    if (**text < '0' || **text > '9')
-        return false;
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(*text, &end, 10);
-    *text = end;
-    return errno == 0 && *number >= lowest && *number <= highest;
-}
-
-static bool parse_number(uint64_t *number, const char *text, uint64_t highest)
-{
-    return take_number(number, &text, 0, highest) && !*text;
-}
 
 static bool parse_shape(d0_shape *shape, const char *text)
 {
@@ -96,9 +78,9 @@ static const char *parse_settings(settings *result, int argc, char **argv)
             return "wrong usage"; /* getopt has given the details */
         if (option == 'S' && !parse_shape(&result->shape, optarg))
             return "--shape takes three positive integers, such as 2000,1000,100";
-        if (option == 'I' && !parse_number(&result->iterations, optarg, INT64_MAX / 2))
+        if (option == 'I' && !parse_count(&result->iterations, optarg, 0, INT64_MAX / 2))
             return "--iterations takes an integer, 0 or more";
-        if (option == 'R' && !parse_number(&result->seed, optarg, UINT64_MAX))
+        if (option == 'R' && !parse_seed(&result->seed, optarg))
             return "--seed takes an integer from 0 to 2^64 - 1";
         if (option == 'o')
             result->output = optarg;
@@ -167,15 +149,12 @@ static d0_status load(d0_array **array, d0_runtime *runtime, input from, const s
 
 static d0_status set_up(run *self, const settings *asked)
 {
-    d0_options options = D0_INIT(d0_options);
-    options.log = console_warning;
-    options.log_context = "anneal";
     d0_status status = asked->paths ? open_input(&self->a_input, asked->paths[0]) : D0_OK;
     if (!status && asked->paths)
         status = open_input(&self->b_input, asked->paths[1]);
     if (!status && asked->output)
         status = output_open(&self->writer, &self->output_key, asked->output, NULL);
-    return status ? status : d0_runtime_open(&self->runtime, &options);
+    return status ? status : program_open(&self->runtime);
 }
 
 /* A lost device takes its share of the data with it, so each attempt makes all anew. */
@@ -195,8 +174,6 @@ static d0_status make_data(run *self, const settings *asked)
 /* Says where the rows are, since that is the first question when more devices do not help. */
 static d0_status show_split(const run *self)
 {
-    if (d0_runtime_fallback(self->runtime))
-        fprintf(stderr, "anneal: %s\n", d0_runtime_fallback(self->runtime));
     for (int device = 0; device < d0_runtime_device_count(self->runtime); device++) {
         d0_device_info info = D0_INIT(d0_device_info);
         int64_t rows = 0;
@@ -292,8 +269,7 @@ static d0_status iterate(run *self, int64_t iterations)
     if (!status)
         status = d0_loop_tell(&done, loop);
     if (!status && self->saved.path && done < iterations)
-        fprintf(stderr, "anneal: saved step %lld in %s; go on with --resume\n", (long long)done,
-                self->saved.path);
+        remark("saved step %lld in %s; go on with --resume", (long long)done, self->saved.path);
     return status ? status : interrupt_check();
 }
 
@@ -339,7 +315,7 @@ static d0_status attempt(run *self, const settings *asked)
     if (!status)
         status = find_start(self, asked);
     if (!status)
-        status = iterate(self, (int64_t)asked->iterations);
+        status = iterate(self, asked->iterations);
     return status ? status : collect_result(self);
 }
 
@@ -349,10 +325,9 @@ static d0_status attempt_while_devices_last(run *self, const settings *asked)
     d0_status status = attempt(self, asked);
     while (can_try_again(self->runtime, status, &self->working_devices)) {
         if (self->safe.values)
-            fprintf(stderr, "anneal: going on from step %lld on the remaining devices\n",
-                    (long long)self->safe.steps);
+            remark("going on from step %lld on the remaining devices", (long long)self->safe.steps);
         else
-            fputs("anneal: starting again on the remaining devices\n", stderr);
+            remark("starting again on the remaining devices");
         status = attempt(self, asked);
     }
     return status;
@@ -372,46 +347,27 @@ static d0_status anneal(run *self, const settings *asked)
     return status;
 }
 
-static bool has_failed(d0_status status)
-{
-    if (status)
-        console_error("anneal", status);
-    return status != D0_OK;
-}
-
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.runtime = NULL};
-    d0_status status = anneal(&self, asked);
+    const d0_status status = anneal(&self, asked);
     d0_writer_discard(&self.writer);
     interrupt_allow();
-    bool failed = has_failed(status);
+    const bool failed = has_failed(status) || has_failed(flush_output());
     annealer_free(&self.annealer);
     snapshot_free(&self.safe);
-    status = self.runtime ? d0_runtime_close(&self.runtime) : D0_OK;
+    const int exit_status = program_close(&self.runtime, failed);
     d0_file_close(&self.a_input.file);
     d0_file_close(&self.b_input.file);
-    return failed || has_failed(status) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return exit_status;
 }
 
 int main(int argc, char **argv)
 {
-    interrupt_watch();
-
     settings asked;
+    program_start("anneal");
     const char *mistake = parse_settings(&asked, argc, argv);
-    int exit_status = EXIT_SUCCESS;
-    if (asked.wants_help) {
-        fputs(help, stdout);
-    } else if (mistake) {
-        fprintf(stderr, "anneal: %s\nTry 'anneal --help'.\n", mistake);
-        exit_status = EXIT_USAGE;
-    } else {
-        exit_status = run_and_clean_up(&asked);
-    }
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fprintf(stderr, "anneal: cannot write to standard output: %s\n", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    return exit_status;
+    if (asked.wants_help || mistake)
+        return explain_usage(asked.wants_help, help, mistake);
+    return run_and_clean_up(&asked);
 }

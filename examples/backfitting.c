@@ -1,15 +1,10 @@
 #include "backfitting.h"
 
+#include "try.h"
+
 #include <dim0/extend.h>
 #include <math.h>
 #include <stdlib.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
 
 static const float noise = 0.1F;
 

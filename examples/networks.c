@@ -1,17 +1,12 @@
 #include "networks.h"
 
+#include "try.h"
+
 #include <dim0/extend.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
 
 typedef struct layer_name {
     char chars[48];

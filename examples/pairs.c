@@ -1,15 +1,10 @@
 #include "pairs.h"
 
+#include "try.h"
+
 #include <dim0/extend.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
 
 const perceptron wide_perceptron = {3, {32, 64, 64, 1}, d0_nn_relu};
 const perceptron slim_perceptron = {2, {16, 24, 1}, d0_nn_tanh};

@@ -1,14 +1,9 @@
 #include "ragged_model.h"
 
+#include "try.h"
+
 #include <dim0/extend.h>
 #include <stdlib.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
 
 /* Nothing is padded, so no layer needs a mask. */
 static d0_status add_nodes(d0_node **x, d0_node **loss, d0_graph *graph)

@@ -1,8 +1,6 @@
 #include "ragged_settings.h"
 
-#include <errno.h>
-#include <getopt.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 enum { DEFAULT_EPOCHS = 5 };
 
@@ -26,51 +24,29 @@ const char ragged_help[] =
     "It prints 'epoch: 0, train_loss: 0.673, valid_loss: 0.623, accuracy: 0.814' for each\n"
     "epoch, and for the part of one that --steps ends in.\n";
 
-static bool parse_number(uint64_t *number, const char *text)
+static const char *parse_size(int64_t *size, const char *text, int64_t lowest, const char *mistake)
 {
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && errno == 0;
-}
-
-static const char *parse_count(int64_t *count, const char *text, uint64_t lowest,
-                               const char *mistake)
-{
-    uint64_t number = 0;
-    if (!parse_number(&number, text) || number < lowest || number > INT32_MAX)
-        return mistake;
-    *count = (int64_t)number;
-    return NULL;
+    return parse_count(size, text, lowest, INT32_MAX) ? NULL : mistake;
 }
 
 static const char *parse_option(settings *result, int option, const char *value)
 {
     switch (option) {
     case 'N':
-        return parse_count(&result->items, value, 1, "--items takes 1 to 2^31 - 1");
+        return parse_size(&result->items, value, 1, "--items takes 1 to 2^31 - 1");
     case 'L':
-        return parse_count(&result->longest, value, 0, "--longest takes 0 to 2^31 - 1");
+        return parse_size(&result->longest, value, 0, "--longest takes 0 to 2^31 - 1");
     case 'E':
-        return parse_count(&result->epochs, value, 0, "--epochs takes 0 to 2^31 - 1");
+        return parse_size(&result->epochs, value, 0, "--epochs takes 0 to 2^31 - 1");
     case 'S':
-        return parse_count(&result->steps, value, 0, "--steps takes 0 to 2^31 - 1");
+        return parse_size(&result->steps, value, 0, "--steps takes 0 to 2^31 - 1");
     case 'B':
-        return parse_count(&result->batch_rows, value, 1, "--batch takes 1 to 2^31 - 1");
+        return parse_size(&result->batch_rows, value, 1, "--batch takes 1 to 2^31 - 1");
     case 'R':
-        return parse_number(&result->seed, value) ? NULL : "--seed takes 0 to 2^64 - 1";
-    case 'I':
-        result->init = value;
-        return NULL;
-    case 'C':
-        result->checkpoint = value;
-        return NULL;
-    case '?':
-        return "wrong usage"; /* getopt has given the details */
+        return parse_seed(&result->seed, value) ? NULL : "--seed takes 0 to 2^64 - 1";
     default:
-        result->resumes |= option == 'U';
         result->wants_help |= option == 'h';
-        return NULL;
+        return parse_file_option(&result->files, option, value);
     }
 }
 
@@ -82,11 +58,7 @@ const char *parse_settings(settings *result, int argc, char **argv)
                                             {"steps", required_argument, NULL, 'S'},
                                             {"batch", required_argument, NULL, 'B'},
                                             {"seed", required_argument, NULL, 'R'},
-                                            {"init", required_argument, NULL, 'I'},
-                                            {"checkpoint", required_argument, NULL, 'C'},
-                                            {"resume", no_argument, NULL, 'U'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+                                            FILE_OPTIONS_AND_HELP};
     *result = (settings){
         .items = 4096, .longest = 49, .batch_rows = 256, .epochs = UNSET, .steps = UNSET};
     for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
@@ -96,9 +68,7 @@ const char *parse_settings(settings *result, int argc, char **argv)
     }
     if (optind < argc)
         return "it takes options only";
-    if (result->resumes && !result->checkpoint)
-        return "--resume needs --checkpoint FILE";
     if (result->epochs == UNSET && result->steps == UNSET)
         result->epochs = DEFAULT_EPOCHS;
-    return NULL;
+    return check_file_options(&result->files);
 }

@@ -2,17 +2,16 @@
 #ifndef EXAMPLES_RAGGED_SETTINGS_H
 #define EXAMPLES_RAGGED_SETTINGS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "arguments.h"
 
 enum { UNSET = -1 };
 
 typedef struct settings {
-    const char *init, *checkpoint;
+    run_files files;
     int64_t items, longest, batch_rows;
     int64_t epochs, steps; /* one may stay UNSET */
     uint64_t seed;
-    bool resumes, wants_help;
+    bool wants_help;
 } settings;
 
 extern const char ragged_help[];

@@ -2,17 +2,13 @@
 #include "../tools/common/console.h"
 #include "../tools/common/interrupt.h"
 #include "../tools/common/operand.h"
+#include "arguments.h"
+#include "program.h"
 #include "sampler.h"
 
 #include <dim0/extend.h>
-#include <errno.h>
-#include <getopt.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { EXIT_USAGE = 2 };
 
 static const char help[] =
     "Usage: sample_grads [--rows N | X.npy Y.npy] [--init FILE] [--chunk N] -o FILE\n"
@@ -37,14 +33,6 @@ typedef struct settings {
     char *init, *output;
 } settings;
 
-static bool parse_count(int64_t *count, const char *text)
-{
-    char *end = NULL;
-    errno = 0;
-    *count = strtoll(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && errno == 0 && *count > 0;
-}
-
 /* Returns what is wrong with the command line, or NULL. */
 static const char *parse_settings(settings *result, int argc, char **argv)
 {
@@ -58,9 +46,9 @@ static const char *parse_settings(settings *result, int argc, char **argv)
     for (int option = 0; (option = getopt_long(argc, argv, "ho:", options, NULL)) != -1;) {
         if (option == '?')
             return "wrong usage"; /* getopt has given the details */
-        if (option == 'R' && !parse_count(&result->rows, optarg))
+        if (option == 'R' && !parse_count(&result->rows, optarg, 1, INT64_MAX))
             return "--rows takes a positive integer";
-        if (option == 'C' && !parse_count(&result->chunk_rows, optarg))
+        if (option == 'C' && !parse_count(&result->chunk_rows, optarg, 1, INT64_MAX))
             return "--chunk takes a positive integer";
         if (option == 'I')
             result->init = optarg;
@@ -170,17 +158,12 @@ static d0_status set_up(run *self, const settings *asked)
     saving.chunk_rows = asked->chunk_rows;
     saving.progress = show_progress;
     saving.progress_context = self;
-    d0_options options = D0_INIT(d0_options);
-    options.log = console_warning;
-    options.log_context = "sample_grads";
 
     d0_status status = open_inputs(self, asked);
     if (!status)
         status = output_open(&self->writer, &self->output_key, asked->output, &saving);
     if (!status)
-        status = d0_runtime_open(&self->runtime, &options);
-    if (!status && d0_runtime_fallback(self->runtime))
-        fprintf(stderr, "sample_grads: %s\n", d0_runtime_fallback(self->runtime));
+        status = program_open(&self->runtime);
     if (!status)
         status = sampler_model(&self->model, self->runtime, self->x.shape.dims[1],
                                self->y.shape.dims[1]);
@@ -209,42 +192,26 @@ static d0_status write_gradients(run *self, const settings *asked)
     return status;
 }
 
-static bool has_failed(d0_status status)
-{
-    if (status)
-        console_error("sample_grads", status);
-    return status != D0_OK;
-}
-
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.runtime = NULL};
-    d0_status status = write_gradients(&self, asked);
+    const d0_status status = write_gradients(&self, asked);
     d0_writer_discard(&self.writer);
     interrupt_allow();
     const bool failed = has_failed(status);
     d0_model_free(&self.model);
-    status = self.runtime ? d0_runtime_close(&self.runtime) : D0_OK;
+    const int exit_status = program_close(&self.runtime, failed);
     d0_file_close(&self.x.file);
     d0_file_close(&self.y.file);
-    return failed || has_failed(status) ? EXIT_FAILURE : EXIT_SUCCESS;
+    return exit_status;
 }
 
 int main(int argc, char **argv)
 {
-    interrupt_watch();
-
     settings asked;
+    program_start("sample_grads");
     const char *mistake = parse_settings(&asked, argc, argv);
-    if (asked.wants_help) {
-        if (fputs(help, stdout) != EOF && fflush(stdout) == 0)
-            return EXIT_SUCCESS;
-        fprintf(stderr, "sample_grads: cannot write to standard output: %s\n", strerror(errno));
-        return EXIT_FAILURE;
-    }
-    if (mistake) {
-        fprintf(stderr, "sample_grads: %s\nTry 'sample_grads --help'.\n", mistake);
-        return EXIT_USAGE;
-    }
+    if (asked.wants_help || mistake)
+        return explain_usage(asked.wants_help, help, mistake);
     return run_and_clean_up(&asked);
 }

@@ -1,8 +1,6 @@
 #include "train_settings.h"
 
-#include <errno.h>
 #include <float.h>
-#include <getopt.h>
 #include <stdlib.h>
 
 enum { DEFAULT_EPOCHS = 5 };
@@ -28,21 +26,9 @@ const char train_help[] =
     "It prints 'epoch: 0, train_loss: 2.295, valid_loss: 2.208, accuracy: 0.190' for each\n"
     "epoch, and for the part of one that --steps ends in.\n";
 
-static bool parse_number(uint64_t *number, const char *text)
+static const char *parse_size(int64_t *size, const char *text, int64_t lowest, const char *mistake)
 {
-    char *end = NULL;
-    errno = 0;
-    *number = strtoull(text, &end, 10);
-    return *text >= '0' && *text <= '9' && !*end && errno == 0;
-}
-
-static bool parse_count(int64_t *count, const char *text, uint64_t lowest)
-{
-    uint64_t number = 0;
-    if (!parse_number(&number, text) || number < lowest || number > INT64_MAX / 2)
-        return false;
-    *count = (int64_t)number;
-    return true;
+    return parse_count(size, text, lowest, INT64_MAX / 2) ? NULL : mistake;
 }
 
 static bool parse_rate(double *rate, const char *text)
@@ -59,36 +45,25 @@ static const char *parse_option(settings *result, int option, const char *value)
         result->kind = network_named(value);
         return result->kind ? NULL : "--model takes convnet or resnet18";
     case 'E':
-        return parse_count(&result->epochs, value, 0) ? NULL
-                                                      : "--epochs takes an integer, 0 or more";
+        return parse_size(&result->epochs, value, 0, "--epochs takes an integer, 0 or more");
     case 'S':
-        return parse_count(&result->steps, value, 0) ? NULL : "--steps takes an integer, 0 or more";
+        return parse_size(&result->steps, value, 0, "--steps takes an integer, 0 or more");
     case 'B':
-        return parse_count(&result->batch_rows, value, 1) ? NULL
-                                                          : "--batch takes a positive integer";
+        return parse_size(&result->batch_rows, value, 1, "--batch takes a positive integer");
     case 'L':
         return parse_rate(&result->learning_rate, value) ? NULL
                                                          : "--lr takes a number from 0 to 3.4e38";
     case 'R':
-        return parse_number(&result->seed, value) ? NULL
-                                                  : "--seed takes an integer from 0 to 2^64 - 1";
+        return parse_seed(&result->seed, value) ? NULL
+                                                : "--seed takes an integer from 0 to 2^64 - 1";
     case 'D':
         result->data = value;
         return NULL;
-    case 'I':
-        result->init = value;
-        return NULL;
-    case 'C':
-        result->checkpoint = value;
-        return NULL;
-    case '?':
-        return "wrong usage"; /* getopt has given the details */
     default:
         result->keeps_order |= option == 'K';
-        result->resumes |= option == 'U';
         result->is_reproducible |= option == 'P';
         result->wants_help |= option == 'h';
-        return NULL;
+        return parse_file_option(&result->files, option, value);
     }
 }
 
@@ -99,9 +74,7 @@ const char *parse_settings(settings *result, int argc, char **argv)
         {"epochs", required_argument, NULL, 'E'}, {"steps", required_argument, NULL, 'S'},
         {"batch", required_argument, NULL, 'B'},  {"lr", required_argument, NULL, 'L'},
         {"seed", required_argument, NULL, 'R'},   {"no-shuffle", no_argument, NULL, 'K'},
-        {"init", required_argument, NULL, 'I'},   {"checkpoint", required_argument, NULL, 'C'},
-        {"resume", no_argument, NULL, 'U'},       {"reproducible", no_argument, NULL, 'P'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
+        {"reproducible", no_argument, NULL, 'P'}, FILE_OPTIONS_AND_HELP};
     *result = (settings){.epochs = UNSET, .steps = UNSET, .learning_rate = UNSET};
     for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         const char *mistake = parse_option(result, option, optarg);
@@ -114,11 +87,9 @@ const char *parse_settings(settings *result, int argc, char **argv)
         return "--model is missing";
     if (!result->data)
         return "--data is missing";
-    if (result->resumes && !result->checkpoint)
-        return "--resume needs --checkpoint FILE";
     if (result->epochs == UNSET && result->steps == UNSET)
         result->epochs = DEFAULT_EPOCHS;
     if (!result->batch_rows)
         result->batch_rows = result->kind->batch_rows;
-    return NULL;
+    return check_file_options(&result->files);
 }

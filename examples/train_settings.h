@@ -2,17 +2,19 @@
 #ifndef EXAMPLES_TRAIN_SETTINGS_H
 #define EXAMPLES_TRAIN_SETTINGS_H
 
+#include "arguments.h"
 #include "networks.h"
 
 enum { UNSET = -1 };
 
 typedef struct settings {
     const network *kind;
-    const char *data, *init, *checkpoint;
+    const char *data;
+    run_files files;
     int64_t epochs, steps, batch_rows; /* the first two may stay UNSET */
     double learning_rate;              /* likewise */
     uint64_t seed;
-    bool keeps_order, resumes, is_reproducible, wants_help;
+    bool keeps_order, is_reproducible, wants_help;
 } settings;
 
 extern const char train_help[];
