@@ -170,6 +170,13 @@ static d0_status run(plan self, d0_array *c, d0_array *a, d0_array *b)
 
 /* ---- Checks ---- */
 
+#define REQUIRE_OPERANDS(result, left, right)                                                      \
+    do {                                                                                           \
+        REQUIRE(result);                                                                           \
+        REQUIRE(left);                                                                             \
+        REQUIRE(right);                                                                            \
+    } while (0)
+
 static d0_status start_plan(plan *self, const d0_array *c, double alpha, double beta,
                             const d0_blas_options *given)
 {
@@ -256,9 +263,7 @@ static d0_status measure(d0_product *p, const d0_array *c, const d0_array *a, co
 d0_status d0_gemm(d0_array *c, double alpha, d0_array *a, d0_array *b, double beta,
                   const d0_blas_options *options)
 {
-    REQUIRE(c);
-    REQUIRE(a);
-    REQUIRE(b);
+    REQUIRE_OPERANDS(c, a, b);
     plan self;
     TRY(start_plan(&self, c, alpha, beta, options));
     TRY(measure(&self.whole, c, a, b, 2));
@@ -270,9 +275,7 @@ d0_status d0_gemm(d0_array *c, double alpha, d0_array *a, d0_array *b, double be
 d0_status d0_gemv(d0_array *y, double alpha, d0_array *a, d0_array *x, double beta,
                   const d0_blas_options *options)
 {
-    REQUIRE(y);
-    REQUIRE(a);
-    REQUIRE(x);
+    REQUIRE_OPERANDS(y, a, x);
     plan self;
     d0_product *p = &self.whole;
     TRY(start_plan(&self, y, alpha, beta, options));
@@ -297,9 +300,7 @@ d0_status d0_gemv(d0_array *y, double alpha, d0_array *a, d0_array *x, double be
 d0_status d0_gemm_batched(d0_array *c, double alpha, d0_array *a, d0_array *b, double beta,
                           const d0_blas_options *options)
 {
-    REQUIRE(c);
-    REQUIRE(a);
-    REQUIRE(b);
+    REQUIRE_OPERANDS(c, a, b);
     plan self;
     d0_product *p = &self.whole;
     TRY(start_plan(&self, c, alpha, beta, options));
