@@ -122,6 +122,7 @@ static d0_status probe_some(const checker *self, const variable *one)
     for (int64_t i = 0; i < probes && status == D0_OK; i++) {
         const int64_t length = one->count / probes + (i < one->count % probes);
         const int64_t first = i * (one->count / probes) + smaller(i, one->count % probes);
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): probes <= count */
         status = probe(self, one, first + (int64_t)(draw(&stream) % (uint64_t)length),
                        sqrt(squares / (double)one->count) / 10);
     }

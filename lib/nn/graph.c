@@ -210,7 +210,7 @@ static d0_status fill_node(d0_node *self, const layer_spec *spec, d0_node *const
     if (self->lengths && self->shape.rank > D0_MAX_RANK - 2)
         return FAIL(D0_ERR_SHAPE, "%s: an entry has up to %d axes", self->name, D0_MAX_RANK - 2);
     self->order = has_two_layouts(self->shape) ? spec->order : PLAIN;
-    for (; self->input_count < spec->input_count; self->input_count++)
+    for (; inputs && self->input_count < spec->input_count; self->input_count++)
         self->inputs[self->input_count] = inputs[self->input_count];
     if (spec->settings_bytes > 0) {
         self->settings = malloc(spec->settings_bytes);

@@ -1,6 +1,6 @@
 /* CLBlast's traps, on the simulated GPUs of strict.sh. */
+#include "../layer/strict_gpu.h"
 #include "blas.h"
-#include "strict_gpu.h"
 
 #include <clblast_c.h>
 #include <pthread.h>

@@ -19,8 +19,7 @@ tests_blas_suite_SOURCES = \
 	tests/blas/vectors.c \
 	tests/support/processors.c \
 	tests/support/processors.h
-tests_blas_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib/addon -I$(srcdir)/lib/blas \
-	-I$(srcdir)/tests/layer $(CLBLAST_CFLAGS)
+tests_blas_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib/addon $(CLBLAST_CFLAGS)
 tests_blas_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_blas_suite_LDADD = libdim0-blas.la $(HARNESS_LIBS) $(CLBLAST_LIBS) $(OPENCL_LIBS) -lm
 endif

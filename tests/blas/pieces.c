@@ -2,7 +2,7 @@
 #include "blas.h"
 
 #undef COUNT_OF /* the library has its own */
-#include "tiles.h"
+#include "../../lib/blas/tiles.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -12,6 +12,7 @@
 static void assert_stacks(const twins *all, const int64_t *expected)
 {
     for (int i = 0; i < all->count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): there is one for each */
         ck_assert_int_eq(info_of(all, i).stack, expected[i]);
 }
 

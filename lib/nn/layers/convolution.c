@@ -81,8 +81,8 @@ d0_status d0_nn_conv2d(d0_node **y, d0_node *x, const char *name, int64_t channe
 
     const double bound = 1 / sqrt((double)row_elements(filter));
     const tensor_spec tensors[] = {
-        [FILTER] = {"weight", PARAMETER, filter, true, -bound, bound},
-        [BIAS] = {"bias", PARAMETER, D0_SHAPE(channels), false, -bound, bound},
+        [FILTER] = {"weight", PARAMETER, filter, .is_filter = true, .low = -bound, .high = bound},
+        [BIAS] = {"bias", PARAMETER, D0_SHAPE(channels), .low = -bound, .high = bound},
     };
     const convolution settings = trimmed(by, channels);
     const layer_spec spec = {.kind = &conv2d,
