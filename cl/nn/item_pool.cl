@@ -6,12 +6,15 @@ if (is_masked)
     count = d0_sum(e, entries, mask[e] != 0);
 const float divisor = is_mean && count > 0 ? count : 1;
 
+/* One running sum would lose digits over a long item, so later entries are added in blocks. */
+const long block = 1024, head = is_max ? entries : min(entries, block);
+
 if (D0_GROUP == 1 && width >= 8) {
     /* Entry after entry, as vectors. */
     bool is_first = true;
     d0_for (j, width)
         y[j] = 0;
-    for (long e = 0; e < entries; e++) {
+    for (long e = 0; e < head; e++) {
         if (is_masked && mask[e] == 0)
             continue;
         global const float *entry = x + e * width;
@@ -29,13 +32,11 @@ if (D0_GROUP == 1 && width >= 8) {
         }
         is_first = false;
     }
-    d0_for (j, width)
-        y[j] /= divisor;
 } else {
     d0_for (j, width) {
         float result = 0;
         int best = -1;
-        for (long e = 0; e < entries; e++) {
+        for (long e = 0; e < head; e++) {
             if (is_masked && mask[e] == 0)
                 continue;
             const float value = x[e * width + j];
@@ -46,8 +47,19 @@ if (D0_GROUP == 1 && width >= 8) {
                 best = e;
             }
         }
-        y[j] = result / divisor;
+        y[j] = result;
         if (is_max)
             chosen[j] = best;
     }
 }
+for (long first = head; first < entries; first += block) {
+    d0_for (j, width) {
+        float part = 0;
+        for (long e = first; e < min(entries, first + block); e++)
+            if (!is_masked || mask[e] != 0)
+                part += x[e * width + j];
+        y[j] += part;
+    }
+}
+d0_for (j, width)
+    y[j] /= divisor;

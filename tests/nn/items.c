@@ -150,6 +150,44 @@ START_TEST(a_nan_that_counts_is_the_maximum)
 END_TEST
 
 /* Of either node that d0_nn_pad makes. */
+/* One running sum would be off by 0.1% here. Odd turns are padded, and mask every third entry. */
+START_TEST(a_long_item_keeps_the_digits_of_its_mean)
+{
+    enum { LONG = 200001 };
+    const int64_t width = _i / 2 ? 8 : 1;
+    const bool is_padded = _i % 2;
+    d0_runtime *runtime = open_repeated(1);
+    d0_graph *graph = new_graph();
+    d0_node *y = input_of(graph, "x", D0_SHAPE(is_padded ? LONG : D0_RAGGED, width));
+    d0_node *mask = is_padded ? input_of(graph, "mask", D0_SHAPE(LONG)) : NULL;
+    ASSERT_OK(d0_nn_pool(&y, y, mask, D0_MEAN));
+    d0_model *model = model_of(runtime, y, NULL, 0);
+    float *values = allocate(LONG * width, sizeof *values),
+          *counts = allocate(LONG, sizeof *counts);
+    for (int64_t i = 0; i < LONG * width; i++) {
+        counts[i / width] = i / width % 3 != 1;
+        values[i] = is_padded && counts[i / width] == 0 ? NAN : 0.1F;
+    }
+    d0_array *x = NULL, *masks = split_array(runtime, D0_F32, D0_SHAPE(1, LONG), counts);
+    ASSERT_OK(is_padded ? d0_array_from_host(&x, runtime, D0_F32, D0_SHAPE(1, LONG, width),
+                                             D0_SPLIT, values)
+                        : d0_ragged_from_lengths(&x, runtime, D0_F32, D0_SHAPE(1, D0_RAGGED, width),
+                                                 (int64_t[]){LONG}, values,
+                                                 (size_t)(LONG * width) * sizeof *values));
+    ASSERT_OK(d0_model_forward(model, D0_BATCH({"x", x}, {"mask", masks}), D0_INFERENCE));
+    float *means = read_output(model);
+    for (int64_t j = 0; j < width; j++)
+        ck_assert_float_eq_tol(means[j], 0.1F, 3e-6F);
+    free(means);
+    free(counts);
+    free(values);
+    d0_array_free(&x);
+    d0_model_free(&model);
+    d0_graph_free(&graph);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(padding_fills_its_width_and_refuses_more)
 {
     const float expected[2][9] = {{1, 2, 0, 0, 0, 0, 3, 4, 5}, {1, 1, 0, 0, 0, 0, 1, 1, 1}};
@@ -322,6 +360,7 @@ void add_item_tests(Suite *suite)
     tcase_add_loop_test(tests, pooling_is_as_defined_ragged_or_padded, 0, 6);
     tcase_add_loop_test(tests, what_is_masked_out_reaches_neither_pass, 0, 6);
     tcase_add_loop_test(tests, a_nan_that_counts_is_the_maximum, 0, 2);
+    tcase_add_loop_test(tests, a_long_item_keeps_the_digits_of_its_mean, 0, 4);
     tcase_add_loop_test(tests, padding_fills_its_width_and_refuses_more, 0, 2);
     tcase_add_test(tests, a_mask_follows_its_lengths_and_finds_bad_ones);
     tcase_add_loop_test(tests, a_repeated_row_joins_each_entry, 3, MAX_DEVICES + 1);
