@@ -96,14 +96,15 @@ class Smoke(Programs):
         ]:
             self.assertRegex(table, f"(?m){pattern}")
 
-    def test_oddnet_passes_its_check_in_both_modes(self):
-        command = [*COMPARE, "reproducible", "--networks", "oddnet", *TINY, "--rounds", "1"]
-        table = self.run_program(command).stdout
-        if "Absent: reproducible" in table:
+    def test_oddnet_passes_its_check_and_takes_a_first_step(self):
+        command = [*BENCH, "oddnet", "--rows", "1", "--seconds", "0"]
+        first = subprocess.run([*command, "--first-step"], capture_output=True, text=True)
+        if "which this build lacks" in first.stderr:
             self.skipTest("this build lacks libdim0-nn")
-        self.assertRegex(table, r"reproducible, oddnet \|.* images/s \| dim0, without \|")
-        line = json.loads(self.run_program([*BENCH, "oddnet", *TINY, "--first-step"]).stdout)
-        self.assertEqual((line["workload"], line["unit"]), ("oddnet", "images/s"))
+        self.assertEqual(first.returncode, 0, first.stderr)
+        for done in [first, self.run_program([*command, "--reproducible"])]:
+            line = json.loads(done.stdout)
+            self.assertEqual((line["workload"], line["unit"]), ("oddnet", "images/s"))
 
 
 # It stands in for bench/bench and for the peers' interpreter, and logs how it was run.
