@@ -62,6 +62,8 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/convolution_tiled.c \
 	lib/nn/layers/direct_filter.c \
 	lib/nn/layers/direct_images.c \
+	lib/nn/layers/convolution_tiled_plan.c \
+	lib/nn/layers/convolution_tiled_plan.h \
 	lib/nn/layers/dropout.c \
 	lib/nn/layers/embedding.c \
 	lib/nn/layers/filter_norms.c \
@@ -137,10 +139,12 @@ nn_cl_files = \
 	$(srcdir)/cl/nn/patches.cl \
 	$(srcdir)/cl/nn/pooling.cl \
 	$(srcdir)/cl/nn/register_tiles.cl \
+	$(srcdir)/cl/nn/segments.cl \
 	$(srcdir)/cl/nn/stacked_cpu.cl \
 	$(srcdir)/cl/nn/stacked_gpu.cl \
 	$(srcdir)/cl/nn/stacked_parts.cl \
 	$(srcdir)/cl/nn/stacked_product.cl \
+	$(srcdir)/cl/nn/tiled_convolution.cl \
 	$(srcdir)/cl/nn/transposition.cl \
 	$(srcdir)/cl/nn/windows.cl
 

@@ -41,7 +41,7 @@ def is_as_it_should_be(job: str, width: int, traffic: Traffic) -> bool:
 def main() -> int:
     widths = [int(word) for word in sys.argv[1:]] or WIDTHS
     jobs: dict[str, dict[int, list[Launch]]] = defaultdict(lambda: defaultdict(list))
-    for launch in observe(BUILD / "tests/scratch/coalescing", widths):
+    for launch in observe(BUILD / "tests/scratch/coalescing", "tests/gpu_code/catalogue", widths):
         jobs[launch.job][launch.width].append(launch)
 
     print("Sectors touched / fewest possible, and (bytes used a request), by the rows' width")

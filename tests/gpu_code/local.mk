@@ -9,6 +9,14 @@ CLEANFILES += tests/gpu_code/observer.so
 check_PROGRAMS += tests/gpu_code/catalogue
 tests_gpu_code_catalogue_SOURCES = tests/gpu_code/catalogue.c
 tests_gpu_code_catalogue_LDADD = libdim0.la
+gpu_code_catalogues = tests/gpu_code/catalogue$(EXEEXT)
+
+if HAVE_NN
+check_PROGRAMS += tests/gpu_code/networks
+gpu_code_catalogues += tests/gpu_code/networks$(EXEEXT)
+tests_gpu_code_networks_SOURCES = tests/gpu_code/networks.c tests/nn/tile_layers.h
+tests_gpu_code_networks_LDADD = libdim0-nn.la libdim0-blas.la libdim0.la
+endif
 
 ## One of Oclgrind's headers includes one of LLVM's, and its library has no type information.
 OCLGRIND_LLVM_CONFIG = llvm-config-14
@@ -17,15 +25,14 @@ tests/gpu_code/observer.so: $(srcdir)/tests/gpu_code/observer.cc
 	    -fno-rtti -isystem "$$($(OCLGRIND_LLVM_CONFIG) --includedir)" $(OPENCL_CFLAGS) \
 	    -o $@ $(srcdir)/tests/gpu_code/observer.cc -loclgrind
 
-gpu_code_tools = tests/gpu_code/catalogue$(EXEEXT) tests/gpu_code/observer.so \
-	tests/layer/strict_gpu.la
+gpu_code_tools = $(gpu_code_catalogues) tests/gpu_code/observer.so tests/layer/strict_gpu.la
 run_gpu_code_script = $(AM_TESTS_ENVIRONMENT) python3 -B $(srcdir)/tests/gpu_code
 
 .PHONY: check-gpu-code check-gpu-registers check-gpu-coalescing
 check-gpu-code: check-gpu-registers check-gpu-coalescing
 
 check-gpu-registers: $(gpu_code_tools)
-	$(run_gpu_code_script)/check_registers.py
+	$(run_gpu_code_script)/check_registers.py $(gpu_code_catalogues)
 
 check-gpu-coalescing: $(gpu_code_tools)
 	$(run_gpu_code_script)/check_coalescing.py $(WIDTHS)

@@ -1,4 +1,4 @@
-"""Runs catalogue.c on Oclgrind, and reads what observer.cc reports."""
+"""Runs a catalogue on Oclgrind, and reads what observer.cc reports."""
 
 import os
 import subprocess
@@ -27,7 +27,7 @@ class Launch(NamedTuple):
     stores: Traffic
 
 
-def observe(folder: Path, widths: Sequence[int] = ()) -> Iterator[Launch]:
+def observe(folder: Path, program: str, widths: Sequence[int] = ()) -> Iterator[Launch]:
     """The launches, as they end. Their sources are left in `folder`."""
     driver = os.environ.get("OCLGRIND_ICD")
     if not driver:
@@ -47,7 +47,7 @@ def observe(folder: Path, widths: Sequence[int] = ()) -> Iterator[Launch]:
         "DIM0_KERNEL_SHAPE": "gpu",
     }
     with subprocess.Popen(
-        [BUILD / "tests/gpu_code/catalogue", *map(str, widths)],
+        [BUILD / program, *map(str, widths)],
         env=os.environ | {name: str(value) for name, value in settings.items()},
         stdout=subprocess.PIPE,
         text=True,
@@ -61,4 +61,4 @@ def observe(folder: Path, widths: Sequence[int] = ()) -> Iterator[Launch]:
             loads, stores = Traffic(*map(int, rest[1:5])), Traffic(*map(int, rest[5:]))
             yield Launch(job, width, name, folder / rest[0], loads, stores)
     if catalogue.returncode != 0:
-        sys.exit(f"the catalogue ended with status {catalogue.returncode}")
+        sys.exit(f"{program} ended with status {catalogue.returncode}")

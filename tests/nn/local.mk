@@ -59,9 +59,32 @@ tests_nn_lost_devices_SOURCES = \
 tests_nn_lost_devices_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_nn_lost_devices_CFLAGS = $(HARNESS_CFLAGS)
 tests_nn_lost_devices_LDADD = $(NN_LIBS) $(HARNESS_LIBS) $(OPENCL_LIBS) -lm
+
+## The planner's functions are hidden in the library, so this has its own copy.
+check_PROGRAMS += tests/nn/image_tiles
+training_tests += tests/nn/image_tiles tests/nn/oclgrind.sh
+tests_nn_image_tiles_SOURCES = \
+	lib/nn/layers/convolution_tiled_plan.c \
+	tests/nn/image_reference.c \
+	tests/nn/image_tiles.c \
+	tests/nn/layer_trials.c \
+	tests/nn/nets.c \
+	tests/nn/tile_layers.h \
+	tests/nn/tile_plans.c \
+	tests/nn/tile_plans.h
+tests_nn_image_tiles_CPPFLAGS = $(HARNESS_CPPFLAGS) $(ADDON_CPPFLAGS) -I$(srcdir)/lib
+tests_nn_image_tiles_CFLAGS = $(HARNESS_CFLAGS)
+tests_nn_image_tiles_LDADD = $(NN_LIBS) $(HARNESS_LIBS) -lm
+
+check_PROGRAMS += tests/nn/resident_step
+training_tests += tests/nn/resident_step
+tests_nn_resident_step_SOURCES = tests/layer/load.c tests/nn/nets.c tests/nn/resident_step.c
+tests_nn_resident_step_CPPFLAGS = $(HARNESS_CPPFLAGS)
+tests_nn_resident_step_CFLAGS = $(HARNESS_CFLAGS)
+tests_nn_resident_step_LDADD = $(NN_LIBS) $(HARNESS_LIBS) $(OPENCL_LIBS) -lm
 endif
 training_tests += tests/nn/pytorch.sh
-EXTRA_DIST += tests/nn/pytorch tests/nn/pytorch.sh tests/nn/strict.sh
+EXTRA_DIST += tests/nn/oclgrind.sh tests/nn/pytorch tests/nn/pytorch.sh tests/nn/strict.sh
 
 ## The examples.
 TESTS += tests/programs/test_train_input.py
