@@ -14,7 +14,8 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 TESTS =
 further_tests =
-training_tests =
+## The longest starts first, so that the others run beside it.
+training_tests = $(pytorch_tests)
 long_training_tests =
 BUILT_SOURCES =
 CLEANFILES =
@@ -68,6 +69,11 @@ include tests/nn/local.mk
 endif
 include tests/programs/local.mk
 include tests/install/local.mk
+
+## Automake writes the rule that runs a program only if TESTS may name it.
+if NEVER
+TESTS += $(further_tests) $(training_tests) $(long_training_tests)
+endif
 
 .PHONY: check-further check-training check-long-training check-long check-long-io lint format fuzz
 

@@ -3,6 +3,7 @@
 AC_DEFUN([DIM0_TEST_TOOLS], [
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [dim0_have_check=yes], [dim0_have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$dim0_have_check" = yes])
+AM_CONDITIONAL([NEVER], [false])
 AC_CHECK_HEADERS([Random123/philox.h])
 DIM0_NUMPY
 DIM0_OCLGRIND

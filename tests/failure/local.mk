@@ -1,6 +1,6 @@
 if HAVE_CHECK
 check_PROGRAMS += tests/failure/suite
-further_tests += tests/failure/suite.sh
+further_tests += tests/failure/suite
 tests_failure_suite_SOURCES = \
 	tests/failure/borrows.c \
 	tests/failure/common.c \
@@ -27,7 +27,6 @@ else
 check-long-failure:
 	@echo "skipped: configure did not find Check"
 endif
-EXTRA_DIST += tests/failure/suite.sh
 
 .PHONY: check-long-failure
 check-long: check-long-failure

@@ -1,7 +1,7 @@
 ## The arithmetic of slices is hidden in the library, so this has its own copy.
 if HAVE_CHECK
 check_PROGRAMS += tests/launches/suite
-further_tests += tests/launches/suite.sh
+further_tests += tests/launches/suite
 tests_launches_suite_SOURCES = \
 	tests/launches/geometry.c \
 	tests/launches/launches.h \
@@ -17,4 +17,3 @@ tests_launches_suite_CPPFLAGS = $(HARNESS_CPPFLAGS) -I$(srcdir)/lib
 tests_launches_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_launches_suite_LDADD = $(HARNESS_LIBS) $(OPENCL_LIBS) -ldl
 endif
-EXTRA_DIST += tests/launches/suite.sh
