@@ -17,8 +17,9 @@ mkdir -p "$POCL_CACHE_DIR"
 export POCL_SIGFPE_HANDLER=0
 
 # PoCL's LLVM replaces the signal stack that ASan frees when a thread ends, and LSan misreads the
-# thread-local storage of libraries that are loaded late.
-export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"
+# thread-local storage of libraries that are loaded late. Names in stack traces would take a third
+# of each process's time, as LSan matches PoCL's leaks: ASAN_OPTIONS=symbolize=1 brings them back.
+export ASAN_OPTIONS="use_sigaltstack=0:intercept_tls_get_addr=0:symbolize=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"
 export LSAN_OPTIONS="suppressions=$abs_top_srcdir/tests/support/leaks.supp:print_suppressions=0${LSAN_OPTIONS:+:$LSAN_OPTIONS}"
 
 # Most of the tests' time would go on compiling kernels, so "make check" has PoCL compile each once,
