@@ -27,6 +27,7 @@ tests_support_libharness_la_SOURCES = \
 	tests/support/streams.c tests/support/streams.h \
 	tests/support/sweep.c tests/support/sweep.h \
 	tests/support/tally.c tests/support/tally.h \
+	tests/support/together.c tests/support/together.h \
 	tests/support/world.c tests/support/world.h
 tests_support_libharness_la_CFLAGS = $(HARNESS_CFLAGS)
 

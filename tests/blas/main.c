@@ -1,4 +1,5 @@
 #include "blas.h"
+#include "together.h"
 
 #include <stdlib.h>
 
@@ -18,5 +19,6 @@ int main(void)
     /* Last, since the tuning that they leave would have CLBlast compile everything again. */
     if (is_simulated)
         add_large_matrix_tests(suite);
-    return run_tests(srunner_create(suite));
+    /* The tests of CLBlast count the contexts. */
+    return run_together(suite, is_simulated ? run_tests : run_tests_beside_context);
 }

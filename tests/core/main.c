@@ -2,16 +2,12 @@
 #include "core.h"
 
 #include "../layer/strict_gpu.h"
+#include "together.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool strict;
-
-/* Set under CK_FORK=no. It keeps PoCL's library of built-in functions loaded, which takes longer to
- * read than most kernels take to compile. */
-static cl_context lasting_context;
 
 static const strict_gpu *find_layer(void)
 {
@@ -33,20 +29,12 @@ static void assert_nothing_is_left(void)
 {
     strict_gpu_counters counters = find_layer()->counters(STRICT_GPU_ALL);
     ck_assert_int_eq(counters.violations, 0);
-    ck_assert_int_eq(strict_gpu_live_objects(counters), lasting_context != NULL);
-}
-
-/* Without a fork, Check has no time limit. */
-static void guard_against_hangs(void)
-{
-    if (lasting_context)
-        alarm(HANG_SECONDS);
+    ck_assert_int_eq(strict_gpu_live_objects(counters), lasting_contexts());
 }
 
 TCase *add_core_case(Suite *suite, const char *name, const char *tags)
 {
     TCase *test_case = add_case(suite, name, tags);
-    tcase_add_checked_fixture(test_case, guard_against_hangs, NULL);
     if (strict)
         tcase_add_checked_fixture(test_case, assert_device_is_simulated, assert_nothing_is_left);
     return test_case;
@@ -66,21 +54,6 @@ void note_skipped(const char *test, const char *reason)
 {
     printf("skipped: %s: %s\n", test, reason);
     fflush(stdout);
-}
-
-static int run_suite(Suite *suite)
-{
-    SRunner *runner = srunner_create(suite);
-    cl_platform_id platform;
-    cl_device_id device;
-    if (srunner_fork_status(runner) == CK_NOFORK &&
-        clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS &&
-        clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL) == CL_SUCCESS)
-        lasting_context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    int status = run_tests(runner);
-    if (lasting_context)
-        clReleaseContext(lasting_context);
-    return status;
 }
 
 int main(int argc, char **argv)
@@ -117,5 +90,5 @@ int main(int argc, char **argv)
     add_bad_input_tests(suite);
     add_misuse_tests(suite);
     add_property_tests(suite);
-    return run_suite(suite);
+    return run_tests_beside_context(srunner_create(suite));
 }

@@ -22,6 +22,7 @@ tests_nn_suite_SOURCES = \
 	tests/nn/images.c \
 	tests/nn/items.c \
 	tests/nn/items_embedding.c \
+	tests/nn/kept_programs.c \
 	tests/nn/last_axis.c \
 	tests/nn/layer_trials.c \
 	tests/nn/layer_trials.h \
@@ -83,7 +84,7 @@ tests_nn_resident_step_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_nn_resident_step_CFLAGS = $(HARNESS_CFLAGS)
 tests_nn_resident_step_LDADD = $(NN_LIBS) $(HARNESS_LIBS) $(OPENCL_LIBS) -lm
 endif
-training_tests += tests/nn/pytorch.sh
+pytorch_tests = tests/nn/pytorch.sh
 EXTRA_DIST += tests/nn/oclgrind.sh tests/nn/pytorch tests/nn/pytorch.sh tests/nn/strict.sh
 
 ## The examples.

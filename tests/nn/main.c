@@ -1,4 +1,5 @@
 #include "nets.h"
+#include "together.h"
 
 int main(void)
 {
@@ -23,5 +24,7 @@ int main(void)
     add_ragged_sample_tests(suite);
     add_ragged_dataset_tests(suite);
     add_ensemble_layer_tests(suite);
-    return run_tests(srunner_create(suite));
+    const int status = run_together(suite, run_tests_beside_context);
+    release_kept_programs();
+    return status;
 }

@@ -47,6 +47,9 @@ void assert_close_at(const char *file, int line, const float *values, const floa
  * The model has no dropout, and next to no value within 1/100 of a kink. */
 void assert_gradients_match_differences(d0_model *model, d0_batch batch);
 
+/* Lets go of what CLBlast has built, and so of its contexts. */
+void release_kept_programs(void);
+
 void add_pass_tests(Suite *suite);
 void add_model_tests(Suite *suite);
 void add_item_tests(Suite *suite);

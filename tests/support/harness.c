@@ -1,9 +1,11 @@
 #include "harness.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MESSAGE_BYTES = 1 << 16 };
 
@@ -174,10 +176,22 @@ int64_t random_below(uint64_t *state, int64_t limit)
     return (int64_t)(next_random(state) % (uint64_t)limit);
 }
 
+static bool shares_process;
+
+/* Check limits a test's time only if it has a process of its own. */
+static void guard_against_hangs(void)
+{
+    if (!shares_process)
+        return;
+    signal(SIGALRM, SIG_DFL); /* Check's handler would kill the whole process group, with make */
+    alarm(HANG_SECONDS);
+}
+
 TCase *add_case(Suite *suite, const char *name, const char *tags)
 {
     TCase *test_case = tcase_create(name);
     tcase_set_timeout(test_case, HANG_SECONDS);
+    tcase_add_checked_fixture(test_case, guard_against_hangs, NULL);
     if (tags)
         tcase_set_tags(test_case, tags);
     suite_add_tcase(suite, test_case);
@@ -187,6 +201,7 @@ TCase *add_case(Suite *suite, const char *name, const char *tags)
 int run_tests(SRunner *runner)
 {
     check_set_max_msg_size(MESSAGE_BYTES);
+    shares_process = srunner_fork_status(runner) == CK_NOFORK;
     srunner_run_all(runner, CK_ENV);
     int ran = srunner_ntests_run(runner);
     int failed = srunner_ntests_failed(runner);

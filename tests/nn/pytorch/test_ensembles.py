@@ -179,6 +179,8 @@ class Example(Comparison):
         words = [f"--pairs={pairs}", f"--rounds={self.ROUNDS}", f"--steps={self.STEPS}"]
         words += [f"--seed={self.SEED}", "--init=start", "--checkpoint=run"]
         settings = {"DIM0_DEVICES": ",".join("0" * devices), "DIM0_KERNEL_SHAPE": kernel_shape}
+        if kernel_shape == "gpu":  # It builds a CLBlast of its own, for a few small products.
+            settings["POCL_EXTRA_BUILD_FLAGS"] = "-cl-opt-disable"
         done = subprocess.run(
             [d0.BUILD / "examples/ensemble", *words],
             cwd=self.folder,
