@@ -136,6 +136,7 @@ static void print_json_device(const d0_device_info *info, bool selected)
     print_json_string(", \"vendor\": ", info->vendor);
     print_json_string(", \"platform\": ", info->platform);
     print_json_string(", \"driver\": ", info->driver);
+    printf(", \"vector_width\": %d", info->vector_width);
     printf(", \"compute_units\": %d, \"max_work_group\": %" PRIu64 ", \"float64\": %s",
            info->compute_units, info->max_work_group, json_bool(info->float64));
     printf(", \"memory\": %" PRIu64 ", \"max_buffer\": %" PRIu64 ", \"local_memory\": %" PRIu64,

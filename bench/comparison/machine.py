@@ -42,6 +42,4 @@ def hardware(devices: Any) -> str:
 def avx2_note() -> str:
     settings = " ".join(f"{name}={value}" for name, value in AVX2_ENVIRONMENT.items())
     note = f"Rows marked AVX2 hold PoCL and the peers to it, by `{settings}`."
-    if has_feature("avx512f"):
-        return f"{note} PoCL still reports the vector width of AVX-512, from which dim0 tiles."
-    return f"{note} This processor has nothing wider."
+    return note if has_feature("avx512f") else f"{note} This processor has nothing wider."

@@ -40,7 +40,7 @@ typedef struct d0_device_info {
     int duplicate_of; /* the index of the same hardware under a preferred driver, or -1 */
     d0_device_kind kind;
     int compute_units;
-    int vector_width;    /* the float32 in a register, as the driver has it */
+    int vector_width;    /* the float32 in a register of its kernels */
     uint64_t memory;     /* bytes; in a runtime, as many as it may use of this device */
     uint64_t max_buffer; /* bytes in one allocation */
     uint64_t local_memory;

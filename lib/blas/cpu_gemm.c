@@ -12,31 +12,22 @@ typedef struct operands {
     cl_mem a, b, c, bias;
 } operands;
 
-static d0_status ask(void *value, size_t bytes, const d0_piece *piece, cl_device_info what)
-{
-    const cl_int code = clGetDeviceInfo(piece->device_id, what, bytes, value, NULL);
-    return code == CL_SUCCESS ? D0_OK
-                              : FAIL(D0_ERR_DRIVER, "clGetDeviceInfo failed with code %d", code);
-}
-
 static d0_status find_tiling(tiling *tiles, const d0_piece *piece, d0_type type)
 {
-    cl_uint floats = 0, cores = 0;
-    cl_ulong local_bytes = 0;
-    TRY(ask(&floats, sizeof floats, piece, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-    TRY(ask(&cores, sizeof cores, piece, CL_DEVICE_MAX_COMPUTE_UNITS));
-    TRY(ask(&local_bytes, sizeof local_bytes, piece, CL_DEVICE_LOCAL_MEM_SIZE));
+    d0_device_info device = D0_INIT(d0_device_info);
+    TRY(d0_runtime_describe(&device, piece->runtime, piece->device));
+    const int floats = device.vector_width;
     const int64_t register_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
     const int64_t element_bytes = type == D0_F64 ? 8 : 4;
     const int64_t packed_rows =
-        smaller((int64_t)local_bytes - DRIVER_LOCAL_BYTES, MOST_PACKED_BYTES) /
+        smaller((int64_t)device.local_memory - DRIVER_LOCAL_BYTES, MOST_PACKED_BYTES) /
         (DEPTH * element_bytes);
     /* Processors with 64-byte registers have 32 of them, and the others may have only 16. */
     *tiles = (tiling){.element_bytes = element_bytes,
                       .width = register_bytes / element_bytes,
                       .vectors = register_bytes == 64 ? 4 : 2,
                       .packed_rows = larger(packed_rows / TILE_ROWS, 1) * TILE_ROWS,
-                      .cores = larger(cores, 1)};
+                      .cores = device.compute_units};
     return D0_OK;
 }
 

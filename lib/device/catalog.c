@@ -110,6 +110,14 @@ static void ask_names(inquiry *asking)
     subject->needs_even_grids = pocl && strtol(pocl + strlen("pocl "), NULL, 10) < 7;
 }
 
+/* PoCL gives the processor's width even if it compiles for a lesser one, which its name tells. */
+static int usable_width(const d0_device_info *info)
+{
+    if (strstr(info->name, "-haswell-") && info->vector_width > 8)
+        return 8;
+    return info->vector_width;
+}
+
 static cl_int describe(hardware *subject, bool *usable)
 {
     inquiry asking = {subject, CL_SUCCESS};
@@ -147,6 +155,7 @@ static cl_int describe(hardware *subject, bool *usable)
                  : type & CL_DEVICE_TYPE_CPU ? D0_DEVICE_CPU
                                              : D0_DEVICE_ACCELERATOR;
     info->compute_units = units > 0 ? (int)units : 1;
+    info->vector_width = usable_width(info);
     info->max_work_group = group;
     subject->buffer_alignment = alignment_bits >= 8 ? alignment_bits / 8 : 1;
     info->shares_host_memory = unified;

@@ -267,12 +267,9 @@ END_TEST
 
 START_TEST(other_processors_tiles_are_right)
 {
-    pretend_processor(_i);
-    d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_CPU);
+    d0_runtime *runtime = open_processor(_i);
     check_edges(runtime, TYPES[_i], 200);
     close_runtime(runtime);
-    pretend_processor(OWN_PROCESSOR);
-    ck_assert_int_ge(pretended_answers(), 200);
 }
 END_TEST
 
@@ -292,7 +289,7 @@ static char *first_result(d0_runtime *runtime, d0_product product, uint64_t *gap
 
 START_TEST(bits_follow_from_the_extents_alone)
 {
-    d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_CPU);
+    d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_CPU), *other = open_processor(_i);
     uint64_t gaps = 4;
     for (int i = 0; i < COUNT_OF(LARGE); i++) {
         d0_product product = large_product(TYPES[_i], i, (uint32_t)(i + 3 * _i) % 4);
@@ -300,16 +297,15 @@ START_TEST(bits_follow_from_the_extents_alone)
         product.beta = -0.7;
         product.batch_grain = product.batches = 1;
         char *alone = first_result(runtime, product, &gaps);
-        pretend_processor(_i);
         product.batches = 2;
-        char *among = first_result(runtime, product, &gaps);
-        pretend_processor(OWN_PROCESSOR);
+        char *among = first_result(other, product, &gaps);
         ck_assert_msg(
             memcmp(alone, among, (size_t)(product.m * product.n) * d0_type_size(product.type)) == 0,
             "the bits of product %d differ", i);
         free(alone);
         free(among);
     }
+    close_runtime(other);
     close_runtime(runtime);
 }
 END_TEST

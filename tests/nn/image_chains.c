@@ -173,15 +173,16 @@ START_TEST(tiles_and_tasks_are_right_on_other_processors)
         chain_on(D0_SHAPE(1, 5, 9, 270), convolution_to(12, 3, 1, 1), convolution_to(20, 5, 3, 2),
                  0),
     };
-    pretend_processor(_i);
-    d0_runtime *runtime = open_repeated(1);
-    d0_device_info device = D0_INIT(d0_device_info);
-    pretend_processor(OWN_PROCESSOR);
-    ASSERT_OK(d0_runtime_describe(&device, runtime, 0));
-    ck_assert_int_eq(device.vector_width, ((int[]){16, 4, 8})[_i]);
+    d0_runtime *runtime = open_processor(_i);
     for (int i = 0; i < COUNT_OF(chains); i++)
         check_chain(runtime, chains[i]);
     close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(a_driver_that_is_held_to_avx2_gets_tiles_for_that)
+{
+    close_runtime(open_processor(HELD_TO_AVX2));
 }
 END_TEST
 
@@ -192,4 +193,5 @@ void add_image_chain_tests(Suite *suite)
     tcase_add_test(chains, a_fused_relu_lets_nan_through);
     TCase *tiles = add_case(suite, "register tiles", "cpu-only");
     tcase_add_loop_test(tiles, tiles_and_tasks_are_right_on_other_processors, 0, PROCESSOR_COUNT);
+    tcase_add_test(tiles, a_driver_that_is_held_to_avx2_gets_tiles_for_that);
 }

@@ -3,12 +3,15 @@
 #ifndef TESTS_SUPPORT_PROCESSORS_H
 #define TESTS_SUPPORT_PROCESSORS_H
 
-enum { PROCESSOR_COUNT = 3, OWN_PROCESSOR = -1 };
+#include "harness.h"
 
-/* From now on, devices claim that one's registers, cores and cache. */
+/* Those from 0 on have 16, 4 and 8 floats a register. The last has 16, but its driver uses 8. */
+enum { OWN_PROCESSOR = -1, PROCESSOR_COUNT = 3, HELD_TO_AVX2 = 3 };
+
+/* Devices that are opened from now on claim that one's registers, cores and cache. */
 void pretend_processor(int number);
 
-/* How often a width of registers has been claimed. */
-int pretended_answers(void);
+/* One such device, in the CPU shape. It asserts that the runtime has taken the claim. */
+d0_runtime *open_processor(int number);
 
 #endif
