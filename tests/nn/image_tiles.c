@@ -243,11 +243,13 @@ int main(void)
     TCase *small = add_case(suite, "tiles", "small");
     tcase_add_test(small, every_tile_matches_plain_loops);
     tcase_add_test(small, phases_and_skipped_taps_match_plain_loops);
-    tcase_add_loop_test(small, what_is_not_finite_spreads_as_in_plain_loops, 0, 3);
-    tcase_add_loop_test(small, a_relu_between_convolutions_matches_plain_loops, 0, 3);
-    TCase *pieces = add_case(suite, "pieces", NULL);
-    tcase_add_loop_test(pieces, grains_give_the_same_bits_in_any_pieces, 0, 2);
-    tcase_add_test(pieces, borrowed_images_need_no_alignment);
+    tcase_add_loop_test(small, what_is_not_finite_spreads_as_in_plain_loops, 0, 1);
+    tcase_add_loop_test(small, a_relu_between_convolutions_matches_plain_loops, 0, 1);
+    TCase *rest = add_case(suite, "further tiles", NULL);
+    tcase_add_loop_test(rest, what_is_not_finite_spreads_as_in_plain_loops, 1, 3);
+    tcase_add_loop_test(rest, a_relu_between_convolutions_matches_plain_loops, 1, 3);
+    tcase_add_loop_test(rest, grains_give_the_same_bits_in_any_pieces, 0, 2);
+    tcase_add_test(rest, borrowed_images_need_no_alignment);
     add_tile_plan_tests(suite);
     return run_tests(srunner_create(suite));
 }

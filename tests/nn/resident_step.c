@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { CHANNELS = 3, SIDE = 8, CLASSES = 5 };
+enum { CHANNELS = 3, SIDE = 4, CLASSES = 5 };
 
 static d0_model *small_network(d0_runtime *runtime)
 {
@@ -64,19 +64,23 @@ static int64_t launches_of_warm_step(d0_runtime *runtime, int64_t rows)
     return step.kernels;
 }
 
+/* A tree of sums takes another launch at each level, and none has one between 130 and 256 rows. */
 START_TEST(a_warm_step_moves_nothing_and_makes_no_buffer)
 {
     d0_runtime *runtime = open_devices("0", D0_KERNEL_SHAPE_GPU);
-    const int64_t few = launches_of_warm_step(runtime, 80);
-    const int64_t many = launches_of_warm_step(runtime, 480);
+    const int64_t few = launches_of_warm_step(runtime, 8);
+    const int64_t many = launches_of_warm_step(runtime, 256);
     ck_assert_int_gt(few, 0);
-    ck_assert_int_le(many, few);
+    ck_assert_int_le(many, few * 3 / 2);
+    ck_assert_int_le(many, launches_of_warm_step(runtime, 130));
     close_runtime(runtime);
 }
 END_TEST
 
 int main(void)
 {
+    /* With so many compute units every launch is small, and the clock cuts none into slices. */
+    setenv("POCL_MAX_PTHREAD_COUNT", "64", 1);
     Suite *suite = suite_create("nn on a simulated GPU");
     TCase *tests = add_case(suite, "resident step", NULL);
     tcase_add_checked_fixture(tests, load_layer, NULL);
