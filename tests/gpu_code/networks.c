@@ -122,6 +122,8 @@ static void tokens(job *self)
     must(d0_nn_softmax(&other, y));
     must(d0_nn_concatenate(&y, (d0_node *[]){y, other}, 2, -1));
     must(d0_nn_gelu(&y, y));
+    must(d0_nn_tanh(&y, y));
+    must(d0_nn_sigmoid(&y, y));
     must(d0_nn_dropout(&self->y, y, 0.5));
     add_mse(self);
     run_passes(self);
