@@ -9,7 +9,6 @@
 #include <string.h>
 
 static const double learning_rate = 3e-4;
-static const int64_t reproducible_grain = 32; /* that of examples/train */
 
 typedef struct training {
     int64_t rows, channels, side;
@@ -124,7 +123,7 @@ static void check(training *self)
 
 static training make_model(d0_runtime *runtime, const bench_options *options)
 {
-    const int64_t grain = options->is_reproducible ? reproducible_grain : 0;
+    const int64_t grain = options->is_reproducible ? REPRODUCIBLE_GRAIN : 0;
     if (strcmp(options->workload, "oddnet") == 0)
         return (training){ODDNET_BATCH_ROWS, ODDNET_CHANNELS, ODDNET_SIDE,
                           .model = oddnet_create(runtime, grain)};

@@ -13,8 +13,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum { REPRODUCIBLE_GRAIN = 32 };
-
 static const double default_learning_rate = 3e-4;
 static const double update_seconds = 0.5;
 

@@ -145,6 +145,14 @@ d0_status d0n_stacked_pass(d0_model *model, d0_batch batch, d0_mode mode)
                                         .is_trial = true});
 }
 
+static bool output_may_be_faulty(const pass_state *pass)
+{
+    for (const node_state *state = pass->nodes; state < pass->nodes + pass->count; state++)
+        if (state->serves_output && state->node->kind && state->node->kind->describe_fault)
+            return true;
+    return false;
+}
+
 d0_status d0_model_output(d0_array **output, d0_model *model)
 {
     REQUIRE(output);
@@ -152,12 +160,24 @@ d0_status d0_model_output(d0_array **output, d0_model *model)
     REQUIRE(model);
     if (!model->pass->has_output)
         return FAIL(D0_ERR_STATE, "there is no output to take: make a forward pass first");
+    if (output_may_be_faulty(model->pass))
+        TRY(d0n_model_check(model));
     return d0n_copy_out(output, model, model->output, state_of(model->pass, model->output)->value);
 }
 
-d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch)
+d0_status d0n_evaluate_batch(int64_t *rows, d0_model *model, d0_batch batch, int64_t first_row)
 {
-    request asked = {.batch = batch, .mode = D0_INFERENCE};
+    TRY(d0n_check_batch(rows, model, batch, true));
+    return go_forward(model, &(request){.batch = batch,
+                                        .mode = D0_INFERENCE,
+                                        .first_row = first_row,
+                                        .rows = *rows,
+                                        .with_loss = true});
+}
+
+d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch, int64_t first_row)
+{
+    request asked = {.batch = batch, .mode = D0_INFERENCE, .first_row = first_row};
     d0_array *shaped = NULL;
     TRY(d0n_check_batch(&asked.rows, model, batch, false));
     TRY(go_forward(model, &asked));

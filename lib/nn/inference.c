@@ -9,6 +9,14 @@ static d0_status check_pair(const d0_model *model, const d0_dataset *dataset)
     return d0n_check_has_fields(dataset);
 }
 
+/* Of the passes since an earlier check, whose rows have the data set's numbers. */
+static d0_status check_passes(d0_model *model)
+{
+    const d0_status status = d0n_model_check(model);
+    return status == D0_ERR_VALUE ? d0a_error_prefix(status, "with the data set taken as one batch")
+                                  : status;
+}
+
 d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
 {
     REQUIRE(metrics);
@@ -17,13 +25,14 @@ d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
     size_t size = 0;
     TRY(d0a_struct_size(&size, metrics, "d0_metrics"));
     TRY(check_pair(model, dataset));
+    TRY(d0n_model_check(model));
     TRY(d0_model_reset_metrics(model, D0_EVALUATION));
     for (int64_t first = 0, rows = 0; first < dataset->rows; first += rows) {
         d0_batch batch;
         TRY(d0n_take_batch(&batch, dataset, first, false));
-        TRY(d0n_check_batch(&rows, model, batch, true));
-        TRY(d0_model_forward(model, batch, D0_INFERENCE));
+        TRY(d0n_evaluate_batch(&rows, model, batch, first));
     }
+    TRY(check_passes(model));
     return d0_model_metrics(metrics, model, D0_EVALUATION);
 }
 
@@ -54,11 +63,11 @@ static d0_status predict_all(d0_array *outputs, d0_model *model, d0_dataset *dat
         rows = smaller(dataset->options.batch_rows, dataset->rows - first);
         TRY(d0n_take_batch(&batch, dataset, first, false));
         TRY(d0_array_view_rows(&part, outputs, first, rows));
-        const d0_status status = d0n_predict_into(part, model, batch);
+        const d0_status status = d0n_predict_into(part, model, batch, first);
         d0_array_free(&part);
         TRY(status);
     }
-    return D0_OK;
+    return check_passes(model);
 }
 
 d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
@@ -68,6 +77,7 @@ d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
     REQUIRE(model);
     REQUIRE(dataset);
     TRY(check_pair(model, dataset));
+    TRY(d0n_model_check(model));
     const d0_shape shape = with_first_axis(dataset->rows, d0_node_shape(model->output));
     TRY(model->output->lengths ? create_ragged(outputs, model->output, dataset, shape)
                                : d0_array_create(outputs, model->runtime, D0_F32, shape, D0_SPLIT));

@@ -149,7 +149,9 @@ d0_status d0n_settle(d0_model *model);
 /* The forward pass of a stack, on feeds that are ragged as its pool is. It enters no loss. */
 d0_status d0n_stacked_pass(d0_model *model, d0_batch batch, d0_mode mode);
 
-/* d0_model_forward in inference mode, without the loss. Its output is copied into `target`. */
-d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch);
+/* d0_model_forward in inference mode, on rows that are numbered from `first_row` on: with the loss,
+ * or without it and with the output copied into `target`. */
+d0_status d0n_evaluate_batch(int64_t *rows, d0_model *model, d0_batch batch, int64_t first_row);
+d0_status d0n_predict_into(d0_array *target, d0_model *model, d0_batch batch, int64_t first_row);
 
 #endif

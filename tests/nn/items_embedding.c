@@ -160,21 +160,29 @@ START_TEST(a_bad_index_or_tag_names_its_item_and_changes_nothing)
 }
 END_TEST
 
-/* Nothing that inference waits for returns the fault, so the output must not look sound. */
-START_TEST(a_bad_index_gives_nan_in_its_own_row_alone)
+START_TEST(inference_reports_a_bad_index_by_its_row)
 {
-    enum { FEATURES = 3 };
+    const int64_t indices[] = {0, 1, 2, WORDS, 1}, labels[] = {0, 1, 0, 1, 0};
     d0_runtime *runtime = open_repeated(2);
     d0_graph *graph = new_graph();
-    d0_model *model = model_of(runtime, embedded(graph, D0_SCALAR, WORDS, FEATURES), NULL, 0);
-    d0_array *words = split_array(runtime, D0_I64, D0_SHAPE(3), (int64_t[]){0, WORDS, 1});
-    d0_metrics metrics = D0_INIT(d0_metrics);
+    d0_node *y = embedded(graph, D0_SCALAR, WORDS, 3), *loss;
+    ASSERT_OK(d0_nn_cross_entropy(&loss, y, labels_of(graph)));
+    d0_model *model = model_of(runtime, y, loss, 0);
+    d0_array *words = split_array(runtime, D0_I64, D0_SHAPE(5), indices), *output;
     ASSERT_OK(d0_model_forward(model, D0_BATCH({"words", words}), D0_INFERENCE));
-    float *output = read_output(model);
-    for (int i = 0; i < 3 * FEATURES; i++)
-        ck_assert_int_eq(isnan(output[i]) != 0, i / FEATURES == 1);
-    ASSERT_FAILS(d0_model_metrics(&metrics, model, D0_INFERENCE), D0_ERR_VALUE, "item 1 ");
-    free(output);
+    ASSERT_FAILS(d0_model_output(&output, model), D0_ERR_VALUE, "item 3 ");
+
+    d0_dataset *dataset;
+    d0_dataset_options options = D0_INIT(d0_dataset_options);
+    d0_metrics metrics = D0_INIT(d0_metrics);
+    options.batch_rows = 2;
+    ASSERT_OK(d0_dataset_create(&dataset, runtime, &options));
+    ASSERT_OK(d0_dataset_add_host(dataset, "words", D0_I64, D0_SHAPE(5), indices, NULL));
+    ASSERT_OK(d0_dataset_add_host(dataset, "labels", D0_I64, D0_SHAPE(5), labels, NULL));
+    ASSERT_FAILS(d0_predict(&output, model, dataset), D0_ERR_VALUE, "as one batch: item 3 ");
+    ck_assert_ptr_null(output);
+    ASSERT_FAILS(d0_evaluate(&metrics, model, dataset), D0_ERR_VALUE, "as one batch: item 3 ");
+    d0_dataset_free(&dataset);
     d0_model_free(&model);
     d0_graph_free(&graph);
     close_runtime(runtime);
@@ -207,6 +215,6 @@ void add_embedding_tests(Suite *suite)
     tcase_add_loop_test(tests, an_embedding_takes_rows_and_adds_their_gradients, 0, MAX_DEVICES);
     tcase_add_test(tests, a_table_starts_normal);
     tcase_add_test(tests, a_bad_index_or_tag_names_its_item_and_changes_nothing);
-    tcase_add_test(tests, a_bad_index_gives_nan_in_its_own_row_alone);
+    tcase_add_test(tests, inference_reports_a_bad_index_by_its_row);
     tcase_add_test(tests, a_tied_table_trains_to_the_same_bits_on_any_devices);
 }

@@ -84,7 +84,7 @@ D0_API d0_status d0_dataset_seek(d0_dataset *dataset, int64_t epoch, int64_t row
 /* Waits. It resets the model's metrics of evaluation first. */
 D0_API d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset);
 
-/* A new split array of the outputs, which is ragged if they are. */
+/* A new split array of the outputs, which is ragged if they are. Waits. */
 D0_API d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset);
 
 #ifdef __cplusplus

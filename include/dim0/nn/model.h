@@ -61,7 +61,8 @@ typedef enum d0_mode {
  * not take are passed over. Do not write to the arrays before the backward pass. */
 D0_API d0_status d0_model_forward(d0_model *model, d0_batch batch, d0_mode mode);
 
-/* A new split array of the latest forward pass's output. */
+/* A new split array of the latest forward pass's output. If that depends on indices or lengths
+ * which the device checks, it waits, and returns their fault. */
 D0_API d0_status d0_model_output(d0_array **output, d0_model *model);
 
 /* Waits for the latest forward pass's loss. */
