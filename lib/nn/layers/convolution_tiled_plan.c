@@ -144,7 +144,7 @@ static tiling with_best_tile(const convolution_job *job, tiling plan, bool in_qu
             continue;
         }
         const double held = (double)units * HELD_ITEMS / tile_members(plan.tile);
-        const int64_t fewest = smaller(fewest_segments(&plan), fitting);
+        const int64_t fewest = larger(smaller(fewest_segments(&plan), fitting), 1);
         const int64_t filling = smaller((int64_t)(held / tile_count(&plan)), most_segments(&plan));
         for (int64_t count = smaller(filling, fitting);; count /= 2) {
             plan.segments = larger(count, fewest);
