@@ -15,8 +15,9 @@
 #define TO_FILTER 1
 #define TO_INPUT 2
 
-/* A CPU runs this shape only in tests, where compiling it all inline would take the most time. */
-#if defined __x86_64__ || defined __aarch64__
+/* Tests run this on a PoCL that does not optimise, where compiling it inline would take the most
+ * time. When PoCL 3.1 does optimise, it gives wrong values unless it is inline. */
+#if defined POCL_DEVICE_ADDRESS_BITS && !defined __OPTIMIZE__
 #undef D0_INLINE
 #define D0_INLINE static __attribute__((noinline))
 #define UNROLLED ROLLED
