@@ -38,23 +38,6 @@ static bool has_checkpoint(const settings *asked)
     return !S_ISREG(found.st_mode) || found.st_size > 0;
 }
 
-/* So that a slip in the name cannot cost an unrelated file. */
-static d0_status check_replaceable(const char *path)
-{
-    struct stat found;
-    if (stat(path, &found) != 0 || !S_ISREG(found.st_mode) || found.st_size == 0)
-        return D0_OK;
-    d0_file *file = NULL;
-    d0_status status = d0_file_open(&file, path);
-    if (status)
-        return d0_error_set(status, "cannot use the checkpoint: %s", d0_error_message());
-    if (d0_file_format(file) != D0_FORMAT_SAFETENSORS)
-        status = d0_error_set(D0_ERR_FORMAT, "%s is no checkpoint: its format is %s", path,
-                              d0_format_name(d0_file_format(file)));
-    d0_file_close(&file);
-    return status;
-}
-
 static d0_status open_runtime(run *self)
 {
     d0_status status = program_open(&self->runtime);
@@ -137,8 +120,6 @@ static d0_status check_last_batches(const run *self, const settings *asked)
 static d0_status set_up(run *self, const settings *asked)
 {
     d0_status status = asked->files.checkpoint ? check_writable(asked->files.checkpoint) : D0_OK;
-    if (!status && asked->files.checkpoint)
-        status = check_replaceable(asked->files.checkpoint);
     if (!status)
         status = images_read(&self->training_images, &self->validation_images, asked->data);
     if (!status)

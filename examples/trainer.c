@@ -5,7 +5,25 @@
 #include <dim0/io.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+/* So that a slip in the name cannot cost an unrelated file. */
+static d0_status check_replaceable(const char *path)
+{
+    struct stat found;
+    if (stat(path, &found) != 0 || !S_ISREG(found.st_mode) || found.st_size == 0)
+        return D0_OK;
+    d0_file *file = NULL;
+    d0_status status = d0_file_open(&file, path);
+    if (status)
+        return d0_error_set(status, "cannot use the checkpoint: %s", d0_error_message());
+    if (d0_file_format(file) != D0_FORMAT_SAFETENSORS)
+        status = d0_error_set(D0_ERR_FORMAT, "%s is no checkpoint: its format is %s", path,
+                              d0_format_name(d0_file_format(file)));
+    d0_file_close(&file);
+    return status;
+}
 
 d0_status check_writable(const char *path)
 {
@@ -14,7 +32,7 @@ d0_status check_writable(const char *path)
     d0_writer *writer = NULL;
     const d0_status status = d0_writer_open(&writer, path, &options);
     d0_writer_discard(&writer);
-    return status;
+    return status ? status : check_replaceable(path);
 }
 
 bool may_exist(const char *path)

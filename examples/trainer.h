@@ -6,7 +6,8 @@
 
 #include <dim0/nn.h>
 
-/* Finds out early whether a checkpoint can be written, and leaves the file as it is. */
+/* Finds out early whether a checkpoint can be written without loss of another file, and leaves the
+ * file as it is. */
 d0_status check_writable(const char *path);
 
 /* False only if `path` is NULL or surely absent. */

@@ -7,7 +7,7 @@
  * score and the share of a weight of 1, since their sum would lose digits where scores are large.
  */
 
-#define LANE(vector, lane) ((float *)&(vector))[lane]
+#define LANE(vector, lane) ((float *)&(vector))[LANES == 1 ? 0 : (lane)]
 #define EACH_FEATURE(f) _Pragma("unroll 16") for (int f = 0; f < WIDTH; f++)
 
 /* What is noted of each head of each query, in the forward and in the backward pass. */

@@ -58,6 +58,11 @@ class Refusals(ProgramTest):
         self.assertEqual(os.listdir(self.folder), ["run"])
         self.assertEqual((self.folder / "run").read_bytes(), saved)
 
+    def test_an_unrelated_file_is_not_replaced(self):
+        np.save(self.folder / "data.npy", np.arange(3))
+        self.refuse(*SMALL, "--checkpoint=data.npy", naming=["data.npy is no checkpoint"])
+        self.assertEqual(np.load(self.folder / "data.npy").tolist(), [0, 1, 2])
+
     def test_files_that_are_no_use(self):
         (self.folder / "run").write_text("no checkpoint")
         self.refuse(*SMALL, *RESUMED, naming=["run"])
