@@ -2,6 +2,7 @@
 
 #include "program.h"
 
+#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
 #include <stdio.h>
