@@ -42,10 +42,38 @@ D0_INLINE void pack_b(real *panel, operand b, int depth, int columns)
     }
 }
 
-/* A transposed a, tile by tile. A short tile repeats its last row. */
+/* The rows of a plain a, four values at a time. */
+D0_INLINE void interleave_rows(local real *to, operand a, int rows, int depth)
+{
+    global const real *from[TILE_ROWS];
+#pragma unroll
+    for (int r = 0; r < TILE_ROWS; r++)
+        from[r] = a.at + d0_least(r, rows - 1) * a.row;
+    int p = 0;
+    AS_WRITTEN
+    for (; p + 4 <= depth; p += 4, to += 4 * TILE_ROWS) {
+        quad in[TILE_ROWS];
+#pragma unroll
+        for (int r = 0; r < TILE_ROWS; r++)
+            in[r] = *(global const quad *)(from[r] + p);
+#pragma unroll
+        for (int i = 0; i < 4 * TILE_ROWS; i += 4)
+#define IN(i) in[(i) % TILE_ROWS][(i) / TILE_ROWS]
+            *(local quad *)(to + i) = (quad)(IN(i), IN(i + 1), IN(i + 2), IN(i + 3));
+    }
+    AS_WRITTEN
+    for (; p < depth; p++, to += TILE_ROWS)
+#pragma unroll
+        for (int r = 0; r < TILE_ROWS; r++)
+            to[r] = from[r][p];
+}
+
+/* Tile by tile. A short tile repeats its last row. */
 D0_INLINE void pack_a(local real *packed, operand a, int rows, int depth)
 {
-    for (int p = 0; p < depth; p++) {
+    for (int i = 0; i < rows && a.column == 1; i += TILE_ROWS)
+        interleave_rows(packed + i * depth, (operand){a.at + i * a.row, a.row, 1}, rows - i, depth);
+    for (int p = 0; p < depth && a.column != 1; p++) {
         global const real *from = a.at + p * a.column;
         local real *to = packed + p * TILE_ROWS;
         int i = 0;
@@ -153,6 +181,29 @@ D0_INLINE void finish_tile(target c, long row, long column, const real *all, int
     }
 }
 
+D0_INLINE void prefetch_tile(target c, long row, long column)
+{
+#pragma unroll
+    for (int r = 0; r < TILE_ROWS; r++)
+#pragma unroll
+        for (int j = 0; j < TILE_COLUMNS; j += 64 / sizeof(real))
+            PREFETCH((size_t)(c.at + (row + r) * c.row + column + j));
+}
+
+/* One tile's share of the cache lines in the next strip of b, which lie far apart. */
+D0_INLINE void prefetch_strip(operand b, int depth, int columns, int tile, int tiles)
+{
+    const int runs = b.column == 1 ? depth : columns, length = b.column == 1 ? columns : depth;
+    const long pitch = b.column == 1 ? b.row : b.column;
+    const int share = (runs - 1) / tiles + 1;
+    AS_WRITTEN
+    for (int run = tile * share; run < d0_least((tile + 1) * share, runs); run++) {
+        AS_WRITTEN
+        for (int at = 0; at < length; at += 64 / sizeof(real))
+            PREFETCH((size_t)(b.at + run * pitch + at));
+    }
+}
+
 /* A strip of b, as wide as fits the panel, stays in the first cache while the rows of a pass. */
 D0_INLINE void by_tiles(target c, operand a, operand b, int rows, int columns, int depth,
                         bool packs_a, local real *packed, real *panel, real *sums)
@@ -168,11 +219,16 @@ D0_INLINE void by_tiles(target c, operand a, operand b, int rows, int columns, i
         for (int i = 0; i < rows; i += TILE_ROWS) {
             const int height = d0_least(TILE_ROWS, rows - i);
             const operand left = {a.at + i * a.row, a.row, a.column};
+            if (end < columns)
+                prefetch_strip((operand){b.at + end * b.column, b.row, b.column}, depth,
+                               d0_least(strip, columns - end), i / TILE_ROWS,
+                               (rows - 1) / TILE_ROWS + 1);
             local const real *tile = packed + (packs_a ? i * depth : 0);
             for (int j = first; j < end; j += TILE_COLUMNS) {
                 const lookahead ahead = look_ahead(left, depth, j == 0);
                 const int width = d0_least(TILE_COLUMNS, end - j), vectors = vectors_for(width);
                 const vec *right = (const vec *)(panel + (j - first) * depth);
+                prefetch_tile(c, i, j);
                 if (vectors == VECTORS)
                     multiply_tile((vec *)sums, VECTORS, packs_a, tile, left, height, ahead, right,
                                   depth);

@@ -165,7 +165,7 @@ D0_INLINE tap_work work_for(filter_plan plan, block own, int i, int j, global co
     const sweep images = {own.images, x_line * by.down.extent, width * height};
     const sweep lines = {down.end - down.first, x_line * by.down.stride, width};
     const sweep columns = {across.end - across.first, (long)by.channels * by.across.stride, 1};
-    const bool is_by_images = own.images > width;
+    const bool is_by_images = own.images > width && width < 4;
     tap_work work;
     work.outer = is_by_images ? lines : images;
     work.middle = is_by_images ? columns : lines;

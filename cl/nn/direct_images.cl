@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     mapping down, across;
     int depth, channels, panels, is_backward, gate;
-    int task_images, task_lines, task_panels, lines_ahead;
+    int task_images, task_lines, task_panels, source_lines_ahead, gate_lines_ahead;
     long tasks, images, source_at, target_at, gate_at, packed_at;
 } image_plan;
 
@@ -176,14 +176,17 @@ typedef struct {
     int first_line, end_line, first_panel, end_panel;
     long *sources, *targets;
     vec *last;
-    size_t *ahead; /* in the next task's source, which the processor could not foresee */
+    size_t *ahead; /* in the next task's source and gate, which the processor could not foresee */
 } task;
 
-D0_INLINE void look_ahead(size_t *ahead, int lines)
+D0_INLINE void look_ahead(size_t *ahead, image_plan plan)
 {
     AS_WRITTEN
-    for (int i = 0; i < lines; i++, *ahead += CACHE_LINE)
-        PREFETCH_FAR(*ahead);
+    for (int i = 0; i < plan.source_lines_ahead; i++, ahead[0] += CACHE_LINE)
+        PREFETCH_FAR(ahead[0]);
+    AS_WRITTEN
+    for (int i = 0; i < plan.gate_lines_ahead; i++, ahead[1] += CACHE_LINE)
+        PREFETCH_FAR(ahead[1]);
 }
 
 /* A short tile repeats the last pixel. */
@@ -199,8 +202,7 @@ D0_INLINE void convolve_bunch(image_plan plan, task own, arrays all, window by, 
         const arrays with = {all.source, all.packed + packed_start(plan, part),
                              all.gate + part.first, all.target + part.first};
 #define TILES(vectors)                                                                             \
-    AS_WRITTEN for (int i = 0; i < count; i += HEIGHT_FOR(vectors))                                \
-        look_ahead(own.ahead, plan.lines_ahead),                                                   \
+    AS_WRITTEN for (int i = 0; i < count; i += HEIGHT_FOR(vectors)) look_ahead(own.ahead, plan),   \
         convolve_tile(vectors, with, plan.gate, by, part.columns, own.sources + i,                 \
                       own.targets + i, own.last)
         WITH_CONSTANT(part.vectors, TILES);
@@ -273,11 +275,13 @@ D0_PIECE_KERNEL(convolve, image_plan plan, global const float *source, global co
     D0_FIND_GROUP(group);
     long sources[BUNCH] = {0}, targets[BUNCH] = {0};
     vec last[MOST_HEIGHT] = {0};
-    size_t ahead = 0;
-    task own = {.sources = sources, .targets = targets, .last = last, .ahead = &ahead};
+    size_t ahead[2] = {0};
+    task own = {.sources = sources, .targets = targets, .last = last, .ahead = ahead};
     const arrays all = {source + plan.source_at, packed, gate + plan.gate_at,
                         target + plan.target_at};
-    const long image_floats = (long)plan.down.sources * plan.across.sources * plan.depth;
+    const long source_bytes = sizeof(float) * plan.down.sources * plan.across.sources * plan.depth;
+    const long target_bytes =
+        sizeof(float) * plan.down.targets * plan.across.targets * plan.channels;
     const long blocks = (plan.images - 1) / plan.task_images + 1;
     const int bands = (plan.down.targets - 1) / plan.task_lines + 1;
     const long end = plan.tasks * (group + 1) / d0_groups;
@@ -288,7 +292,8 @@ D0_PIECE_KERNEL(convolve, image_plan plan, global const float *source, global co
         own.images = d0_least(plan.task_images, plan.images - own.first_image);
         own.first_panel = number / bands / blocks * plan.task_panels;
         own.end_panel = d0_least(own.first_panel + plan.task_panels, plan.panels);
-        ahead = (size_t)all.source + (own.first_image + own.images) * image_floats * sizeof(float);
+        ahead[0] = (size_t)all.source + (own.first_image + own.images) * source_bytes;
+        ahead[1] = (size_t)all.gate + (own.first_image + own.images) * target_bytes;
         convolve_task(plan, own, all);
     }
 }

@@ -6,7 +6,13 @@
 D0_INLINE void turn_tile(global float *to, int lines, global const float *from, int columns,
                          int height, int width)
 {
-    if (width > height) {
+    if (lines == 3) {
+        /* The colours of a picture. With a constant stride, the compiler shuffles vectors. */
+        for (long j = 0; j < width; j++)
+#pragma unroll
+            for (long i = 0; i < 3; i++)
+                to[j * 3 + i] = from[i * columns + j];
+    } else if (width > height) {
         for (long i = 0; i < height; i++)
             for (long j = 0; j < width; j++)
                 to[j * lines + i] = from[i * columns + j];

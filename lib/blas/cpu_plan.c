@@ -9,6 +9,7 @@ enum {
     TASKS_A_CORE = 4,
     GROUPS_A_CORE = 32,
     NEAR_BYTES = 1280, /* the longest stride along k that the caches follow well */
+    REUSES = 8,        /* tiles across c, which repay a copy of a */
 };
 
 /* In the units of work_of: what repays a second launch, and what repays waking a core. */
@@ -114,12 +115,22 @@ static int64_t task_count(const gemm_plan *plan)
            plan->segments * plan->batches;
 }
 
+/* Lines of a that lie far apart share few sets of the caches, so a block of them does not stay. */
+static bool is_worth_packing(const gemm_plan *plan, const tiling *tiles)
+{
+    const bool is_reused = plan->n >= REUSES * tiles->width * tiles->vectors;
+    if (plan->a.column == 1)
+        return is_reused && plan->a.row * tiles->element_bytes > NEAR_BYTES;
+    return plan->a.row == 1 &&
+           plan->a.column * tiles->element_bytes > (is_reused ? NEAR_BYTES / 4 : NEAR_BYTES);
+}
+
 int64_t d0b_cpu_cut_tasks(gemm_plan *plan, const tiling *tiles)
 {
     const bool tiled = plan->method == BY_TILES;
     const int64_t row_unit = tiled ? TILE_ROWS : plan->method == BY_JOINING ? 1 : plan->m;
     const int64_t column_unit = plan->method == BY_DOTS ? 1 : tiles->width * tiles->vectors;
-    plan->packs_a = tiled && plan->a.row == 1 && plan->a.column * tiles->element_bytes > NEAR_BYTES;
+    plan->packs_a = tiled && is_worth_packing(plan, tiles);
     const int64_t most_rows =
         plan->packs_a ? tiles->packed_rows : TASK_BYTES / tiles->element_bytes / plan->depth;
     plan->task_rows = even_part(plan->m, most_rows, row_unit);

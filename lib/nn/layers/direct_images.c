@@ -17,7 +17,7 @@ typedef struct image_plan {
     int32_t depth, channels; /* of the source and of the target */
     int32_t panels, is_backward, gate;
     int32_t task_images, task_lines, task_panels;
-    int32_t lines_ahead; /* of the cache, that each tile asks for */
+    int32_t source_lines_ahead, gate_lines_ahead; /* of the cache, that each tile asks for */
     int64_t tasks, images, source_at, target_at, gate_at, packed_at;
 } image_plan;
 
@@ -79,11 +79,23 @@ static int64_t in_whole_tiles(int64_t images)
     return images >= unit ? images / unit * unit : larger(images, 1);
 }
 
-/* A task's panels take up to half of the cache, and its source a quarter. */
+static int64_t source_floats(const image_plan *plan)
+{
+    return (int64_t)plan->down.sources * plan->across.sources * plan->depth;
+}
+
+static int64_t gate_floats(const image_plan *plan)
+{
+    return plan->gate == BY_ANOTHER
+               ? (int64_t)plan->down.targets * plan->across.targets * plan->channels
+               : 0;
+}
+
+/* A task's panels take up to half of the cache, and the images that it reads a quarter. */
 static void cut_tasks(image_plan *plan, const processor *cpu, int64_t wanted)
 {
     const int64_t panel_floats = packed_lines(plan) * cpu->panel * cpu->width;
-    const int64_t image_floats = (int64_t)plan->down.sources * plan->across.sources * plan->depth;
+    const int64_t image_floats = source_floats(plan) + gate_floats(plan);
     const int64_t room = cpu->cache_floats / 4;
     const int64_t shares = divide_up(plan->panels, larger(2 * room / panel_floats, 1));
     plan->task_panels = divide_up(plan->panels, shares);
@@ -102,11 +114,10 @@ static void cut_tasks(image_plan *plan, const processor *cpu, int64_t wanted)
 }
 
 /* Enough for a task to fetch the next one's images. */
-static int64_t lines_ahead(const image_plan *plan)
+static int64_t lines_ahead(const image_plan *plan, int64_t image_floats)
 {
     enum { TILE_HEIGHT = 6, MOST_LINES = 24 };
-    const int64_t lines =
-        divide_up((int64_t)plan->down.sources * plan->across.sources * plan->depth, LINE_FLOATS);
+    const int64_t lines = divide_up(image_floats, LINE_FLOATS);
     const int64_t sums = (int64_t)plan->down.targets * plan->across.targets * plan->task_panels;
     return plan->task_lines < plan->down.targets
                ? 0
@@ -128,7 +139,9 @@ static d0_status enqueue(const convolution_job *job)
     const int64_t wanted = d0n_worthwhile_tasks(&cpu, multiplications_of(job));
     cut_tasks(&plan, &cpu, wanted);
     plan.tasks = task_count(&plan);
-    plan.lines_ahead = lines_ahead(&plan);
+    plan.source_lines_ahead = lines_ahead(&plan, source_floats(&plan));
+    plan.gate_lines_ahead =
+        plan.task_panels == plan.panels ? lines_ahead(&plan, gate_floats(&plan)) : 0;
 
     const int64_t packers =
         smaller(divide_up(packed_floats(&plan, &cpu), PACKED_A_GROUP), cpu.cores * TASKS_A_CORE);
