@@ -40,6 +40,9 @@ D0_INLINE void multiply_tile(int vectors, target c, operand a, int height, int c
         from[r] = a.at + d0_least(r, height - 1) * a.row;
     FOR_SUMS (r, v, tallest, vectors)
         sums[r][v] = 0;
+    if (c.gate)
+        FOR_SUMS (r, v, tallest, (vectors * WIDTH + 15) / 16)
+            PREFETCH(c.gate + r * c.row + 16 * v);
     const vec *end = weights + depth * vectors;
     AS_WRITTEN
     for (long at = 0; weights != end; at += a.column, weights += vectors) {
@@ -93,11 +96,21 @@ D0_INLINE target moved(target c, long row, long column)
     return c;
 }
 
+/* Where k runs over a sub-model's lines, each tile fetches some of the next block's. */
+D0_INLINE void look_ahead(size_t *ahead)
+{
+    UNROLLED (i, 6) {
+        PREFETCH_FAR(ahead[0] += CACHE_LINE);
+        PREFETCH_FAR(ahead[1] += CACHE_LINE);
+    }
+}
+
 D0_INLINE void by_tiles(target c, operand a, operand b, int rows, int columns, int depth,
                         float *work)
 {
     const int panels = count_panels(columns);
     vec *spare = (vec *)(work + PACKED_FLOATS);
+    size_t ahead[] = {(size_t)(a.at + depth * a.column), (size_t)(b.at + depth * b.row)};
     for (int number = 0; number < panels; number++) {
         const panel part = panel_at(number, panels, columns);
         pack(work + part.first * depth, b, depth, part);
@@ -113,6 +126,8 @@ D0_INLINE void by_tiles(target c, operand a, operand b, int rows, int columns, i
 #define TILE(vectors)                                                                              \
     multiply_tile(vectors, own, left, height, part.columns,                                        \
                   (const vec *)(work + part.first * depth), depth, spare)
+                if (a.row == 1 && b.column == 1)
+                    look_ahead(ahead);
                 WITH_CONSTANT(part.vectors, TILE);
                 if (height < tallest || part.columns < part.vectors * WIDTH)
                     finish_rows(own, spare, part.vectors, height, part.columns);

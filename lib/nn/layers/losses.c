@@ -79,14 +79,26 @@ d0_status d0_nn_cross_entropy(d0_node **loss, d0_node *logits, d0_node *labels)
                     labels);
 }
 
+/* The mean of TERM over each row's x and t. A team's sum would cost more than a lone term. */
+#define MEAN_OF(TERM)                                                                              \
+    "const float total = d0_sum(j, d0_size(x), " TERM(                                             \
+        "x[j]", "t[j]") ");\n"                                                                     \
+                        "d0_once { y[0] = total / d0_size(x); }",                                  \
+        "y = " TERM("x", "t") ";"
+
+static d0_status launch_mean(const layer_run *run, const char *of_rows, const char *of_one)
+{
+    const bool is_lone = run->node->inputs[0]->elements == 1;
+    return d0n_launch(
+        run->model, is_lone ? D0_ELEMENT : D0_TEAM_ROW, is_lone ? of_one : of_rows, NULL,
+        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]), d0_out("y", run->output)));
+}
+
+#define SQUARED_ERROR(x, t) "(" x " - " t ") * (" x " - " t ")"
+
 static d0_status mse_forward(const layer_run *run)
 {
-    return d0n_launch(
-        run->model, D0_TEAM_ROW,
-        "const float total = d0_sum(j, d0_size(x), (x[j] - t[j]) * (x[j] - t[j]));\n"
-        "d0_once { y[0] = total / d0_size(x); }",
-        NULL,
-        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]), d0_out("y", run->output)));
+    return launch_mean(run, MEAN_OF(SQUARED_ERROR));
 }
 
 static d0_status mse_backward(const layer_run *run)
@@ -121,15 +133,11 @@ d0_status d0_nn_mse(d0_node **loss, d0_node *x, d0_node *target)
     return add_comparison(loss, &MSE, x, target);
 }
 
+#define BINARY_ENTROPY(x, t) "((" x " > 0) - " t ") * " x " + log1p(exp(-fabs(" x ")))"
+
 static d0_status bce_forward(const layer_run *run)
 {
-    return d0n_launch(
-        run->model, D0_TEAM_ROW,
-        "const float total =\n"
-        "    d0_sum(j, d0_size(x), ((x[j] > 0) - t[j]) * x[j] + log1p(exp(-fabs(x[j]))));\n"
-        "d0_once { y[0] = total / d0_size(x); }",
-        NULL,
-        D0_ARGS(d0_in("x", run->inputs[0]), d0_in("t", run->inputs[1]), d0_out("y", run->output)));
+    return launch_mean(run, MEAN_OF(BINARY_ENTROPY));
 }
 
 /* The sigmoid is taken by its distance from 0 or 1, which keeps its digits. */
