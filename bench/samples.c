@@ -28,10 +28,15 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
     return remove(path);
 }
 
+static void remove_tree(const char *path)
+{
+    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
+        fprintf(stderr, "bench: cannot remove %s: %s\n", path, strerror(errno));
+}
+
 static void remove_folder(void)
 {
-    if (nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0)
-        fprintf(stderr, "bench: cannot remove %s: %s\n", folder, strerror(errno));
+    remove_tree(folder);
 }
 
 static void make_folder(void)
@@ -45,10 +50,8 @@ static void make_folder(void)
     (void)atexit(remove_folder);
 }
 
-/* The commit deletes the store before it, which the peers also do within their time. */
-static void write_store(void *context)
+static void write_store(sampling *self)
 {
-    sampling *self = context;
     d0_writer *writer;
     d0_save_options options = D0_INIT(d0_save_options);
     options.compression = D0_COMPRESSION_NONE;
@@ -56,6 +59,14 @@ static void write_store(void *context)
     require(d0_writer_open(&writer, self->store, &options));
     require(sampler_write(writer, NULL, self->model, self->x, self->y));
     require(d0_writer_commit(&writer));
+}
+
+/* As the peers do, within their time. */
+static void write_and_delete(void *context)
+{
+    sampling *self = context;
+    write_store(self);
+    remove_tree(self->store);
 }
 
 static void check_row(sampling *self, d0_file *file, const float *parameters, int64_t row)
@@ -100,7 +111,8 @@ double measure_sample_grads(d0_runtime *runtime, const bench_options *options)
 
     write_store(&work);
     check(&work, rows);
-    const double rate = bench_rate(write_store, &work, (double)rows, options->seconds);
+    remove_tree(work.store);
+    const double rate = bench_rate(write_and_delete, &work, (double)rows, options->seconds);
 
     d0_model_free(&work.model);
     return rate;

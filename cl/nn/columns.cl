@@ -48,6 +48,28 @@ D0_PIECE_KERNEL(put_plain, global float *restrict wide, long wide_first, long wi
     }
 }
 
+/* Of each row's `outputs` factors and its `length` values. A line is one factor's. */
+D0_PIECE_KERNEL(put_products, global float *restrict wide, long wide_first, long width,
+                global const float *restrict values, long values_first, long lines, int length,
+                long each, int adds, int outputs, global const float *restrict factors,
+                long factors_first)
+{
+    D0_FIND_GROUP(group);
+    for (run at = first_run(group * D0_GROUP + D0_MEMBER, each, lines, length); at.first < at.end;
+         at = next_run(at, length)) {
+        const long row = at.line / outputs;
+        const float factor = factors[factors_first + at.line];
+        global float *to = wide + wide_first + row * width + (at.line - row * outputs) * length;
+        global const float *from = values + values_first + row * length;
+        if (adds)
+            for (int j = at.first; j < at.end; j++)
+                to[j] += factor * from[j];
+        else
+            for (int j = at.first; j < at.end; j++)
+                to[j] = factor * from[j];
+    }
+}
+
 /* From (taps, inputs, outputs) to (outputs, inputs, taps). A line is BUNDLE outputs of a row, and
  * an item one of their inputs and taps, so that reads take whole cache lines and writes coalesce.
  */

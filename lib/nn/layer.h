@@ -68,6 +68,10 @@ typedef struct layer_kind {
      * forming it is cheaper. */
     d0_status (*square_norms)(bool *is_done, const layer_run *run, int tensor, d0_array *squares);
 
+    /* Likewise: true if each row's gradient of the tensor is the outer product of its rows in two
+     * arrays, or with NULL for `factors`, its row of `values`. */
+    bool (*factorise)(d0_array **factors, d0_array **values, const layer_run *run, int tensor);
+
     /* For a kind that calls d0n_note_fault: sets the message, for the row of the batch. */
     void (*describe_fault)(const d0_node *node, int64_t row, const char *value);
 

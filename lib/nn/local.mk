@@ -25,6 +25,8 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/checkpoint_reader.c \
 	lib/nn/checkpoint_reader.h \
 	lib/nn/checkpoint_save.c \
+	lib/nn/columns.c \
+	lib/nn/columns.h \
 	lib/nn/dataset.c \
 	lib/nn/dataset.h \
 	lib/nn/differences.c \

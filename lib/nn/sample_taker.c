@@ -1,7 +1,6 @@
 #include "sample_taker.h"
+#include "columns.h"
 #include "item_sums.h"
-
-extern const char d0n_cl_nn_columns[];
 
 /* The arrays have a part's rows. They serve again for the next, so that queued parts take no more
  * memory than one. */
@@ -17,75 +16,11 @@ struct sample_taker {
     int64_t rows, unit;
     bool knows_its_needs; /* from a part in which every layer has run */
     d0_array *result;     /* columns that the loss does not reach are never written, and stay 0 */
+    d0_array *last_result; /* which may still be on its way to a file */
     d0_array *squares;
     int squares_added; /* in this part */
     taken_tensor tensors[];
 };
-
-/* ---- Columns ---- */
-
-enum { BUNDLE = 16, GPU_GROUP = 128, CPU_STRETCH = 16 * KIB };
-
-typedef struct columns {
-    int64_t first, width; /* among the wide rows' */
-    int64_t count;
-    int64_t outputs, taps; /* of a filter; else 0 */
-    int64_t adds;
-} columns;
-
-static d0_status read_columns(columns *found, const d0_piece *piece)
-{
-    TRY(d0_piece_scalar(&found->first, sizeof(int64_t), piece, "first"));
-    TRY(d0_piece_scalar(&found->width, sizeof(int64_t), piece, "width"));
-    TRY(d0_piece_scalar(&found->count, sizeof(int64_t), piece, "count"));
-    TRY(d0_piece_scalar(&found->outputs, sizeof(int64_t), piece, "outputs"));
-    TRY(d0_piece_scalar(&found->taps, sizeof(int64_t), piece, "taps"));
-    return d0_piece_scalar(&found->adds, sizeof(int64_t), piece, "adds");
-}
-
-/* A row form would give a row of millions to one core, or to one work-group. */
-static d0_status put_piece(void *context, const d0_piece *piece)
-{
-    (void)context;
-    columns at;
-    piece_array wide, sums;
-    TRY(read_columns(&at, piece));
-    TRY(d0a_piece_array(&wide, piece, "wide"));
-    TRY(d0a_piece_array(&sums, piece, "sums"));
-    wide.offset += at.first;
-
-    const bool on_cpu = piece->kernel_shape == D0_KERNEL_SHAPE_CPU;
-    const bool is_filter = at.outputs > 0;
-    const int32_t adds = (int32_t)at.adds, outputs = (int32_t)at.outputs, taps = (int32_t)at.taps;
-    const int32_t length = (int32_t)(is_filter ? at.count / outputs : at.count);
-    const int64_t lines = piece->rows * (is_filter ? divide_up(outputs, BUNDLE) : 1);
-    const int64_t each = on_cpu ? CPU_STRETCH / (is_filter ? BUNDLE : 1) : 1;
-    const d0_piece_value values[] = {VALUE(wide.buffer), VALUE(wide.offset), VALUE(at.width),
-                                     VALUE(sums.buffer), VALUE(sums.offset), VALUE(lines),
-                                     VALUE(length),      VALUE(each),        VALUE(adds),
-                                     VALUE(outputs),     VALUE(taps)};
-    d0_piece_kernel kernel = D0_INIT(d0_piece_kernel);
-    kernel.source = d0n_cl_nn_columns;
-    kernel.definitions = "#define BUNDLE 16\n";
-    kernel.name = is_filter ? "put_filter" : "put_plain";
-    kernel.group_size = on_cpu ? 1 : GPU_GROUP;
-    return d0_piece_enqueue(piece, &kernel, divide_up(lines * length, each * kernel.group_size),
-                            values, COUNT_OF(values) - (is_filter ? 0 : 2));
-}
-
-/* `filter`, unless it is NULL, is the shape that `sums` are to be rearranged to. */
-static d0_status put_columns(d0_array *wide, int64_t first, d0_array *sums, const d0_shape *filter,
-                             bool adds)
-{
-    return d0_launch_function(
-        d0_array_runtime(wide), put_piece, NULL, NULL,
-        D0_ARGS(d0_inout("wide", wide), d0_in("sums", sums), d0_i64("first", first),
-                d0_i64("width", row_elements(d0_array_shape(wide))),
-                d0_i64("count", row_elements(d0_array_shape(sums))),
-                d0_i64("outputs", filter ? filter->dims[0] : 0),
-                d0_i64("taps", filter ? filter->dims[2] * filter->dims[3] : 0),
-                d0_i64("adds", adds)));
-}
 
 /* ---- Arrays ---- */
 
@@ -100,6 +35,7 @@ static d0_status provide(d0_array **array, const sample_taker *self, int64_t ele
 static void free_arrays(sample_taker *self)
 {
     d0_array_free(&self->result);
+    d0_array_free(&self->last_result);
     d0_array_free(&self->squares);
     for (int i = 0; i < self->model->tensor_count; i++) {
         d0_array_free(&self->tensors[i].sums);
@@ -141,7 +77,7 @@ void d0n_taker_free(sample_taker **taker)
 int64_t d0n_taker_row_elements(const sample_taker *self)
 {
     const d0_model *model = self->model;
-    int64_t elements = result_width(self) + 1;
+    int64_t elements = 2 * result_width(self) + 1;
     for (int i = 0; i < model->tensor_count; i++) {
         const model_tensor *one = &model->tensors[i];
         int arrays = (self->tensors[i].sums != NULL) + (self->tensors[i].tied != NULL);
@@ -174,7 +110,7 @@ static d0_status form_sums(d0_array **sums, const layer_run *run, int64_t elemen
 
 static d0_status add_squares(sample_taker *self)
 {
-    return put_columns(self->result, 0, self->squares, NULL, self->squares_added++ > 0);
+    return d0n_put_columns(self->result, 0, self->squares, NULL, self->squares_added++ > 0);
 }
 
 static d0_status add_squares_of(sample_taker *self, d0_array *sums)
@@ -201,16 +137,21 @@ d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn functio
         return D0_OK;
 
     if (self->goal == SAMPLE_GRADIENTS) {
+        const layer_kind *kind = run->node->kind;
+        d0_array *factors = NULL, *values = NULL;
+        if (kind->factorise && !run->items && kind->factorise(&factors, &values, run, tensor))
+            return factors ? d0n_put_products(self->result, whose->column, factors, values, adds)
+                           : d0n_put_columns(self->result, whose->column, values, NULL, adds);
         TRY(form_sums(&sums, run, elements, function, args));
-        return put_columns(self->result, whose->column, sums, spec->is_filter ? &spec->shape : NULL,
-                           adds);
+        return d0n_put_columns(self->result, whose->column, sums,
+                               spec->is_filter ? &spec->shape : NULL, adds);
     }
     if (whose->uses > 1) {
         TRY(provide(&taken->tied, self, elements));
         if (!adds)
             return launch_sums(run, taken->tied, function, args);
         TRY(form_sums(&sums, run, elements, function, args));
-        return put_columns(taken->tied, 0, sums, NULL, true);
+        return d0n_put_columns(taken->tied, 0, sums, NULL, true);
     }
     bool is_done = false;
     if (run->node->kind->square_norms && !run->items)
@@ -225,6 +166,9 @@ d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit, bool s
 {
     if (rows != self->rows || skips_layers)
         free_arrays(self);
+    d0_array *spare = self->last_result;
+    self->last_result = self->result;
+    self->result = spare;
     self->knows_its_needs = !skips_layers;
     self->rows = rows;
     self->unit = unit;

@@ -137,6 +137,13 @@ static d0_status backward(const layer_run *run)
 }
 
 /* With one line, the weight's gradient is the outer product of dy and x, and the bias's is dy. */
+static bool factorise(d0_array **factors, d0_array **values, const layer_run *run, int tensor)
+{
+    *factors = tensor == WEIGHT ? run->output_gradient : NULL;
+    *values = tensor == WEIGHT ? run->inputs[0] : run->output_gradient;
+    return lines_a_row(run->node) == 1;
+}
+
 static d0_status square_norms(bool *is_done, const layer_run *run, int tensor, d0_array *squares)
 {
     *is_done = lines_a_row(run->node) == 1;
@@ -161,6 +168,7 @@ static const layer_kind linear = {
     .forward = forward,
     .backward = backward,
     .square_norms = square_norms,
+    .factorise = factorise,
 };
 
 d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor_spec tensors[2],
