@@ -1,6 +1,6 @@
 /* What the CPU shape's convolutions and stacked products share. lib/nn/layers/register_tiles.c
- * defines WIDTH, the floats in a register, and PANEL, the registers across all but the last panel
- * of channels. */
+ * defines WIDTH, the floats in a register; PANEL, the registers across all but the last panel of
+ * channels; and PANEL_WIDTHS, with a bit for each number of registers that a panel may have. */
 
 #pragma OPENCL FP_CONTRACT ON
 
@@ -27,25 +27,24 @@ typedef float vec __attribute__((ext_vector_type(WIDTH), aligned(4)));
 #define MOST_VECTORS 4
 #define MOST_HEIGHT 8
 #define HEIGHT_FOR(vectors) ((vectors) == 4 ? 6 : 8)
-#define WITH_CONSTANT(vectors, DO)                                                                 \
-    if ((vectors) == 4)                                                                            \
-        DO(4);                                                                                     \
-    else                                                                                           \
-        UP_TO_THREE(vectors, DO)
 #else
 #define MOST_VECTORS 3
 #define MOST_HEIGHT 6
 #define HEIGHT_FOR(vectors) ((vectors) == 3 ? 4 : 6)
-#define WITH_CONSTANT UP_TO_THREE
 #endif
 
-#define UP_TO_THREE(vectors, DO)                                                                   \
-    if ((vectors) == 3)                                                                            \
-        DO(3);                                                                                     \
-    else if ((vectors) == 2)                                                                       \
+/* Tiles take long to compile, so a program has only those of the widths that it meets. */
+#define IS_CASE(vectors, n)                                                                        \
+    (PANEL_WIDTHS >> (n)&1 && (PANEL_WIDTHS >> (n) == 1 || (vectors) == (n)))
+#define WITH_CONSTANT(vectors, DO)                                                                 \
+    if (IS_CASE(vectors, 1))                                                                       \
+        DO(1);                                                                                     \
+    else if (IS_CASE(vectors, 2))                                                                  \
         DO(2);                                                                                     \
-    else                                                                                           \
-        DO(1)
+    else if (IS_CASE(vectors, 3))                                                                  \
+        DO(3);                                                                                     \
+    else if (MOST_VECTORS == 4 && IS_CASE(vectors, 4))                                             \
+    DO(MOST_VECTORS)
 
 /* The loops' bounds are constants even before a function is inlined, or they would stay loops. */
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)

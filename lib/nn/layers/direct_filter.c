@@ -144,8 +144,8 @@ static d0_status enqueue(const convolution_job *job)
 
     char *more = d0a_format("#define BLOCK %d\n%s", (int)block_pixels(&cpu), d0n_cl_nn_windows);
     const d0_status status =
-        more ? d0n_enqueue_tiles(job->piece, &cpu, more, d0n_cl_nn_direct_filter, "sum_filter",
-                                 parts * divide_up(plan.panels, plan.task_panels),
+        more ? d0n_enqueue_tiles(job->piece, &cpu, plan.features, more, d0n_cl_nn_direct_filter,
+                                 "sum_filter", parts * divide_up(plan.panels, plan.task_panels),
                                  PIECE_VALUES(VALUE(plan), VALUE(job->x.buffer),
                                               VALUE(job->dy.buffer), VALUE(job->sums.buffer),
                                               VALUE(others.buffer)))

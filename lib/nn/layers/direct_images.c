@@ -146,11 +146,11 @@ static d0_status enqueue(const convolution_job *job)
     const int64_t packers =
         smaller(divide_up(packed_floats(&plan, &cpu), PACKED_A_GROUP), cpu.cores * TASKS_A_CORE);
     TRY(d0n_enqueue_tiles(
-        job->piece, &cpu, "#define PACKS 1\n", d0n_cl_nn_direct_images, "pack_filter", packers,
+        job->piece, &cpu, 0, "#define PACKS 1\n", d0n_cl_nn_direct_images, "pack_filter", packers,
         PIECE_VALUES(VALUE(plan), VALUE(job->scratch.buffer), VALUE(job->filter.buffer),
                      VALUE(job->filter.offset), VALUE(job->bias.buffer), VALUE(job->bias.offset))));
-    return d0n_enqueue_tiles(job->piece, &cpu, "#define PACKS 0\n", d0n_cl_nn_direct_images,
-                             "convolve", smaller(plan.tasks, 2 * wanted),
+    return d0n_enqueue_tiles(job->piece, &cpu, plan.channels, "#define PACKS 0\n",
+                             d0n_cl_nn_direct_images, "convolve", smaller(plan.tasks, 2 * wanted),
                              PIECE_VALUES(VALUE(plan), VALUE(source.buffer),
                                           VALUE(job->scratch.buffer), VALUE(gate.buffer),
                                           VALUE(target.buffer)));

@@ -26,12 +26,22 @@ int64_t d0n_worthwhile_tasks(const processor *cpu, double multiplications)
     return tasks < (double)most ? larger((int64_t)tasks, 1) : most;
 }
 
-d0_status d0n_enqueue_tiles(const d0_piece *piece, const processor *cpu, const char *more,
-                            const char *source, const char *name, int64_t groups,
+static int panel_widths(const processor *cpu, int64_t channels)
+{
+    if (channels == 0)
+        return cpu->panel == 4 ? 0x1e : 0xe;
+    const int64_t others = d0n_panel_count(cpu, channels) - 1;
+    const int64_t last = divide_up(channels, cpu->width) - others * cpu->panel;
+    return 1 << last | (others > 0) << cpu->panel;
+}
+
+d0_status d0n_enqueue_tiles(const d0_piece *piece, const processor *cpu, int64_t channels,
+                            const char *more, const char *source, const char *name, int64_t groups,
                             const d0_piece_value *values, size_t count)
 {
-    char *definitions = d0a_format("#define WIDTH %d\n#define PANEL %d\n%s%s", (int)cpu->width,
-                                   (int)cpu->panel, d0n_cl_nn_register_tiles, more);
+    char *definitions = d0a_format(
+        "#define WIDTH %d\n#define PANEL %d\n#define PANEL_WIDTHS %d\n%s%s", (int)cpu->width,
+        (int)cpu->panel, panel_widths(cpu, channels), d0n_cl_nn_register_tiles, more);
     if (!definitions)
         return FAIL_HOST_MEMORY();
     const d0_piece_kernel kernel = {sizeof kernel, source, definitions, name, 1};

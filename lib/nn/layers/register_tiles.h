@@ -22,9 +22,10 @@ int64_t d0n_panel_count(const processor *cpu, int64_t channels);
 /* The most tasks that so many multiplications repay. */
 int64_t d0n_worthwhile_tasks(const processor *cpu, double multiplications);
 
-/* Enqueues a kernel that is written with cl/nn/register_tiles.cl. `more` goes between the two. */
-d0_status d0n_enqueue_tiles(const d0_piece *piece, const processor *cpu, const char *more,
-                            const char *source, const char *name, int64_t groups,
+/* Enqueues a kernel that is written with cl/nn/register_tiles.cl. `more` goes between the two. It
+ * has tiles for the panels of so many channels, or for 0, of any number. */
+d0_status d0n_enqueue_tiles(const d0_piece *piece, const processor *cpu, int64_t channels,
+                            const char *more, const char *source, const char *name, int64_t groups,
                             const d0_piece_value *values, size_t count);
 
 #endif

@@ -106,8 +106,8 @@ static d0_status enqueue_groups(const d0_piece *piece, const char *definitions, 
     d0_device_info device = D0_INIT(d0_device_info);
     TRY(d0_runtime_describe(&device, piece->runtime, piece->device));
     const processor cpu = d0n_processor_of(&device);
-    return d0n_enqueue_tiles(piece, &cpu, definitions, kernel.source, kernel.name, groups, values,
-                             count);
+    return d0n_enqueue_tiles(piece, &cpu, 0, definitions, kernel.source, kernel.name, groups,
+                             values, count);
 }
 
 static d0_status enqueue(const d0_piece *piece, const d0_node *node, const orders *told, product of)
