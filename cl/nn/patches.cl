@@ -1,5 +1,4 @@
-/* Convolution by patches. A patch is what one window covers, in the order of the filter's taps.
- * The kernels take a slice of `count` patches, from number `first` of the first image on. */
+/* The patches of some images: what each window covers, in the order of the filter's taps. */
 
 #if D0_GROUP == 1
 
@@ -57,12 +56,12 @@ D0_INLINE float patch_value(global const float *x, sliding by, spot place, int i
 #endif
 
 D0_PIECE_KERNEL(cut_patches, sliding by, global float *patches, long patches_at,
-                global const float *x, long x_at, long first, long count)
+                global const float *x, long x_at, long count)
 {
     D0_FIND_GROUP(group);
     const int depth = by.down.size * by.across.size * by.channels;
     EACH_PIXEL (number, count, depth) {
-        const spot place = spot_of(first + number, by.down.places, by.across.places);
+        const spot place = spot_of(number, by.down.places, by.across.places);
         global float *patch = patches + patches_at + number * depth;
 #if D0_GROUP == 1
         cut_patch(patch, x + x_at, by, place);
@@ -70,36 +69,5 @@ D0_PIECE_KERNEL(cut_patches, sliding by, global float *patches, long patches_at,
         EACH_CHANNEL (index, number, depth)
             patch[index] = patch_value(x + x_at, by, place, index);
 #endif
-    }
-}
-
-/* Each of some pixels sums its shares of the patches' gradients. It takes the patches in order, so
- * a sum that `goes_on` from earlier slices has the bits of one that was never cut. */
-D0_PIECE_KERNEL(gather_patches, sliding by, global const float *patches, long patches_at,
-                global float *dx, long dx_at, long first, long count, long first_pixel, long pixels,
-                int goes_on)
-{
-    D0_FIND_GROUP(group);
-    const int depth = by.down.size * by.across.size * by.channels;
-    EACH_PIXEL (pixel, pixels, by.channels) {
-        const spot at = spot_of(first_pixel + pixel, by.down.extent, by.across.extent);
-        const span down = covering(by.down, at.down), across = covering(by.across, at.across);
-        global float *to = dx + dx_at + (first_pixel + pixel) * by.channels;
-        EACH_CHANNEL (channel, pixel, by.channels) {
-            floats sum = 0.0f;
-            if (goes_on)
-                sum = LOAD(floats, to + channel);
-            EACH_IN (i, down) {
-                const long line = (at.image * by.down.places + i) * by.across.places - first;
-                const int taps_above = (at.down - start_of(by.down, i)) * by.across.size;
-                EACH_IN (j, across) {
-                    const int tap = taps_above + (at.across - start_of(by.across, j));
-                    if (line + j >= 0 && line + j < count)
-                        sum += LOAD(floats, patches + patches_at + (line + j) * depth +
-                                                (tap * by.channels + channel));
-                }
-            }
-            STORE(to + channel, sum);
-        }
     }
 }

@@ -84,9 +84,6 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/own_passes.c \
 	lib/nn/layers/padding.c \
 	lib/nn/layers/parameter.c \
-	lib/nn/layers/patch_slices.c \
-	lib/nn/layers/patch_slices.h \
-	lib/nn/layers/patches.c \
 	lib/nn/layers/pooling.c \
 	lib/nn/layers/register_tiles.c \
 	lib/nn/layers/register_tiles.h \

@@ -89,7 +89,7 @@ END_TEST
 START_TEST(special_shapes_match_plain_loops)
 {
     const image_layer layers[] = {
-        /* Images that are their own patches, and some that only nearly are. */
+        /* Windows of one pixel. */
         {CONVOLUTION, 5, 3, 4, d0_square_window(1, 1, 0), 6, true},
         {CONVOLUTION, 5, 3, 4, d0_square_window(1, 2, 0), 6, true},
         {CONVOLUTION, 5, 3, 3, d0_square_window(1, 2, 1), 6, true},

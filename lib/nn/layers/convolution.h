@@ -56,13 +56,6 @@ typedef struct convolution_method {
 /* In the CPU shape, for TO_FILTER and for the other two; and in the GPU shape. */
 extern const convolution_method d0n_direct_filter, d0n_direct_images, d0n_tiled_convolution;
 
-typedef struct patch_method {
-    d0_status (*forward)(const layer_run *run);
-    d0_status (*filter_gradient)(const layer_run *run);
-    d0_status (*input_gradient)(const layer_run *run);
-} patch_method;
-extern const patch_method d0n_by_patches;
-
 /* Launches a stage of the run's layer. */
 d0_status d0n_convolve(const layer_run *run, convolution_stage stage);
 

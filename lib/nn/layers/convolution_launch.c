@@ -90,9 +90,7 @@ static d0_status size_scratch(int64_t *floats, const layer_run *run, convolution
     *floats = 0;
     for (int device = 0; device < d0_runtime_device_count(run->runtime); device++) {
         TRY(d0_runtime_describe(&job.device, run->runtime, device));
-        if (!method_of(&job)->enqueue)
-            *floats = -1;
-        else if (!job.device.lost && *floats >= 0)
+        if (!job.device.lost)
             *floats = larger(*floats, method_of(&job)->scratch(&job));
     }
     return D0_OK;
@@ -103,10 +101,6 @@ d0_status d0n_convolve(const layer_run *run, convolution_stage stage)
     enum { MOST_ARGS = 8 };
     int64_t scratch = 0;
     TRY(size_scratch(&scratch, run, stage));
-    if (scratch < 0)
-        return stage == TO_OUTPUT   ? d0n_by_patches.forward(run)
-               : stage == TO_FILTER ? d0n_by_patches.filter_gradient(run)
-                                    : d0n_by_patches.input_gradient(run);
     const bool rectifies = stage == TO_OUTPUT ? run->rectifies : stage == TO_INPUT && run->masks;
     d0_arg items[MOST_ARGS];
     size_t count = 0;

@@ -83,7 +83,7 @@ class Networks(Comparison):
         if "gpu" not in KERNEL_SHAPES:
             self.skipTest("KERNEL_SHAPES leaves it out")
         runtime = self.runtime(1, "gpu")
-        self.assertTrue(clblast.is_large(runtime, 5 * 16 * 16, 16, 9 * 16))  # a third of conv2
+        self.assertTrue(clblast.is_large(runtime, 5, 256, 1024))  # a third of fc1
         self.assertFalse(clblast.is_large(runtime, 16, 10, 64))  # fc3
 
     def check_samples(self, runtime, module, x, labels, expected):
