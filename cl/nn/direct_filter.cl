@@ -147,7 +147,7 @@ D0_INLINE void pack_block(float *packed, filter_plan plan, global const float *d
             global const float *from = dy + (line + own.across.first) * plan.features + part.first;
             AS_WRITTEN
             EACH_IN (j, own.across) {
-                COPY_LINE(private, packed, from, part);
+                COPY_LINE(private, packed, part.vectors * WIDTH, from, part);
                 packed += part.vectors * WIDTH;
                 from += plan.features;
             }

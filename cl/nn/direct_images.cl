@@ -22,6 +22,12 @@ D0_INLINE long packed_start(image_plan plan, panel part)
     return plan.packed_at + part.first * ((long)plan.down.size * plan.across.size * plan.depth + 1);
 }
 
+/* Lines of less than a vector overlap, or one channel would take the memory of sixteen. */
+D0_INLINE int pitch_of(int vectors, int columns)
+{
+    return vectors == 1 ? columns : vectors * WIDTH;
+}
+
 /* Backward, a target meets every target_step-th tap, last to first. Those are packed together. */
 D0_INLINE int taps_of_phase(mapping axis, int phase)
 {
@@ -50,7 +56,7 @@ D0_PIECE_KERNEL(pack_filter, image_plan plan, global float *packed, global const
     const long all = (long)plan.panels * taps;
     for (long one = all * group / d0_groups; one < all * (group + 1) / d0_groups; one++) {
         const panel part = panel_at(one % plan.panels, plan.panels, plan.channels);
-        const int tap = one / plan.panels, width = part.vectors * WIDTH;
+        const int tap = one / plan.panels, width = pitch_of(part.vectors, part.columns);
         global const float *from = filter + filter_at + (long)tap * plan.depth * plan.channels;
         global float *to = packed + packed_start(plan, part);
         AS_WRITTEN
@@ -61,14 +67,14 @@ D0_PIECE_KERNEL(pack_filter, image_plan plan, global float *packed, global const
                                packed_tap(plan.across, tap % plan.across.size);
             to += (1 + place * plan.depth) * width;
             from += part.first * plan.depth;
-            TURN_PANEL(global, to, from, plan.depth, plan.depth, part);
+            TURN_PANEL(global, to, width, from, plan.depth, plan.depth, part);
             continue;
         }
         to += (1 + (long)tap * plan.depth) * width;
         from += part.first;
         AS_WRITTEN
         for (int p = 0; p < plan.depth; p++, to += width, from += plan.channels)
-            COPY_LINE(global, to, from, part);
+            COPY_LINE(global, to, width, from, part);
     }
 }
 
@@ -126,25 +132,25 @@ D0_INLINE void convolve_tile(int vectors, arrays with, int gate, window by, int 
                              const long *sources, const long *targets, vec *last)
 {
     const int height = HEIGHT_FOR(vectors);
-    global const vec *weights = (global const vec *)with.packed;
+    const long pitch = pitch_of(vectors, columns);
     global const float *from[MOST_HEIGHT];
     vec sums[MOST_HEIGHT][MOST_VECTORS], factors[MOST_VECTORS];
     FOR_ROWS (r, height)
         from[r] = with.source + sources[r];
     FOR_SUMS (r, v, height, vectors)
-        sums[r][v] = weights[v];
+        sums[r][v] = ((global const vec *)with.packed)[v];
     FOR_SUMS (r, v, height, (vectors * WIDTH + 15) / 16) {
         PREFETCH(with.target + targets[r] + 16 * v);
         PREFETCH(with.gate + targets[r] + 16 * v);
     }
     AS_WRITTEN
     for (long line = 0; line < by.lines; line++) {
-        global const vec *next = weights + (by.first_weight + line * by.weight_line) * vectors;
+        global const float *next = with.packed + (by.first_weight + line * by.weight_line) * pitch;
         const long end = line * by.source_line + by.length;
         AS_WRITTEN
-        for (long at = line * by.source_line; at != end; at++, next += vectors) {
+        for (long at = line * by.source_line; at != end; at++, next += pitch) {
             FOR_VECTORS (v, vectors)
-                factors[v] = next[v];
+                factors[v] = ((global const vec *)next)[v];
             FOR_SUMS (r, v, height, vectors)
                 sums[r][v] += from[r][at] * factors[v];
         }

@@ -78,23 +78,23 @@ D0_INLINE panel panel_at(int number, int panels, int channels)
     return found;
 }
 
-/* One line of a panel, with zeros up to a whole vector. */
-#define COPY_LINE(space, to, from, part)                                                           \
+/* One line of a panel, with zeros up to `line`. */
+#define COPY_LINE(space, to, line, from, part)                                                     \
     do {                                                                                           \
         UNROLLED (v, MOST_VECTORS)                                                                 \
             if ((v + 1) * WIDTH <= (part).columns)                                                 \
                 ((space vec *)(to))[v] = ((global const vec *)(from))[v];                          \
         AS_WRITTEN                                                                                 \
-        for (int j = (part).columns & -WIDTH; j < (part).vectors * WIDTH; j++)                     \
+        for (int j = (part).columns & -WIDTH; j < (line); j++)                                     \
             (to)[j] = j < (part).columns ? (from)[j] : 0;                                          \
     } while (0)
 
 typedef float quad __attribute__((ext_vector_type(4), aligned(4)));
 
 /* `depth` such lines, from a matrix that has them as its columns. */
-#define TURN_PANEL(space, to, from, pitch, depth, part)                                            \
+#define TURN_PANEL(space, to, line, from, pitch, depth, part)                                      \
     do {                                                                                           \
-        const int line = (part).vectors * WIDTH, deep = (depth) & -4, wide = (part).columns & -4;  \
+        const int deep = (depth) & -4, wide = (part).columns & -4;                                 \
         AS_WRITTEN                                                                                 \
         for (long j = 0; j < wide; j += 4) {                                                       \
             AS_WRITTEN                                                                             \
@@ -103,13 +103,13 @@ typedef float quad __attribute__((ext_vector_type(4), aligned(4)));
                 UNROLLED (i, 4)                                                                    \
                     in[i] = *(global const quad *)((from) + (j + i) * (pitch) + p);                \
                 UNROLLED (i, 4)                                                                    \
-                    *(space quad *)((to) + (p + i) * line + j) =                                   \
+                    *(space quad *)((to) + (p + i) * (line) + j) =                                 \
                         (quad)(in[0][i], in[1][i], in[2][i], in[3][i]);                            \
             }                                                                                      \
         }                                                                                          \
-        for (long j = 0; j < line; j++) {                                                          \
+        for (long j = 0; j < (line); j++) {                                                        \
             AS_WRITTEN                                                                             \
             for (long p = j < wide ? deep : 0; p < (depth); p++)                                   \
-                (to)[p * line + j] = j < (part).columns ? (from)[j * (pitch) + p] : 0;             \
+                (to)[p * (line) + j] = j < (part).columns ? (from)[j * (pitch) + p] : 0;           \
         }                                                                                          \
     } while (0)

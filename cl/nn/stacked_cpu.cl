@@ -10,12 +10,12 @@ D0_INLINE void pack(float *to, operand b, int depth, panel part)
 {
     global const float *from = b.at + part.first * b.column;
     if (b.column != 1) {
-        TURN_PANEL(private, to, from, b.column, depth, part);
+        TURN_PANEL(private, to, part.vectors * WIDTH, from, b.column, depth, part);
         return;
     }
     AS_WRITTEN
     for (int p = 0; p < depth; p++, to += part.vectors * WIDTH, from += b.row)
-        COPY_LINE(private, to, from, part);
+        COPY_LINE(private, to, part.vectors * WIDTH, from, part);
 }
 
 D0_INLINE void finish_values(target c, const float *sums, int pitch, int height, int first, int end)

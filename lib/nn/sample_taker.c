@@ -14,8 +14,8 @@ struct sample_taker {
     d0_model *model;
     sample_goal goal;
     int64_t rows, unit;
-    bool knows_its_needs; /* from a part in which every layer has run */
-    d0_array *result;     /* columns that the loss does not reach are never written, and stay 0 */
+    bool knows_its_needs;  /* from a part in which every layer has run */
+    d0_array *result;      /* columns that the loss does not reach are never written, and stay 0 */
     d0_array *last_result; /* which may still be on its way to a file */
     d0_array *squares;
     int squares_added; /* in this part */

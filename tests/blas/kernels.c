@@ -205,9 +205,9 @@ static void check_edges(d0_runtime *runtime, d0_type type, int trials)
 
 /* m, n, k and batches that pass the limits of tasks, strips and blocks, or have segments. */
 static const int64_t LARGE[][4] = {
-    {521, 19, 250, 1},  {7, 1100, 35, 1},  {9, 70, 777, 2},   {4200, 5, 3, 1},
-    {2, 1030, 270, 1},  {1030, 1, 270, 2}, {1, 9, 2100, 1},   {2, 200, 1, 300},
-    {27, 16, 18001, 2}, {1, 1, 180001, 1}, {61, 1, 18001, 1}, {2, 35, 26001, 1},
+    {521, 19, 250, 1}, {7, 1100, 35, 1},  {9, 70, 777, 2},   {4200, 5, 3, 1},    {2, 1030, 270, 1},
+    {1030, 1, 270, 2}, {1, 9, 2100, 1},   {2, 200, 1, 300},  {27, 16, 18001, 2}, {1, 1, 180001, 1},
+    {61, 1, 18001, 1}, {2, 35, 26001, 1}, {13, 530, 333, 1},
 };
 
 static d0_product large_product(d0_type type, int i, uint32_t flags)

@@ -200,6 +200,35 @@ START_TEST(without_grains_each_piece_gives_one_partial)
 }
 END_TEST
 
+/* The partial is "old" from last to first, which it could not be if the two shared their memory. */
+static d0_status reverse_old(void *context, const d0_piece *piece)
+{
+    (void)context;
+    const place sum = find(piece, "sum"), old = find(piece, "old");
+    for (size_t i = 0; i < WIDTH; i++)
+        enqueue_copy(piece, (place){sum.buffer, sum.byte + 4 * i},
+                     (place){old.buffer, old.byte + 4 * (WIDTH - 1 - i)}, 4);
+    return D0_OK;
+}
+
+START_TEST(a_lone_partial_may_go_to_a_view_or_to_an_input)
+{
+    d0_runtime *runtime = open_repeated(1);
+    d0_array *all = shared_array(runtime, D0_F32, D0_SHAPE(5), (float[]){1, 2, 3, 4, 5}), *middle;
+    d0_array *other = shared_array(runtime, D0_F32, D0_SHAPE(WIDTH), (float[]){6, 7, 8});
+    ASSERT_OK(d0_array_view_rows(&middle, all, 1, WIDTH));
+    for (int turn = 0; turn < 2; turn++) {
+        ASSERT_OK(d0_launch_function(
+            runtime, reverse_old, NULL, NULL,
+            D0_ARGS(d0_domain(D0_SHAPE(4)), d0_shared("old", turn ? middle : other),
+                    d0_reduced("sum", D0_F32, D0_SUM, D0_AXIS_0, middle))));
+        ASSERT_VALUES(all, float, 1, turn ? 6 : 8, 7, turn ? 8 : 6, 5);
+    }
+    d0_array_free(&middle);
+    close_runtime(runtime);
+}
+END_TEST
+
 static d0_status fail_on_the_last_device(void *context, const d0_piece *piece)
 {
     if (piece->device == 2)
@@ -329,6 +358,7 @@ void add_functions_tests(Suite *suite)
     tcase_add_loop_test(others, a_function_gets_each_row_once_with_its_buffers, 1, 4);
     tcase_add_loop_test(others, a_function_gets_whole_ragged_rows_and_their_bounds, 1, 4);
     tcase_add_test(others, devices_call_a_function_at_the_same_time);
+    tcase_add_test(others, a_lone_partial_may_go_to_a_view_or_to_an_input);
     tcase_add_loop_test(others, without_grains_each_piece_gives_one_partial, 1, MAX_DEVICES + 1);
     tcase_add_test(others, a_functions_failure_reaches_its_dependants);
     tcase_add_test(others, a_function_cannot_queue_or_wait);

@@ -1,5 +1,6 @@
 /* Convolution, pooling, and the change of layout around them. */
 #include "image_reference.h"
+#include "processors.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,7 +117,10 @@ START_TEST(convolutions_fit_a_memory_limit)
     const image_layer small = {CONVOLUTION, 4, 6, 5, d0_square_window(5, 1, 2), 3, true};
     const image_layer large = {CONVOLUTION, 9, 27, 22, {{7, 5}, {1, 2}, {9, 2}}, 2, true};
     const image_layer wide = {CONVOLUTION, 9, 2, 300, {{2, 21}, {1, 1}, {0, 30}}, 2, false};
+    const image_layer narrow = {CONVOLUTION, 14, 32, 32, d0_square_window(31, 1, 0), 1, true};
     d0_runtime *runtime = open_limited(_i == 0 ? 1 : 3, 512 << 10);
+    if (_i == 0)
+        check_layer(runtime, &narrow, 1, 0);
     check_layer(runtime, &small, 45, 0);
     check_layer(runtime, &large, 2, 0);
     check_layer(runtime, &wide, 1, 0);
@@ -165,6 +169,16 @@ START_TEST(grains_that_are_cut_give_the_same_bits)
     d0_runtime *runtimes[] = {open_repeated(1), open_limited(2, 16 << 20)};
     assert_same_bits_on_any_devices(&grain_cut, 5, 3, runtimes, COUNT_OF(runtimes));
     assert_same_bits_on_any_devices(&image_cut, 3, 2, runtimes, COUNT_OF(runtimes));
+    for (int i = 0; i < COUNT_OF(runtimes); i++)
+        close_runtime(runtimes[i]);
+}
+END_TEST
+
+START_TEST(a_grains_bits_do_not_depend_on_the_cores)
+{
+    const image_layer layer = {CONVOLUTION, 16, 12, 12, d0_square_window(3, 1, 1), 48, true};
+    d0_runtime *runtimes[] = {open_processor(EIGHT_WIDE), open_processor(HELD_TO_AVX2)};
+    assert_same_bits_on_any_devices(&layer, 7, 4, runtimes, COUNT_OF(runtimes));
     for (int i = 0; i < COUNT_OF(runtimes); i++)
         close_runtime(runtimes[i]);
 }
@@ -250,6 +264,7 @@ void add_image_tests(Suite *suite)
 
     TCase *on_cpus = add_case(suite, "images on CPUs", "cpu-only");
     tcase_add_test(on_cpus, grains_that_are_cut_give_the_same_bits);
+    tcase_add_test(on_cpus, a_grains_bits_do_not_depend_on_the_cores);
     tcase_add_test(on_cpus, filters_start_within_pytorchs_bounds);
 
     add_image_chain_tests(suite);

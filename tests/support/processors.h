@@ -5,8 +5,14 @@
 
 #include "harness.h"
 
-/* Those from 0 on have 16, 4 and 8 floats a register. The last has 16, but its driver uses 8. */
-enum { OWN_PROCESSOR = -1, PROCESSOR_COUNT = 3, HELD_TO_AVX2 = 3 };
+enum {
+    OWN_PROCESSOR = -1,
+    SIXTEEN_WIDE, /* floats a register */
+    FOUR_WIDE,
+    EIGHT_WIDE,
+    PROCESSOR_COUNT,
+    HELD_TO_AVX2 = PROCESSOR_COUNT, /* it has 16, but its driver uses 8 */
+};
 
 /* Devices that are opened from now on claim that one's registers, cores and cache. */
 void pretend_processor(int number);

@@ -55,7 +55,9 @@ static int64_t packed_lines(const image_plan *plan)
 
 static int64_t packed_floats(const image_plan *plan, const processor *cpu)
 {
-    return packed_lines(plan) * divide_up(plan->channels, cpu->width) * cpu->width;
+    const int64_t padded = divide_up(plan->channels, cpu->width) * cpu->width;
+    return packed_lines(plan) * (plan->channels < cpu->width ? plan->channels : padded) +
+           cpu->width;
 }
 
 static int64_t size_scratch(const convolution_job *job)
