@@ -20,6 +20,11 @@ static inline int64_t patch_depth(const convolution *self)
     return (int64_t)self->by.down.size * self->by.across.size * self->by.channels;
 }
 
+static inline int64_t weights_in_use(const convolution *self)
+{
+    return patch_depth(self) * self->features;
+}
+
 typedef enum convolution_stage { TO_OUTPUT, TO_FILTER, TO_INPUT } convolution_stage;
 
 /* One stage on one device. Images lie channels last, and the filter as (H, W, I, O). */

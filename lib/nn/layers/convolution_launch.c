@@ -21,11 +21,6 @@ static convolution_job job_of(const d0_node *node, convolution_stage stage, int6
 
 /* ---- Pieces ---- */
 
-static int64_t weights_in_use(const convolution *self)
-{
-    return patch_depth(self) * self->features;
-}
-
 /* Only per-sample gradients have room for the weights that are not in use. */
 static d0_status find_sums(convolution_job *job)
 {

@@ -24,11 +24,6 @@ enum {
     JOINED_A_GROUP = 16 * KIB,
 };
 
-static int64_t sum_floats(const convolution_job *job)
-{
-    return patch_depth(job->of) * job->of->features;
-}
-
 static int64_t block_pixels(const processor *cpu)
 {
     return larger(BLOCK_BYTES / (cpu->panel * cpu->width * (int64_t)sizeof(float)), 128);
@@ -55,13 +50,13 @@ static int64_t most_parts(const convolution_job *job, const processor *cpu)
         smaller((int64_t)job->device.memory / SHARE_OF_MEMORY, (int64_t)job->device.max_buffer) /
         (int64_t)sizeof(float);
     return smaller(divide_up(d0n_worthwhile_tasks(cpu, multiplications_of(job)), shares),
-                   1 + room / sum_floats(job));
+                   1 + room / weights_in_use(job->of));
 }
 
 static int64_t size_scratch(const convolution_job *job)
 {
     const processor cpu = d0n_processor_of(&job->device);
-    return job->grain > 0 ? 0 : (most_parts(job, &cpu) - 1) * sum_floats(job);
+    return job->grain > 0 ? 0 : (most_parts(job, &cpu) - 1) * weights_in_use(job->of);
 }
 
 static void cut_blocks(filter_plan *plan, const processor *cpu)
@@ -108,7 +103,7 @@ static void set_paces(filter_plan *plan, const processor *cpu)
 static d0_status join_parts(const convolution_job *job, int64_t others)
 {
     const d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_join_parts, NULL, "join_parts", 1};
-    const int64_t count = sum_floats(job);
+    const int64_t count = weights_in_use(job->of);
     return d0_piece_enqueue(job->piece, &kernel, divide_up(count, JOINED_A_GROUP),
                             PIECE_VALUES(VALUE(job->sums.buffer), VALUE(job->sums.offset),
                                          VALUE(job->scratch.buffer), VALUE(job->scratch.offset),
@@ -133,7 +128,7 @@ static d0_status enqueue(const convolution_job *job)
                         .dy_at = job->dy.offset,
                         .first_at = job->sums.offset,
                         .others_at = others.offset,
-                        .others_step = has_grains ? job->weights : sum_floats(job)};
+                        .others_step = has_grains ? job->weights : weights_in_use(job->of)};
     cut_blocks(&plan, &cpu);
     if (!has_grains)
         cut_parts(&plan, most_parts(job, &cpu));
