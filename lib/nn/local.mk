@@ -84,9 +84,11 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/layers/own_passes.c \
 	lib/nn/layers/padding.c \
 	lib/nn/layers/parameter.c \
+	lib/nn/layers/perceptron.c \
 	lib/nn/layers/pooling.c \
 	lib/nn/layers/register_tiles.c \
 	lib/nn/layers/register_tiles.h \
+	lib/nn/layers/stacked.h \
 	lib/nn/layers/stacked_linear.c \
 	lib/nn/layers/transposition.c \
 	lib/nn/layers/views.h \
@@ -136,6 +138,7 @@ nn_cl_files = \
 	$(srcdir)/cl/nn/line_sums.cl \
 	$(srcdir)/cl/nn/optimizers.cl \
 	$(srcdir)/cl/nn/patches.cl \
+	$(srcdir)/cl/nn/perceptron.cl \
 	$(srcdir)/cl/nn/pooling.cl \
 	$(srcdir)/cl/nn/register_tiles.cl \
 	$(srcdir)/cl/nn/segments.cl \

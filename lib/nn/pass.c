@@ -68,6 +68,7 @@ void d0n_pass_destroy(pass_state *pass)
         d0n_pool_destroy(&state->entries);
         for (int slot = 0; slot < STATE_SLOTS; slot++)
             d0_array_free(&state->shared[slot]);
+        free(state->stand_in);
     }
     free(pass);
 }

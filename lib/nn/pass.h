@@ -7,6 +7,7 @@
 
 typedef struct node_state {
     const d0_node *node; /* NULL for a view, or a node that the model lacks */
+    d0_node *stand_in;   /* `node`, if that is the pass's own, and does several layers' work */
     bool serves_output, serves_loss;
     int readers;           /* among the model's layers; the output and the loss have one more */
     bool rectifies, masks; /* as in its runs */

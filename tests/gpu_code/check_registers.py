@@ -22,7 +22,9 @@ MOST_LOCAL_BYTES = 16 * 1024  # for each 128 work-items of a group
 MOST_REGISTERS_IN_TILES = 168
 
 # The GPU shape has no use for these.
-CPU_FILES = re.compile(r"cpu/|blas/gemm|nn/(direct_|join_parts|register_tiles|stacked_cpu)")
+CPU_FILES = re.compile(
+    r"cpu/|blas/gemm|nn/(direct_|join_parts|perceptron|register_tiles|stacked_cpu)"
+)
 
 # These do little but read, so their speed is that of the loads that they have under way at once.
 MEMORY_BOUND = re.compile(r"add-|scale-|broadcast-|misfit-|sum-(?!normal)|argmax-f|team-soft|take-")

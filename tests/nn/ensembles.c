@@ -53,6 +53,21 @@ START_TEST(stacks_with_relus_are_right_on_other_processors)
 }
 END_TEST
 
+/* A processor of one core has enough in two members, so their linear layers are joined. */
+START_TEST(joined_layers_train_as_they_would_alone)
+{
+    static const design KINDS[] = {DEEP, WIDE, REGRESSOR};
+    const design kind = KINDS[_i % COUNT_OF(KINDS)];
+    twins all;
+    pretend_processor(FOUR_WIDE);
+    make_twins(&all, 1, MEMBERS({kind, 1}, {kind, 150}), _i >= COUNT_OF(KINDS));
+    assert_step_agrees(&all);
+    assert_step_agrees(&all);
+    free_twins(&all);
+    pretend_processor(OWN_PROCESSOR);
+}
+END_TEST
+
 START_TEST(one_that_is_alone_of_its_shape_is_a_task)
 {
     twins all;
@@ -153,6 +168,28 @@ START_TEST(a_members_bits_depend_on_neither_devices_nor_neighbours)
 }
 END_TEST
 
+/* Two members are joined for one core, and not for two. The second has two blocks of rows. */
+START_TEST(joining_layers_changes_no_bit)
+{
+    const member *deep = MEMBERS({DEEP, 3}, {DEEP, 401});
+    pretend_processor(FOUR_WIDE);
+    char *bytes[2];
+    size_t count = 0;
+    for (int devices = 1; devices <= 2; devices++) {
+        twins all;
+        make_twins(&all, devices, deep, false);
+        ASSERT_OK(d0_ensemble_step(all.ensemble));
+        ASSERT_OK(d0_ensemble_step(all.ensemble));
+        bytes[devices - 1] = read_everything(&all, &count);
+        free_twins(&all);
+    }
+    pretend_processor(OWN_PROCESSOR);
+    ck_assert_mem_eq(bytes[0], bytes[1], count);
+    free(bytes[0]);
+    free(bytes[1]);
+}
+END_TEST
+
 void add_ensemble_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "ensembles", NULL);
@@ -160,6 +197,8 @@ void add_ensemble_tests(Suite *suite)
     tcase_add_loop_test(tests, stacks_with_relus_are_right_on_other_processors, OWN_PROCESSOR, 2);
     tcase_add_loop_test(tests, a_stack_may_have_fewer_members_than_devices_and_rows_far_apart, 0,
                         2);
+    tcase_add_loop_test(tests, joined_layers_train_as_they_would_alone, 0, 4);
+    tcase_add_test(tests, joining_layers_changes_no_bit);
     tcase_add_loop_test(tests, one_that_is_alone_of_its_shape_is_a_task, 0, 2);
     tcase_add_test(tests, data_and_tensors_change_between_steps_and_nothing_moves);
     tcase_add_test(tests, first_values_follow_from_the_seed_and_the_number);

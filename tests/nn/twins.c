@@ -216,7 +216,7 @@ void assert_step_agrees(twins *self)
 
 char *read_everything(const twins *self, size_t *bytes)
 {
-    char *all = allocate((int64_t)self->count * MOST_ELEMENTS, sizeof(float));
+    char *all = allocate((int64_t)self->count * 2 * MOST_ELEMENTS, sizeof(float));
     *bytes = 0;
     for (int i = 0; i < self->count; i++)
         for (int64_t k = 0; k < d0_model_tensor_count(self->of[i].model); k++) {

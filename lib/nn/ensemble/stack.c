@@ -1,4 +1,5 @@
 /* Stacks: their tensors and their passes. */
+#include "../layers/stacked.h"
 #include "../ledger.h"
 #include "ensemble.h"
 
@@ -81,6 +82,7 @@ d0_status d0n_stack_create(family *kin, d0_ensemble *ensemble, int64_t number)
     TRY(d0n_stack_place(self));
     TRY(house_tensors(self, ensemble->shared.model));
     TRY(initialise(self, ensemble));
+    TRY(d0n_join_perceptrons(model));
     TRY(d0_array_from_host(&model->one, model->runtime, D0_F32, D0_SHAPE(1), D0_SHARED, &one));
     TRY(d0n_make_beside_parameters(&self->sums, model, D0_SHAPE(kin->count)));
     TRY(d0n_make_beside_parameters(&self->flaws, model, D0_SHAPE(kin->count)));

@@ -1,6 +1,8 @@
 /* y = x W' + b, where x is taken as lines along its last axis. */
 #include "linear.h"
 
+#include "stacked.h"
+
 #include <dim0/blas_pieces.h>
 #include <math.h>
 
@@ -170,6 +172,8 @@ static const layer_kind linear = {
     .square_norms = square_norms,
     .factorise = factorise,
 };
+
+const layer_kind *const d0n_linear = &linear;
 
 d0_status d0n_add_linear(d0_node **y, d0_node *x, const char *name, const tensor_spec tensors[2],
                          const d0_layer_options *options)

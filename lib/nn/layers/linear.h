@@ -1,4 +1,4 @@
-/* What the linear layer shares with its stacked form. */
+/* What the linear layer shares with its stacked forms. */
 #ifndef D0N_LINEAR_H
 #define D0N_LINEAR_H
 
@@ -26,7 +26,6 @@ static inline bool has_bias(const d0_node *node)
     return node->tensor_count > BIAS;
 }
 
-d0_status d0n_stacked_linear_forward(const layer_run *run);
-d0_status d0n_stacked_linear_backward(const layer_run *run);
+extern const layer_kind *const d0n_linear;
 
 #endif

@@ -3,7 +3,7 @@
 #include "../pass.h"
 #include "linear.h"
 #include "register_tiles.h"
-#include "views.h"
+#include "stacked.h"
 
 extern const char d0n_cl_nn_stacked_cpu[], d0n_cl_nn_stacked_gpu[], d0n_cl_nn_stacked_parts[],
     d0n_cl_nn_stacked_product[];
@@ -50,15 +50,15 @@ static const char *const ORDER_NAMES[ORDERS] = {"weight_column", "bias_column", 
                                                 "wants_dx",      "rectifies",   "masks"};
 
 /* The part of c that a group takes at a time. */
-typedef struct shares {
-    int rows, columns;
-    const char *code;
-} shares;
+#define CPU_ROWS 384
+#define CPU_COLUMNS 64
+#define GPU_SIDE 32
+
+#define SHARES(rows, columns)                                                                      \
+    "#define SHARE_ROWS " TEXT_OF(rows) "\n#define SHARE_COLUMNS " TEXT_OF(columns) "\n"
+#define TEXT_OF(number) #number
 
 enum { GPU_GROUP = 256 };
-
-static const shares ON_A_CPU = {384, 64, d0n_cl_nn_stacked_cpu},
-                    ON_A_GPU = {32, 32, d0n_cl_nn_stacked_gpu};
 
 /* ---- Pieces ---- */
 
@@ -96,51 +96,64 @@ static matrix transposed(matrix self)
     return (matrix){self.buffer, {by.offset, by.submodel, by.line, by.column, by.row}};
 }
 
-static d0_status enqueue_groups(const d0_piece *piece, const char *definitions, int64_t groups,
-                                const d0_piece_value *values, size_t count)
+d0_status d0n_enqueue_stacked_tiles(const d0_piece *piece, const char *source, const char *name,
+                                    int64_t groups, const d0_piece_value *values, size_t count)
 {
-    const d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_stacked_product, definitions,
-                                    "stacked_product", GPU_GROUP};
-    if (piece->kernel_shape == D0_KERNEL_SHAPE_GPU)
-        return d0_piece_enqueue(piece, &kernel, groups, values, count);
     d0_device_info device = D0_INIT(d0_device_info);
     TRY(d0_runtime_describe(&device, piece->runtime, piece->device));
     const processor cpu = d0n_processor_of(&device);
-    return d0n_enqueue_tiles(piece, &cpu, 0, definitions, kernel.source, kernel.name, groups,
-                             values, count);
+    char *definitions = d0a_format("%s%s%s", SHARES(CPU_ROWS, CPU_COLUMNS), d0n_cl_nn_stacked_parts,
+                                   d0n_cl_nn_stacked_cpu);
+    if (!definitions)
+        return FAIL_HOST_MEMORY();
+    const d0_status status =
+        d0n_enqueue_tiles(piece, &cpu, 0, definitions, source, name, groups, values, count);
+    free(definitions);
+    return status;
+}
+
+static d0_status enqueue_groups(const d0_piece *piece, int64_t groups, const d0_piece_value *values,
+                                size_t count)
+{
+    d0_piece_kernel kernel = {sizeof kernel, d0n_cl_nn_stacked_product, NULL, "stacked_product",
+                              GPU_GROUP};
+    if (piece->kernel_shape != D0_KERNEL_SHAPE_GPU)
+        return d0n_enqueue_stacked_tiles(piece, kernel.source, kernel.name, groups, values, count);
+    char *definitions = d0a_format("%s%s%s", SHARES(GPU_SIDE, GPU_SIDE), d0n_cl_nn_stacked_parts,
+                                   d0n_cl_nn_stacked_gpu);
+    if (!definitions)
+        return FAIL_HOST_MEMORY();
+    kernel.definitions = definitions;
+    const d0_status status = d0_piece_enqueue(piece, &kernel, groups, values, count);
+    free(definitions);
+    return status;
 }
 
 static d0_status enqueue(const d0_piece *piece, const d0_node *node, const orders *told, product of)
 {
-    const shares *cut = piece->kernel_shape == D0_KERNEL_SHAPE_GPU ? &ON_A_GPU : &ON_A_CPU;
+    const bool on_a_gpu = piece->kernel_shape == D0_KERNEL_SHAPE_GPU;
     cl_mem bounds = NULL;
     size_t first_bound = 0;
     TRY(d0_piece_bounds(&bounds, &first_bound, piece, "x"));
-    const stacked_plan plan = {
-        .m = of.m,
-        .n = of.n,
-        .k = of.k,
-        .lines_a_row = lines_a_row(node),
-        .down = divide_up(of.m ? of.m : told->mean_rows * lines_a_row(node), cut->rows),
-        .across = divide_up(of.n, cut->columns),
-        .adds = of.adds,
-        .rectifies = of.rectifies,
-        .bounds = (int64_t)first_bound,
-        .a = of.a.by,
-        .b = of.b.by,
-        .c = of.c.by,
-        .bias = of.bias.by,
-        .gate = of.gate.by};
-    char *definitions = d0a_format("#define SHARE_ROWS %d\n#define SHARE_COLUMNS %d\n%s%s",
-                                   cut->rows, cut->columns, d0n_cl_nn_stacked_parts, cut->code);
-    if (!definitions)
-        return FAIL_HOST_MEMORY();
-    const d0_status status = enqueue_groups(
-        piece, definitions, piece->rows * plan.down * plan.across,
-        PIECE_VALUES(VALUE(plan), VALUE(bounds), VALUE(of.a.buffer), VALUE(of.b.buffer),
-                     VALUE(of.c.buffer), VALUE(of.bias.buffer), VALUE(of.gate.buffer)));
-    free(definitions);
-    return status;
+    const stacked_plan plan = {.m = of.m,
+                               .n = of.n,
+                               .k = of.k,
+                               .lines_a_row = lines_a_row(node),
+                               .down = divide_up(of.m ? of.m : told->mean_rows * lines_a_row(node),
+                                                 on_a_gpu ? GPU_SIDE : CPU_ROWS),
+                               .across = divide_up(of.n, on_a_gpu ? GPU_SIDE : CPU_COLUMNS),
+                               .adds = of.adds,
+                               .rectifies = of.rectifies,
+                               .bounds = (int64_t)first_bound,
+                               .a = of.a.by,
+                               .b = of.b.by,
+                               .c = of.c.by,
+                               .bias = of.bias.by,
+                               .gate = of.gate.by};
+    return enqueue_groups(piece, piece->rows * plan.down * plan.across,
+                          PIECE_VALUES(VALUE(plan), VALUE(bounds), VALUE(of.a.buffer),
+                                       VALUE(of.b.buffer), VALUE(of.c.buffer),
+                                       VALUE(of.bias.buffer), VALUE(of.gate.buffer)));
 }
 
 static d0_status forward_piece(void *context, const d0_piece *piece)
@@ -190,16 +203,8 @@ static d0_status backward_piece(void *context, const d0_piece *piece)
 
 /* ---- Launches ---- */
 
-typedef struct arguments {
-    d0_arg items[ORDERS + 6];
-    size_t count;
-    views *held;
-} arguments;
-
-/* As a ragged array with a row for each sub-model. */
-static d0_status bind_rows(arguments *list, const layer_run *run,
-                           d0_arg (*role)(const char *, d0_array *), const char *name,
-                           d0_array *array)
+d0_status d0n_bind_stacked_rows(stacked_arguments *list, const layer_run *run, array_role role,
+                                const char *name, d0_array *array)
 {
     d0_array **view = &list->held->items[list->held->count++];
     TRY(d0_ragged_view_like(view, array, run->model->pass->pool.like));
@@ -207,7 +212,7 @@ static d0_status bind_rows(arguments *list, const layer_run *run,
     return D0_OK;
 }
 
-static d0_status launch(const layer_run *run, d0_piece_fn function, arguments *list)
+static d0_status launch(const layer_run *run, d0_piece_fn function, stacked_arguments *list)
 {
     const d0_model *model = run->model;
     const d0_shape all = d0_array_shape(model->parameters);
@@ -225,24 +230,24 @@ static d0_status launch(const layer_run *run, d0_piece_fn function, arguments *l
     for (int i = 0; i < ORDERS; i++)
         list->items[list->count++] = d0_i64(ORDER_NAMES[i], values[i]);
     list->items[list->count++] = d0_in("parameters", model->parameters);
-    TRY(bind_rows(list, run, d0_in, "x", run->inputs[0]));
+    TRY(d0n_bind_stacked_rows(list, run, d0_in, "x", run->inputs[0]));
     return d0n_launch_function(run, function, d0_args_of(list->items, list->count));
 }
 
 static d0_status launch_forward(const layer_run *run, views *held)
 {
-    arguments list = {.held = held};
-    TRY(bind_rows(&list, run, d0_out, "y", run->output));
+    stacked_arguments list = {.held = held};
+    TRY(d0n_bind_stacked_rows(&list, run, d0_out, "y", run->output));
     return launch(run, forward_piece, &list);
 }
 
 static d0_status launch_backward(const layer_run *run, views *held)
 {
-    arguments list = {
+    stacked_arguments list = {
         {d0_inout("gradients", run->model->gradients), d0_table("one", run->model->one)}, 2, held};
-    TRY(bind_rows(&list, run, d0_in, "dy", run->output_gradient));
+    TRY(d0n_bind_stacked_rows(&list, run, d0_in, "dy", run->output_gradient));
     if (run->input_gradients[0])
-        TRY(bind_rows(&list, run, d0_out, "dx", run->input_gradients[0]));
+        TRY(d0n_bind_stacked_rows(&list, run, d0_out, "dx", run->input_gradients[0]));
     TRY(launch(run, backward_piece, &list));
     for (int i = 0; i < run->node->tensor_count; i++)
         tensor_in(run->model, run->node->tensors[i])->has_gradient = true;
