@@ -5,6 +5,7 @@ AM_TESTS_ENVIRONMENT = \
 core_suite_scripts = tests/core/plain.sh tests/core/optimised.sh
 further_core_scripts = tests/core/strict.sh tests/core/oclgrind.sh
 EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/support/lean-pocl.sh \
+	tests/support/oclgrind.sh \
 	tests/core/run.sh tests/core/strict_small.sh tests/core/threads.sh $(core_suite_scripts) \
 	$(further_core_scripts)
 

@@ -70,6 +70,19 @@ d0_status d0a_piece_array(piece_array *found, const d0_piece *piece, const char 
 #define PIECE_VALUES(...)                                                                          \
     (const d0_piece_value[]){__VA_ARGS__}, COUNT_OF(((const d0_piece_value[]){__VA_ARGS__}))
 
+/* The floats in a register that the CPU shape's tiles are made for. */
+static inline int64_t register_floats(const d0_device_info *device)
+{
+    return device->vector_width >= 16 ? 16 : device->vector_width >= 8 ? 8 : 4;
+}
+
+/* The registers across a tile. Processors with 16 floats a register have 32 registers, and the
+ * others may have only 16. */
+static inline int64_t tile_registers(const d0_device_info *device)
+{
+    return register_floats(device) == 16 ? 4 : 2;
+}
+
 /* Rank 0 counts as one row of one element. */
 static inline int64_t row_count(d0_shape shape)
 {

@@ -16,16 +16,13 @@ static d0_status find_tiling(tiling *tiles, const d0_piece *piece, d0_type type)
 {
     d0_device_info device = D0_INIT(d0_device_info);
     TRY(d0_runtime_describe(&device, piece->runtime, piece->device));
-    const int floats = device.vector_width;
-    const int64_t register_bytes = floats >= 16 ? 64 : floats >= 8 ? 32 : 16;
     const int64_t element_bytes = type == D0_F64 ? 8 : 4;
     const int64_t packed_rows =
         smaller((int64_t)device.local_memory - DRIVER_LOCAL_BYTES, MOST_PACKED_BYTES) /
         (DEPTH * element_bytes);
-    /* Processors with 64-byte registers have 32 of them, and the others may have only 16. */
     *tiles = (tiling){.element_bytes = element_bytes,
-                      .width = register_bytes / element_bytes,
-                      .vectors = register_bytes == 64 ? 4 : 2,
+                      .width = register_floats(&device) * (int64_t)sizeof(float) / element_bytes,
+                      .vectors = tile_registers(&device),
                       .packed_rows = larger(packed_rows / TILE_ROWS, 1) * TILE_ROWS,
                       .cores = device.compute_units};
     return D0_OK;

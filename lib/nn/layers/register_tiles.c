@@ -6,10 +6,8 @@ processor d0n_processor_of(const d0_device_info *device)
 {
     /* A CPU's local memory is its second cache, where the driver knows that. */
     const int64_t cache = larger(256 * KIB, smaller((int64_t)device->local_memory, 2 * MIB));
-    const int64_t width = device->vector_width >= 16 ? 16 : device->vector_width >= 8 ? 8 : 4;
-    /* Processors with 16 floats a register have 32 of them, and the others may have only 16. */
-    return (processor){width, width == 16 ? 4 : 2, cache / (int64_t)sizeof(float),
-                       larger(device->compute_units, 1)};
+    return (processor){register_floats(device), tile_registers(device),
+                       cache / (int64_t)sizeof(float), larger(device->compute_units, 1)};
 }
 
 /* A last panel of one register would be slow, so where panels have two, it joins the one before. */
