@@ -47,6 +47,9 @@ endif
 if HAVE_NN
 include lib/nn/local.mk
 endif
+if HAVE_MPI
+include lib/mpi/local.mk
+endif
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk
@@ -68,11 +71,12 @@ if HAVE_NN
 include tests/nn/local.mk
 endif
 include tests/programs/local.mk
+include tests/mpi/local.mk
 include tests/install/local.mk
 
 ## Automake writes the rule that runs a program only if TESTS may name it.
 if NEVER
-TESTS += $(further_tests) $(training_tests) $(long_training_tests)
+TESTS += $(further_tests) $(training_tests) $(long_training_tests) $(mpi_tests) tests/mpi/slurm.py
 endif
 
 .PHONY: check-further check-training check-long-training check-long check-long-io lint format fuzz
@@ -95,7 +99,8 @@ check-long: check-long-core check-long-seams $(long_io_check) check-long-program
 ## clang-tidy gets one set of flags for every file. LINTERS picks some: see .ci/lint --help.
 lint: $(BUILT_SOURCES)
 	$(srcdir)/.ci/lint $(LINTERS) -- $(DEFS) -I. -I$(srcdir)/lib $(HARNESS_CPPFLAGS) $(CPPFLAGS) \
-	    -I$(srcdir)/lib/addon -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS) $(CLBLAST_CFLAGS) $(HARNESS_CFLAGS)
+	    -I$(srcdir)/lib/addon -I$(srcdir)/lib/io $(IO_DEPS_CFLAGS) $(CLBLAST_CFLAGS) $(HARNESS_CFLAGS) \
+	    $(WITH_MPI_CPPFLAGS)
 
 format:
 	$(srcdir)/.ci/lint reformat

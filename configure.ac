@@ -20,12 +20,13 @@ DIM0_SYSTEM_LIBRARIES
 DIM0_OPENCL
 DIM0_IO
 DIM0_BLAS
+DIM0_MPI
 DIM0_WARNINGS
 DIM0_SANITIZERS
 DIM0_CXX17
 DIM0_TEST_TOOLS
 
-AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc dim0-blas.pc dim0-nn.pc])
+AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc dim0-blas.pc dim0-nn.pc dim0-mpi.pc])
 AC_OUTPUT
 
 AC_MSG_RESULT([
@@ -39,6 +40,7 @@ $PACKAGE_STRING
   libdim0-io    $dim0_have_io
   libdim0-blas  $dim0_have_blas
   libdim0-nn    $dim0_have_nn
+  libdim0-mpi   $dim0_have_mpi
 
   Optional; "make check" skips the tests that need a missing one:
   Check         $dim0_have_check

@@ -1,10 +1,12 @@
 /* Times one workload on dim0. */
 #include "workloads.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char usage[] =
     "usage: bench WORKLOAD [--rows N] [--values N] [--seconds S] [--reproducible] [--first-step]\n"
+    "             [--mpi]\n"
     "\n"
     "Checks a workload's result, times it, and prints one JSON line. Higher is better.\n"
     "\n"
@@ -21,12 +23,14 @@ static const char usage[] =
     "  sample-grads   a million per-sample gradients of 402 columns, into Zarr under TMPDIR\n"
     "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
+    "  sum-ranks      the sum over dimension 0 of one row a rank, of one float32\n"
     "  tasks          40 jobs of 100 annealing steps, on 8 to 47 x 10 x 100\n"
     "  tasks-launched 40 jobs of 10 maps and a sum on such arrays, without loops\n"
     "\n"
     "  --rows N       the extent of dimension 0; sum-narrow lays the same values out as N rows\n"
-    "  --values N     how many values sum-narrow sums\n"
+    "  --values N     how many values sum-narrow sums, or a row of sum-ranks has\n"
     "  --seconds S    how long to time for (3)\n"
+    "  --mpi          spans the ranks that mpirun or srun starts\n"
     "\n"
     "For convnet, resnet18 and oddnet:\n"
     "  --reproducible trains in the reproducible mode, as examples/train does\n"
@@ -69,6 +73,7 @@ static const workload workloads[] = {
     {"sample-grads", "rows/s", WITH_NN(measure_sample_grads)},
     {"sgemm", "GFLOP/s", WITH_BLAS(measure_sgemm)},
     {"sum-narrow", "GB/s", .measure = measure_sum_narrow, .takes_values = true},
+    {"sum-ranks", "sums/s", .measure = measure_sum_ranks, .takes_values = true},
     {"tasks", "jobs/s", .measure = measure_tasks},
     {"tasks-launched", "jobs/s", .measure = measure_tasks_launched},
 };
@@ -92,9 +97,14 @@ int main(int argc, char **argv)
     if (chosen->lacks)
         bench_fail("%s needs %s, which this build lacks", chosen->name, chosen->lacks);
 
-    d0_runtime *runtime = open_runtime();
+    d0_runtime *runtime = open_runtime(&options);
     double rate = chosen->measure(runtime, &options);
+    const bool reports = d0_runtime_rank(runtime) == 0;
+    char name[32] = "dim0";
+    if (options.uses_mpi)
+        (void)snprintf(name, sizeof name, "dim0 on %d ranks", d0_runtime_rank_count(runtime));
     require(d0_runtime_close(&runtime));
-    bench_report(chosen->name, "dim0", rate, chosen->unit);
+    if (reports)
+        bench_report(chosen->name, name, rate, chosen->unit);
     return 0;
 }

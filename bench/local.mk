@@ -7,8 +7,8 @@ bench_bench_SOURCES = \
 	bench/sums.c \
 	bench/tasks.c \
 	bench/workloads.h
-bench_bench_CPPFLAGS = $(AM_CPPFLAGS)
-bench_bench_LDADD = examples/libannealer.la libdim0.la
+bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(WITH_MPI_CPPFLAGS)
+bench_bench_LDADD = examples/libannealer.la $(WITH_MPI_LIBS) libdim0.la
 if HAVE_BLAS
 bench_bench_SOURCES += bench/sgemm.c
 bench_bench_CPPFLAGS += -DBENCH_HAS_BLAS
@@ -39,6 +39,7 @@ EXTRA_DIST += \
 	bench/comparison/machine.py \
 	bench/comparison/networks.py \
 	bench/comparison/npy.py \
+	bench/comparison/ranks.py \
 	bench/comparison/report.py \
 	bench/comparison/running.py \
 	bench/comparison/scaling.py \

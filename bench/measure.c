@@ -90,6 +90,8 @@ bench_options bench_parse_options(int argc, char **argv, const char *usage)
             options.is_reproducible = true;
         } else if (strcmp(argument, "--first-step") == 0) {
             options.first_step_only = true;
+        } else if (strcmp(argument, "--mpi") == 0) {
+            options.uses_mpi = true;
         } else if (argument[0] == '-') {
             bench_refuse(usage, "an unknown option, or one without its value", argument);
         } else if (options.workload) {
@@ -124,6 +126,22 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static struct {
+    bool (*decide)(void *context, bool goes_on);
+    void *context;
+} referee;
+
+void bench_set_referee(bool (*decide)(void *context, bool goes_on), void *context)
+{
+    referee.decide = decide;
+    referee.context = context;
+}
+
+static bool goes_on(bool wish)
+{
+    return referee.decide ? referee.decide(referee.context, wish) : wish;
+}
+
 double bench_rate(void (*step)(void *context), void *context, double work, double seconds)
 {
     for (int i = 0; i < WARM_UP_CALLS; i++)
@@ -131,7 +149,7 @@ double bench_rate(void (*step)(void *context), void *context, double work, doubl
 
     double *times = NULL, end = now() + seconds;
     size_t count = 0, capacity = 0;
-    while (count < FEWEST_CALLS || now() < end) {
+    while (count < FEWEST_CALLS || goes_on(now() < end)) {
         if (count == capacity) {
             capacity = 2 * capacity + 64;
             double *grown = realloc(times, capacity * sizeof *times);

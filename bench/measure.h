@@ -14,6 +14,7 @@ typedef struct bench_options {
     double seconds;
     bool is_reproducible;
     bool first_step_only;
+    bool uses_mpi;
 } bench_options;
 
 /* Exits after --help or wrong usage, having printed `usage`. */
@@ -40,6 +41,10 @@ float *bench_uniform_values(int64_t count);
 /* Calls `step` twice to warm up, then for `seconds` and at least three times. Gives `work` divided
  * by the median time of a call. */
 double bench_rate(void (*step)(void *context), void *context, double work, double seconds);
+
+/* Ranks must make equally many calls. So `decide`, unless it is NULL, turns this one's wish to go
+ * on into the decision of all. */
+void bench_set_referee(bool (*decide)(void *context, bool goes_on), void *context);
 
 /* Gives `work` divided by the time of one call of `step`. */
 double bench_rate_once(void (*step)(void *context), void *context, double work);

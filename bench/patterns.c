@@ -69,7 +69,7 @@ int main(int argc, char **argv)
         bench_refuse(usage, "WIDTH decides this", "--rows");
     const int64_t count = options.values ? options.values : INT64_C(1) << 28;
     float *values = bench_uniform_values(count);
-    d0_runtime *runtime = open_runtime();
+    d0_runtime *runtime = open_runtime(&options);
     char *words = strdup(options.workload), *rest = NULL;
     if (!words)
         bench_fail("too little memory");

@@ -1,9 +1,12 @@
 #include "require.h"
 
-#include "measure.h"
-
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+#ifdef WITH_MPI
+#include <dim0/mpi.h>
+#endif
 
 static void warn(void *context, const char *message)
 {
@@ -11,12 +14,30 @@ static void warn(void *context, const char *message)
     fprintf(stderr, "bench: warning: %s\n", message);
 }
 
-d0_runtime *open_runtime(void)
+static bool ask_rank_0(void *runtime, bool goes_on)
+{
+    bool *wishes = bench_allocate(d0_runtime_rank_count(runtime), sizeof *wishes);
+    require(d0_runtime_gather(wishes, runtime, &goes_on, sizeof goes_on));
+    goes_on = wishes[0];
+    free(wishes);
+    return goes_on;
+}
+
+d0_runtime *open_runtime(const bench_options *asked)
 {
     d0_options options = D0_INIT(d0_options);
     options.log = warn;
-    d0_runtime *runtime;
-    require(d0_runtime_open(&runtime, &options));
+    d0_runtime *runtime = NULL;
+    if (!asked->uses_mpi)
+        require(d0_runtime_open(&runtime, &options));
+#ifdef WITH_MPI
+    else
+        require(d0_mpi_open(&runtime, MPI_COMM_WORLD, &options));
+#endif
+    if (!runtime)
+        bench_fail("--mpi needs libdim0-mpi, which this build lacks");
+    if (d0_runtime_rank_count(runtime) > 1)
+        bench_set_referee(ask_rank_0, runtime);
     return runtime;
 }
 

@@ -2,10 +2,12 @@
 #ifndef BENCH_REQUIRE_H
 #define BENCH_REQUIRE_H
 
+#include "measure.h"
+
 #include <dim0/dim0.h>
 
 /* On the devices of DIM0_DEVICES, with warnings printed. */
-d0_runtime *open_runtime(void);
+d0_runtime *open_runtime(const bench_options *asked);
 
 /* Exits with the library's message unless `status` is D0_OK. */
 void require(d0_status status);

@@ -1,4 +1,4 @@
-/* compute and sum-narrow: sums of random float32, one bound by arithmetic and one by memory. */
+/* Sums of random float32, bound by arithmetic, by memory, or by the exchanges between ranks. */
 #include "workloads.h"
 
 #include <float.h>
@@ -79,4 +79,37 @@ double measure_sum_narrow(d0_runtime *runtime, const bench_options *options)
     require_close(work.total, sum, 1e-5);
 
     return bench_rate(run_summation, &work, 1e-9 * (double)d0_array_bytes(x), options->seconds);
+}
+
+static void run_column_sums(void *context)
+{
+    summation *self = context;
+    d0_array *totals;
+    require(d0_reduce(&totals, self->kernel, D0_SUM, D0_AXIS_0, self->args));
+    require(d0_array_wait(totals, D0_FOREVER));
+    d0_array_free(&totals);
+}
+
+double measure_sum_ranks(d0_runtime *runtime, const bench_options *options)
+{
+    const int64_t rows = options->rows ? options->rows : d0_runtime_rank_count(runtime);
+    const int64_t width = options->values ? options->values : 1;
+    if (width > INT32_MAX / rows)
+        bench_fail("sum-ranks takes fewer than 2^31 values in all");
+    double sum, found = 0;
+    d0_array *totals, *x = random_array(runtime, D0_SHAPE(rows, width), rows * width, &sum);
+    const d0_arg input = d0_in("x", x);
+    summation work = {.args = d0_args_of(&input, 1)};
+    require(d0_kernel_expr(&work.kernel, runtime, "x"));
+
+    float *columns = bench_allocate(width, sizeof *columns);
+    require(d0_reduce(&totals, work.kernel, D0_SUM, D0_AXIS_0, work.args));
+    require(d0_array_read(totals, columns, d0_array_bytes(totals)));
+    for (int64_t i = 0; i < width; i++)
+        found += columns[i];
+    require_close(found, sum, 1e-5);
+    d0_array_free(&totals);
+    free(columns);
+
+    return bench_rate(run_column_sums, &work, 1, options->seconds);
 }

@@ -3,6 +3,7 @@
 #include "../tools/common/interrupt.h"
 #include "../tools/common/operand.h"
 #include "../tools/common/recovery.h"
+#include "../tools/common/world.h"
 #include "annealer.h"
 #include "arguments.h"
 #include "checkpoint.h"
@@ -21,7 +22,7 @@ static const double checkpoint_seconds = 2;
 
 static const char help[] =
     "Usage: anneal [--shape N,J,K | A.npy B.npy] [--iterations N] [--seed N] [-o FILE]\n"
-    "              [--checkpoint FILE] [--resume]\n"
+    "              [--checkpoint FILE] [--resume] [--mpi]\n"
     "Minimises E(w) = sum |a * w - b| by simulated annealing; w goes with the last axis.\n"
     "Without files, it plants a random w in random data and recovers it.\n"
     "\n"
@@ -30,8 +31,9 @@ static const char help[] =
     "  --iterations N  steps, each of which moves one entry of w; resumed ones count (25000)\n"
     "  --seed N        keys the random data and the moves (0)\n"
     "  -o FILE         writes w: .npz, .zarr or .safetensors by the extension, else .npy\n"
-    "  --checkpoint FILE  saves there every few seconds, at the end, and on Ctrl-C\n"
+    "  --checkpoint FILE  saves there every few seconds, at the end, and on Ctrl-C or SIGUSR1\n"
     "  --resume        goes on from that file, if it exists, to the same result\n"
+    "  --mpi           spans the ranks that mpirun or srun starts\n"
     "\n"
     "It ends with the line 'energy: VALUE', which is the same for any DIM0_DEVICES.\n"
     "If a device is lost, it goes on with the others, to the same result.\n";
@@ -43,7 +45,7 @@ typedef struct settings {
     d0_shape shape;
     char **paths; /* of a and b, or NULL */
     char *output, *checkpoint;
-    bool resumes;
+    bool resumes, uses_mpi;
     int64_t iterations;
     uint64_t seed;
 } settings;
@@ -64,13 +66,11 @@ static bool parse_shape(d0_shape *shape, const char *text)
 /* Returns what is wrong with the command line, or NULL. */
 static const char *parse_settings(settings *result, int argc, char **argv)
 {
-    static const struct option options[] = {{"shape", required_argument, NULL, 'S'},
-                                            {"iterations", required_argument, NULL, 'I'},
-                                            {"seed", required_argument, NULL, 'R'},
-                                            {"checkpoint", required_argument, NULL, 'C'},
-                                            {"resume", no_argument, NULL, 'U'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"shape", required_argument, NULL, 'S'}, {"iterations", required_argument, NULL, 'I'},
+        {"seed", required_argument, NULL, 'R'},  {"checkpoint", required_argument, NULL, 'C'},
+        {"resume", no_argument, NULL, 'U'},      {"mpi", no_argument, NULL, 'W'},
+        {"help", no_argument, NULL, 'h'},        {NULL, 0, NULL, 0}};
     *result = (settings){.shape = D0_SHAPE(200, 10, 100), .iterations = 25000};
     bool shape_given = false;
     for (int option = 0; (option = getopt_long(argc, argv, "ho:", options, NULL)) != -1;) {
@@ -87,6 +87,7 @@ static const char *parse_settings(settings *result, int argc, char **argv)
         if (option == 'C')
             result->checkpoint = optarg;
         result->resumes |= option == 'U';
+        result->uses_mpi |= option == 'W';
         result->wants_help |= option == 'h';
         shape_given |= option == 'S';
     }
@@ -149,12 +150,14 @@ static d0_status load(d0_array **array, d0_runtime *runtime, input from, const s
 
 static d0_status set_up(run *self, const settings *asked)
 {
-    d0_status status = asked->paths ? open_input(&self->a_input, asked->paths[0]) : D0_OK;
+    d0_status status = program_join(&self->runtime, asked->uses_mpi);
+    if (!status && asked->paths)
+        status = open_input(&self->a_input, asked->paths[0]);
     if (!status && asked->paths)
         status = open_input(&self->b_input, asked->paths[1]);
     if (!status && asked->output)
         status = output_open(&self->writer, &self->output_key, asked->output, NULL);
-    return status ? status : program_open(&self->runtime);
+    return program_open(&self->runtime, status);
 }
 
 /* A lost device takes its share of the data with it, so each attempt makes all anew. */
@@ -169,23 +172,6 @@ static d0_status make_data(run *self, const settings *asked)
                               asked->seed);
     d0_status status = load(&self->a, self->runtime, self->a_input, asked);
     return status ? status : load(&self->b, self->runtime, self->b_input, asked);
-}
-
-/* Says where the rows are, since that is the first question when more devices do not help. */
-static d0_status show_split(const run *self)
-{
-    for (int device = 0; device < d0_runtime_device_count(self->runtime); device++) {
-        d0_device_info info = D0_INIT(d0_device_info);
-        int64_t rows = 0;
-        d0_status status = d0_runtime_describe(&info, self->runtime, device);
-        if (!status)
-            status = d0_array_rows_held(&rows, self->a, device);
-        if (status)
-            return status;
-        if (!info.lost)
-            fprintf(stderr, "%lld rows on device %d: %s\n", (long long)rows, info.index, info.name);
-    }
-    return D0_OK;
 }
 
 static d0_status save(run *self)
@@ -218,20 +204,28 @@ static d0_status find_start(run *self, const settings *asked)
     return !status && asked->checkpoint ? save(self) : status;
 }
 
+/* By any rank's clock. */
+static d0_status save_if_due(run *self)
+{
+    int64_t can_wait = seconds_now() - self->saved_at < checkpoint_seconds;
+    const d0_status status = world_least(&can_wait, self->runtime);
+    return status || can_wait ? status : save(self);
+}
+
 /* The loop's callback: no step is under way. */
 static d0_status between_steps(void *context, int64_t done, bool *stop)
 {
     run *self = context;
     double energy = 0;
-    *stop = interrupt_check() != D0_OK;
-    d0_status status = annealer_energy(self->annealer, &energy);
+    d0_status status = world_share_interrupt(self->runtime);
+    *stop = world_is_interrupted();
+    if (!status)
+        status = annealer_energy(self->annealer, &energy);
     if (!status)
         progress_update(&self->shown, done, "energy", energy);
     if (!status)
         status = keep_safe(self);
-    if (!status && self->saved.path && seconds_now() - self->saved_at >= checkpoint_seconds)
-        status = save(self);
-    return status;
+    return !status && self->saved.path ? save_if_due(self) : status;
 }
 
 static d0_status run_steps(run *self, int64_t done, int64_t iterations)
@@ -270,7 +264,7 @@ static d0_status iterate(run *self, int64_t iterations)
         status = d0_loop_tell(&done, loop);
     if (!status && self->saved.path && done < iterations)
         remark("saved step %lld in %s; go on with --resume", (long long)done, self->saved.path);
-    return status ? status : interrupt_check();
+    return status || !world_is_interrupted() ? status : interrupt_check();
 }
 
 static d0_status show_error(d0_array *planted, const double *w, size_t width, double *scratch)
@@ -281,7 +275,7 @@ static d0_status show_error(d0_array *planted, const double *w, size_t width, do
     double largest = 0;
     for (size_t k = 0; k < width; k++)
         largest = fmax(largest, fabs(w[k] - scratch[k]));
-    fprintf(stderr, "largest error in w: %.3g\n", largest);
+    console_note("largest error in w: %.3g\n", largest);
     return D0_OK;
 }
 
@@ -311,7 +305,7 @@ static d0_status attempt(run *self, const settings *asked)
     if (!status)
         status = annealer_create(&self->annealer, self->a, self->b, asked->seed, NULL);
     if (!status)
-        status = show_split(self);
+        status = program_show_devices(self->runtime, self->a);
     if (!status)
         status = find_start(self, asked);
     if (!status)
@@ -323,7 +317,7 @@ static d0_status attempt_while_devices_last(run *self, const settings *asked)
 {
     self->working_devices = count_working_devices(self->runtime);
     d0_status status = attempt(self, asked);
-    while (can_try_again(self->runtime, status, &self->working_devices)) {
+    while (can_try_again(self->runtime, &status, &self->working_devices)) {
         if (self->safe.values)
             remark("going on from step %lld on the remaining devices", (long long)self->safe.steps);
         else
@@ -350,9 +344,10 @@ static d0_status anneal(run *self, const settings *asked)
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.runtime = NULL};
-    const d0_status status = anneal(&self, asked);
+    d0_status status = anneal(&self, asked);
+    status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    interrupt_allow();
+    world_allow_interrupt(&self.runtime);
     const bool failed = has_failed(status) || has_failed(flush_output());
     annealer_free(&self.annealer);
     snapshot_free(&self.safe);

@@ -1,5 +1,8 @@
 #include "checkpoint.h"
 
+#include "../tools/common/world.h"
+#include "program.h"
+
 #include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
@@ -16,6 +19,12 @@ static const char *metadata(const d0_file *file, const char *key)
 {
     const char *value = d0_file_metadata(file, key);
     return value ? value : "";
+}
+
+static d0_runtime *runtime_of(const annealer *state)
+{
+    const char *name = NULL;
+    return d0_array_runtime(annealer_state(state, 0, &name));
 }
 
 static d0_status check_problem(const checkpoint *self, const d0_file *file)
@@ -76,6 +85,8 @@ static d0_status restore(const checkpoint *self, d0_file *file)
     if (!status && (errno || end == steps || *end || done < 0))
         status = d0_error_set(D0_ERR_FORMAT, "%s is damaged: its count of steps is '%s'",
                               self->path, steps);
+    if (!status)
+        status = world_check_same(runtime_of(self->state), done, "the step of the checkpoint");
     for (int i = 0; i < ANNEALER_STATE_COUNT && !status; i++)
         status = restore_array(self, file, i);
     if (!status)
@@ -83,7 +94,7 @@ static d0_status restore(const checkpoint *self, d0_file *file)
     if (!status)
         status = d0_loop_seek(annealer_loop(self->state), done);
     if (!status)
-        fprintf(stderr, "anneal: resuming from %s at step %lld\n", self->path, done);
+        remark("resuming from %s at step %lld", self->path, done);
     return status;
 }
 
@@ -93,15 +104,18 @@ d0_status checkpoint_open(checkpoint *self, const char *path, annealer *state, u
     double energy = 0;
     d0_file *file = NULL;
     struct stat facts;
-    d0_status status = annealer_energy(state, &energy);
+    const bool exists = stat(path, &facts) == 0 && (!S_ISREG(facts.st_mode) || facts.st_size > 0);
+    d0_status status = world_check_same(runtime_of(state), exists, "checkpoints found");
+    if (!status)
+        status = annealer_energy(state, &energy);
     if (status)
         return status;
     *self = (checkpoint){.path = path, .state = state};
     snprintf(self->seed, sizeof self->seed, "%" PRIu64, seed);
     snprintf(self->start_energy, sizeof self->start_energy, "%.17g", energy);
-    if (stat(path, &facts) != 0 || (S_ISREG(facts.st_mode) && facts.st_size == 0)) {
+    if (!exists) {
         if (resumes)
-            fprintf(stderr, "anneal: there is no checkpoint %s, so it starts afresh\n", path);
+            remark("there is no checkpoint %s, so it starts afresh", path);
         return D0_OK;
     }
     status = S_ISREG(facts.st_mode) ? d0_file_open(&file, path) : D0_OK;
@@ -112,7 +126,7 @@ d0_status checkpoint_open(checkpoint *self, const char *path, annealer *state, u
     else if (resumes)
         status = restore(self, file);
     else
-        fprintf(stderr, "anneal: without --resume, it starts afresh and replaces %s\n", path);
+        remark("without --resume, it starts afresh and replaces %s", path);
     d0_file_close(&file);
     return status;
 }

@@ -121,8 +121,7 @@ static d0_status set_up(run *self, const settings *asked)
 {
     self->seed = asked->seed;
     d0_status status = asked->files.checkpoint ? look_at_checkpoint(self, asked) : D0_OK;
-    if (!status)
-        status = program_open(&self->runtime);
+    status = program_open(&self->runtime, status);
     if (!status)
         status = backfitting_create(&self->fit, self->runtime, asked->pairs, self->seed);
     if (!status && self->is_resumed)

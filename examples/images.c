@@ -224,6 +224,21 @@ d0_status images_read(image_set *training, image_set *validation, const char *fo
     return status ? status : read_idx(validation, folder, "t10k");
 }
 
+d0_status images_make_up(image_set *self, int64_t count)
+{
+    uint32_t state = 1;
+    d0_status status = grow(&self->labels, count);
+    if (!status)
+        status = grow(&self->pixels, count * IMAGE_BYTES);
+    for (int64_t i = 0; i < count * IMAGE_BYTES && !status; i++) {
+        state = state * 1664525 + 1013904223;
+        self->pixels[i] = (uint8_t)(state >> 24);
+    }
+    for (; self->count < count && !status; self->count++)
+        self->labels[self->count] = self->pixels[self->count * IMAGE_BYTES] % CLASS_COUNT;
+    return status;
+}
+
 void images_free(image_set *self)
 {
     free(self->pixels);

@@ -13,6 +13,9 @@ typedef struct image_set {
 /* Each set gets one image or more. Free both, even after a failure. */
 d0_status images_read(image_set *training, image_set *validation, const char *folder);
 
+/* Seeded noise, for timing. */
+d0_status images_make_up(image_set *self, int64_t count);
+
 void images_free(image_set *self);
 
 /* With the pixels scaled to [-1, 1]. The images are in use until the data set is freed. */

@@ -34,6 +34,13 @@ examples_train_SOURCES = examples/train.c examples/train_settings.c examples/tra
 	examples/images.c examples/images.h examples/progress.c examples/progress.h $(trainer_sources)
 examples_train_LDADD = examples/libnetworks.la libdim0-nn.la $(PROGRAM_LIBS) -lm
 
+if HAVE_MPI
+noinst_PROGRAMS += examples/overhead
+examples_overhead_SOURCES = examples/bars.c examples/bars.h examples/images.c examples/overhead.c \
+	examples/ways.c examples/ways.h $(example_sources)
+examples_overhead_LDADD = examples/libnetworks.la libdim0-nn.la $(PROGRAM_LIBS) -lm
+endif
+
 noinst_LTLIBRARIES += examples/libsampler.la
 examples_libsampler_la_SOURCES = examples/sampler.c examples/sampler.h
 
@@ -57,3 +64,5 @@ examples_ensemble_SOURCES = examples/backfitting.c examples/backfitting.h exampl
 	$(trainer_sources)
 examples_ensemble_LDADD = examples/libpairs.la libdim0-nn.la $(PROGRAM_LIBS) -lm
 endif
+
+EXTRA_DIST += examples/slurm

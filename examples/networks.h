@@ -8,6 +8,8 @@ enum { IMAGE_CHANNELS = 3, IMAGE_SIDE = 32, CLASS_COUNT = 10 };
 
 enum { REPRODUCIBLE_GRAIN = 32 };
 
+#define USUAL_LEARNING_RATE 3e-4
+
 typedef struct network {
     const char *name;
     int64_t batch_rows; /* the usual */

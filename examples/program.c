@@ -2,6 +2,7 @@
 
 #include "../tools/common/console.h"
 #include "../tools/common/interrupt.h"
+#include "../tools/common/world.h"
 
 #include <dim0/extend.h>
 #include <errno.h>
@@ -32,14 +33,14 @@ int explain_usage(bool wants_help, const char *help, const char *mistake)
 
 void remark(const char *format, ...)
 {
+    char *line = NULL;
     va_list arguments;
     va_start(arguments, format);
-    flockfile(stderr);
-    fprintf(stderr, "%s: ", program);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    funlockfile(stderr);
+    const bool has_line = vasprintf(&line, format, arguments) >= 0;
     va_end(arguments);
+    console_note("%s: %s\n", program, has_line ? line : format);
+    if (has_line)
+        free(line);
 }
 
 bool has_failed(d0_status status)
@@ -56,14 +57,46 @@ d0_status flush_output(void)
     return D0_OK;
 }
 
-d0_status program_open(d0_runtime **runtime)
+static d0_status open_and_remark(d0_runtime **runtime, bool uses_mpi)
 {
-    d0_options options = D0_INIT(d0_options);
-    options.log = console_warning;
-    options.log_context = program;
-    const d0_status status = d0_runtime_open(runtime, &options);
+    char line[1024] = "";
+    const d0_status status = world_open(runtime, program, uses_mpi);
     if (!status && d0_runtime_fallback(*runtime))
-        remark("%s", d0_runtime_fallback(*runtime));
+        (void)snprintf(line, sizeof line, "%s: %s\n", program, d0_runtime_fallback(*runtime));
+    return status ? status : world_print(*runtime, line);
+}
+
+d0_status program_join(d0_runtime **runtime, bool uses_mpi)
+{
+    return uses_mpi ? open_and_remark(runtime, true) : D0_OK;
+}
+
+d0_status program_open(d0_runtime **runtime, d0_status status)
+{
+    return status || *runtime ? d0_runtime_agree(*runtime, status)
+                              : open_and_remark(runtime, false);
+}
+
+d0_status program_show_devices(d0_runtime *runtime, d0_array *split)
+{
+    char *lines = NULL;
+    size_t bytes = 0;
+    FILE *text = open_memstream(&lines, &bytes);
+    d0_status status = text ? D0_OK : d0_error_set(D0_ERR_MEMORY, "out of memory");
+    for (int device = 0; text && device < d0_runtime_device_count(runtime) && !status; device++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        int64_t rows = 0;
+        status = d0_runtime_describe(&info, runtime, device);
+        if (!status && split)
+            status = d0_array_rows_held(&rows, split, device);
+        if (!status && !info.lost && split)
+            fprintf(text, "%lld rows on ", (long long)rows);
+        if (!status && !info.lost)
+            fprintf(text, "device %d: %s\n", info.index, info.name);
+    }
+    if (text && fclose(text) == 0 && !status)
+        status = world_print(runtime, lines);
+    free(lines);
     return status;
 }
 

@@ -2,8 +2,7 @@
 #ifndef EXAMPLES_PROGRESS_H
 #define EXAMPLES_PROGRESS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <dim0/dim0.h>
 
 typedef struct progress {
     int64_t first, total;
@@ -21,5 +20,15 @@ void progress_update(progress *self, int64_t done, const char *name, double valu
 
 /* Erases the bar, so that other messages can follow. */
 void progress_end(void);
+
+/* A beat about every `seconds`, after the same step on every rank. Their clocks differ, so at each
+ * beat they agree on the steps until the next, and on whether a signal has come. */
+typedef struct pulse {
+    double seconds, beat_at;
+    int64_t steps, stride;
+} pulse;
+
+pulse pulse_start(double seconds);
+d0_status pulse_step(bool *beats, pulse *self, d0_runtime *runtime);
 
 #endif

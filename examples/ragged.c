@@ -54,8 +54,7 @@ static d0_status check_totals(const trainer *work, const settings *asked)
 static d0_status set_up(run *self, const settings *asked)
 {
     d0_status status = asked->files.checkpoint ? check_writable(asked->files.checkpoint) : D0_OK;
-    if (!status)
-        status = program_open(&self->runtime);
+    status = program_open(&self->runtime, status);
     if (!status)
         status = ragged_model_create(&self->work.model, self->runtime, asked->seed);
     if (!status)

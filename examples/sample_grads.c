@@ -2,6 +2,7 @@
 #include "../tools/common/console.h"
 #include "../tools/common/interrupt.h"
 #include "../tools/common/operand.h"
+#include "../tools/common/world.h"
 #include "arguments.h"
 #include "program.h"
 #include "sampler.h"
@@ -11,7 +12,7 @@
 #include <stdio.h>
 
 static const char help[] =
-    "Usage: sample_grads [--rows N | X.npy Y.npy] [--init FILE] [--chunk N] -o FILE\n"
+    "Usage: sample_grads [--rows N | X.npy Y.npy] [--init FILE] [--chunk N] [--mpi] -o FILE\n"
     "Writes the gradient of each row's loss, for a linear model under mean squared error.\n"
     "A row of the output is the gradient of `weight`, flat, and then that of `bias`.\n"
     "\n"
@@ -20,6 +21,7 @@ static const char help[] =
     "               in any format; FILE:KEY picks a member\n"
     "  --init FILE  safetensors with PyTorch's `weight` and `bias`; else they are random\n"
     "  --chunk N    rows in a chunk of Zarr (1000)\n"
+    "  --mpi        spans the ranks that mpirun or srun starts\n"
     "  -o FILE      .npz, .safetensors or uncompressed .zarr by the extension, else .npy\n"
     "\n"
     "After a failure or Ctrl-C, FILE has what it had before.\n";
@@ -27,7 +29,7 @@ static const char help[] =
 /* ---- The command line ---- */
 
 typedef struct settings {
-    bool wants_help;
+    bool wants_help, uses_mpi;
     int64_t rows, chunk_rows;
     char **paths; /* of x and y, or NULL */
     char *init, *output;
@@ -36,11 +38,10 @@ typedef struct settings {
 /* Returns what is wrong with the command line, or NULL. */
 static const char *parse_settings(settings *result, int argc, char **argv)
 {
-    static const struct option options[] = {{"rows", required_argument, NULL, 'R'},
-                                            {"init", required_argument, NULL, 'I'},
-                                            {"chunk", required_argument, NULL, 'C'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"rows", required_argument, NULL, 'R'},  {"init", required_argument, NULL, 'I'},
+        {"chunk", required_argument, NULL, 'C'}, {"mpi", no_argument, NULL, 'W'},
+        {"help", no_argument, NULL, 'h'},        {NULL, 0, NULL, 0}};
     *result = (settings){.rows = 10000, .chunk_rows = 1000};
     bool rows_given = false;
     for (int option = 0; (option = getopt_long(argc, argv, "ho:", options, NULL)) != -1;) {
@@ -54,6 +55,7 @@ static const char *parse_settings(settings *result, int argc, char **argv)
             result->init = optarg;
         if (option == 'o')
             result->output = optarg;
+        result->uses_mpi |= option == 'W';
         result->wants_help |= option == 'h';
         rows_given |= option == 'R';
     }
@@ -144,7 +146,8 @@ static d0_status make_data(run *self, const settings *asked)
 static d0_status show_progress(void *context, int64_t rows)
 {
     run *self = context;
-    const double written = (double)(atomic_fetch_add(&self->rows_written, rows) + rows);
+    const double written = (double)(atomic_fetch_add(&self->rows_written, rows) + rows) *
+                           d0_runtime_rank_count(self->runtime); /* if all are as far */
     char note[48];
     (void)snprintf(note, sizeof note, "%9.0f rows/s", written / (seconds_now() - self->started));
     bar_show(written / (double)self->x.shape.dims[0], note);
@@ -159,11 +162,12 @@ static d0_status set_up(run *self, const settings *asked)
     saving.progress = show_progress;
     saving.progress_context = self;
 
-    d0_status status = open_inputs(self, asked);
+    d0_status status = program_join(&self->runtime, asked->uses_mpi);
+    if (!status)
+        status = open_inputs(self, asked);
     if (!status)
         status = output_open(&self->writer, &self->output_key, asked->output, &saving);
-    if (!status)
-        status = program_open(&self->runtime);
+    status = program_open(&self->runtime, status);
     if (!status)
         status = sampler_model(&self->model, self->runtime, self->x.shape.dims[1],
                                self->y.shape.dims[1]);
@@ -187,17 +191,18 @@ static d0_status write_gradients(run *self, const settings *asked)
         status = d0_writer_commit(&self->writer);
     bar_end();
     if (!status)
-        fprintf(stderr, "wrote %lld rows of %lld columns\n", (long long)self->x.shape.dims[0],
-                (long long)d0_model_parameter_count(self->model));
+        console_note("wrote %lld rows of %lld columns\n", (long long)self->x.shape.dims[0],
+                     (long long)d0_model_parameter_count(self->model));
     return status;
 }
 
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.runtime = NULL};
-    const d0_status status = write_gradients(&self, asked);
+    d0_status status = write_gradients(&self, asked);
+    status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    interrupt_allow();
+    world_allow_interrupt(&self.runtime);
     const bool failed = has_failed(status);
     d0_model_free(&self.model);
     const int exit_status = program_close(&self.runtime, failed);

@@ -1,6 +1,7 @@
 /* Trains an image classifier on all devices. The networks are in networks.c. */
 #include "../tools/common/console.h"
 #include "../tools/common/interrupt.h"
+#include "../tools/common/world.h"
 #include "images.h"
 #include "program.h"
 #include "progress.h"
@@ -13,7 +14,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static const double default_learning_rate = 3e-4;
 static const double update_seconds = 0.5;
 
 /* ---- Setting up ---- */
@@ -24,7 +24,7 @@ typedef struct run {
     trainer work;
     int64_t last_step;
     progress shown;
-    double updated_at;
+    pulse updates;
 } run;
 
 /* An empty file, as mktemp leaves, counts as none. */
@@ -38,18 +38,6 @@ static bool has_checkpoint(const settings *asked)
     return !S_ISREG(found.st_mode) || found.st_size > 0;
 }
 
-static d0_status open_runtime(run *self)
-{
-    d0_status status = program_open(&self->runtime);
-    for (int device = 0; !status && device < d0_runtime_device_count(self->runtime); device++) {
-        d0_device_info info = D0_INIT(d0_device_info);
-        status = d0_runtime_describe(&info, self->runtime, device);
-        if (!status)
-            fprintf(stderr, "device %d: %s\n", info.index, info.name);
-    }
-    return status;
-}
-
 static d0_status make_datasets(run *self, const settings *asked)
 {
     d0_dataset_options options = D0_INIT(d0_dataset_options);
@@ -57,8 +45,8 @@ static d0_status make_datasets(run *self, const settings *asked)
     options.grain = d0_model_grain(self->work.model);
     options.seed = asked->seed;
     options.shuffle = !asked->keeps_order;
-    fprintf(stderr, "%lld images for training, and %lld for validation\n",
-            (long long)self->training_images.count, (long long)self->validation_images.count);
+    console_note("%lld images for training, and %lld for validation\n",
+                 (long long)self->training_images.count, (long long)self->validation_images.count);
     const d0_status status =
         images_as_dataset(&self->work.training, self->runtime, &self->training_images, &options);
     return status ? status
@@ -70,7 +58,7 @@ static d0_status make_optimizer(run *self)
 {
     d0_optimizer_options options = D0_INIT(d0_optimizer_options);
     const d0_status status = d0_optimizer_defaults(&options, D0_ADAM);
-    options.learning_rate = default_learning_rate;
+    options.learning_rate = USUAL_LEARNING_RATE;
     return status ? status : d0_optimizer_create(&self->work.optimizer, self->work.model, &options);
 }
 
@@ -117,13 +105,27 @@ static d0_status check_last_batches(const run *self, const settings *asked)
     return D0_OK;
 }
 
+static d0_status read_files(run *self, const settings *asked)
+{
+    d0_status status = program_join(&self->runtime, asked->uses_mpi);
+    if (!status && asked->files.checkpoint)
+        status = check_writable(asked->files.checkpoint);
+    return status ? status
+                  : images_read(&self->training_images, &self->validation_images, asked->data);
+}
+
 static d0_status set_up(run *self, const settings *asked)
 {
-    d0_status status = asked->files.checkpoint ? check_writable(asked->files.checkpoint) : D0_OK;
+    d0_status status = program_open(&self->runtime, read_files(self, asked));
     if (!status)
-        status = images_read(&self->training_images, &self->validation_images, asked->data);
+        status = world_check_same(self->runtime, self->training_images.count, "training images");
     if (!status)
-        status = open_runtime(self);
+        status =
+            world_check_same(self->runtime, self->validation_images.count, "validation images");
+    if (!status)
+        status = world_check_same(self->runtime, has_checkpoint(asked), "checkpoints found");
+    if (!status)
+        status = program_show_devices(self->runtime, NULL);
     if (!status)
         status = network_create(&self->work.model, self->runtime, asked->kind, asked->seed,
                                 asked->is_reproducible ? REPRODUCIBLE_GRAIN : 0);
@@ -157,14 +159,16 @@ static d0_status validate(run *self)
 /* It waits for the devices, and so learns of a fault; hence only now and then. */
 static d0_status update_progress(run *self)
 {
-    if (seconds_now() - self->updated_at < update_seconds && self->work.step < self->last_step &&
-        self->work.step % progress_steps_a_line(&self->shown) != 0)
-        return D0_OK;
+    bool is_due = false;
+    d0_status status = pulse_step(&is_due, &self->updates, self->runtime);
+    if (status || (!is_due && self->work.step < self->last_step &&
+                   self->work.step % progress_steps_a_line(&self->shown) != 0))
+        return status;
     d0_metrics so_far = D0_INIT(d0_metrics);
-    const d0_status status = d0_model_metrics(&so_far, self->work.model, D0_TRAINING);
+    status = d0_model_metrics(&so_far, self->work.model, D0_TRAINING);
     if (!status)
         progress_update(&self->shown, self->work.step, "loss", so_far.loss);
-    self->updated_at = seconds_now();
+    self->updates.beat_at = seconds_now();
     return status;
 }
 
@@ -182,8 +186,8 @@ static d0_status train(run *self, const settings *asked)
     if (asked->files.checkpoint)
         interrupt_defer(asked->files.checkpoint);
     self->shown = progress_start(self->work.step, self->last_step);
-    self->updated_at = seconds_now();
-    while (!status && self->work.step < self->last_step && !interrupt_check())
+    self->updates = pulse_start(update_seconds);
+    while (!status && self->work.step < self->last_step && !world_is_interrupted())
         status = take_step(self);
     if (!status && self->work.step == self->last_step && self->work.row > 0)
         status = validate(self);
@@ -194,8 +198,11 @@ static d0_status train(run *self, const settings *asked)
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.work.files = asked->files};
-    const bool failed = has_failed(set_up(&self, asked)) || has_failed(train(&self, asked));
-    interrupt_allow();
+    d0_status status = set_up(&self, asked);
+    if (!status)
+        status = train(&self, asked);
+    const bool failed = has_failed(world_agree(self.runtime, status));
+    world_allow_interrupt(&self.runtime);
     trainer_destroy(&self.work);
     const int exit_status = program_close(&self.runtime, failed);
     images_free(&self.training_images);

@@ -8,7 +8,7 @@ enum { DEFAULT_EPOCHS = 5 };
 const char train_help[] =
     "Usage: train --model convnet|resnet18 --data DIR [--epochs N] [--steps N] [--batch N]\n"
     "             [--lr X] [--seed N] [--no-shuffle] [--init FILE] [--checkpoint FILE]\n"
-    "             [--resume] [--reproducible]\n"
+    "             [--resume] [--reproducible] [--mpi]\n"
     "Trains a classifier of 32 x 32 images in 10 classes, with Adam, on all devices.\n"
     "\n"
     "  --data DIR         CIFAR-10's binary batches, or IDX files with MNIST's names\n"
@@ -19,9 +19,10 @@ const char train_help[] =
     "  --seed N           keys the initial weights and the shuffle (0)\n"
     "  --no-shuffle       takes the images in their stored order\n"
     "  --init FILE        starts from these weights, in safetensors, unless it resumes\n"
-    "  --checkpoint FILE  saves there after each epoch, at the end, and on Ctrl-C\n"
+    "  --checkpoint FILE  saves there after each epoch, at the end, and on Ctrl-C or SIGUSR1\n"
     "  --resume           goes on from that file, if it exists, to the same result\n"
     "  --reproducible     gives the same bits on any number of like devices\n"
+    "  --mpi              spans the ranks that mpirun or srun starts\n"
     "\n"
     "It prints 'epoch: 0, train_loss: 2.295, valid_loss: 2.208, accuracy: 0.190' for each\n"
     "epoch, and for the part of one that --steps ends in.\n";
@@ -62,6 +63,7 @@ static const char *parse_option(settings *result, int option, const char *value)
     default:
         result->keeps_order |= option == 'K';
         result->is_reproducible |= option == 'P';
+        result->uses_mpi |= option == 'W';
         result->wants_help |= option == 'h';
         return parse_file_option(&result->files, option, value);
     }
@@ -69,12 +71,17 @@ static const char *parse_option(settings *result, int option, const char *value)
 
 const char *parse_settings(settings *result, int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"model", required_argument, NULL, 'M'},  {"data", required_argument, NULL, 'D'},
-        {"epochs", required_argument, NULL, 'E'}, {"steps", required_argument, NULL, 'S'},
-        {"batch", required_argument, NULL, 'B'},  {"lr", required_argument, NULL, 'L'},
-        {"seed", required_argument, NULL, 'R'},   {"no-shuffle", no_argument, NULL, 'K'},
-        {"reproducible", no_argument, NULL, 'P'}, FILE_OPTIONS_AND_HELP};
+    static const struct option options[] = {{"model", required_argument, NULL, 'M'},
+                                            {"data", required_argument, NULL, 'D'},
+                                            {"epochs", required_argument, NULL, 'E'},
+                                            {"steps", required_argument, NULL, 'S'},
+                                            {"batch", required_argument, NULL, 'B'},
+                                            {"lr", required_argument, NULL, 'L'},
+                                            {"seed", required_argument, NULL, 'R'},
+                                            {"no-shuffle", no_argument, NULL, 'K'},
+                                            {"reproducible", no_argument, NULL, 'P'},
+                                            {"mpi", no_argument, NULL, 'W'},
+                                            FILE_OPTIONS_AND_HELP};
     *result = (settings){.epochs = UNSET, .steps = UNSET, .learning_rate = UNSET};
     for (int option = 0; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         const char *mistake = parse_option(result, option, optarg);

@@ -14,7 +14,7 @@ typedef struct settings {
     int64_t epochs, steps, batch_rows; /* the first two may stay UNSET */
     double learning_rate;              /* likewise */
     uint64_t seed;
-    bool keeps_order, is_reproducible, wants_help;
+    bool keeps_order, is_reproducible, uses_mpi, wants_help;
 } settings;
 
 extern const char train_help[];

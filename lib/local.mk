@@ -7,6 +7,7 @@ pkginclude_HEADERS = \
 	include/dim0/kernel.h \
 	include/dim0/loop.h \
 	include/dim0/ragged.h \
+	include/dim0/ranks.h \
 	include/dim0/raw.h \
 	include/dim0/runtime.h \
 	include/dim0/stats.h \
@@ -130,8 +131,12 @@ libdim0_la_SOURCES = \
 	lib/device/marker.h \
 	lib/device/memory.c \
 	lib/device/memory.h \
+	lib/device/neighbours.c \
+	lib/device/neighbours.h \
 	lib/device/notifier.c \
 	lib/device/notifier.h \
+	lib/device/peers.c \
+	lib/device/peers.h \
 	lib/device/pinned.c \
 	lib/device/pinned.h \
 	lib/device/polling.c \
@@ -198,6 +203,7 @@ libdim0_la_SOURCES = \
 	lib/exec/piece.h \
 	lib/exec/piece_kernel.c \
 	lib/exec/planning.c \
+	lib/exec/rank_join.c \
 	lib/exec/raw.c \
 	lib/exec/raw.h \
 	lib/exec/raw_checks.c \

@@ -70,6 +70,7 @@ tests_core_suite_SOURCES = \
 	tests/core/ragged_job.c \
 	tests/core/ragged_misuse.c \
 	tests/core/random.c \
+	tests/core/rank_failures.c \
 	tests/core/ranks.c \
 	tests/core/raw.c \
 	tests/core/rows.c \

@@ -25,14 +25,6 @@ int report(d0_status status)
     return EXIT_FAILURE;
 }
 
-d0_status open_runtime(d0_runtime **runtime)
-{
-    d0_options options = D0_INIT(d0_options);
-    options.log = console_warning;
-    options.log_context = "dim0";
-    return d0_runtime_open(runtime, &options);
-}
-
 int close_runtime(d0_runtime **runtime, d0_status status)
 {
     int exit_status = report(status);

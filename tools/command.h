@@ -22,9 +22,6 @@ int usage_error(const char *format, ...);
 /* Prints d0_error_message if `status` is a failure, and returns the exit status. */
 int report(d0_status status);
 
-/* Opens the devices that the environment selects, with warnings going to standard error. */
-d0_status open_runtime(d0_runtime **runtime);
-
 /* Reports `status`, the outcome of the work, and closes the runtime, which may be NULL. */
 int close_runtime(d0_runtime **runtime, d0_status status);
 

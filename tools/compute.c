@@ -4,6 +4,7 @@
 #include "common/interrupt.h"
 #include "common/operand.h"
 #include "common/recovery.h"
+#include "common/world.h"
 #include "inputs.h"
 #include "print.h"
 
@@ -37,21 +38,31 @@ static d0_status prepare(job *self)
     options.progress = meter_advance;
     options.progress_context = &self->progress;
 
-    d0_status status = inputs_open(&self->inputs, asked);
+    d0_status status = asked->uses_mpi ? world_open(&self->runtime, "dim0", true) : D0_OK;
+    (void)bar_start();
+    if (!status)
+        status = inputs_open(&self->inputs, asked);
     if (!status && asked->output)
         status = inputs_check_output(&self->inputs, asked->output);
     if (!status && asked->output)
         status = output_open(&self->writer, &self->key, asked->output, &options);
     if (!status && asked->output)
         status = inputs_pass_on_names(&self->inputs, asked, self->writer, &self->key);
+    if (!status && !self->runtime)
+        status = world_open(&self->runtime, "dim0", false);
     if (!status)
-        status = open_runtime(&self->runtime);
-    return status ? status : d0_kernel_expr(&self->kernel, self->runtime, asked->expression);
+        status = d0_kernel_expr(&self->kernel, self->runtime, asked->expression);
+    return d0_runtime_agree(self->runtime, status);
 }
 
 static d0_args arguments(const job *self)
 {
     return d0_args_of(self->inputs.args, (size_t)self->inputs.count + (self->target != NULL));
+}
+
+static bool is_alone(const job *self)
+{
+    return d0_runtime_rank_count(self->runtime) == 1;
 }
 
 static double bytes_of(d0_type type, d0_shape shape)
@@ -72,7 +83,8 @@ static d0_status choose_target(job *self)
     d0_shape shape;
     d0_status status =
         d0_describe_result(&type, &shape, self->kernel, asked->op, asked->axis, arguments(self));
-    if (!status && !asked->output && bytes_of(type, shape) > most_printed_from_memory)
+    if (!status && !asked->output && is_alone(self) &&
+        bytes_of(type, shape) > most_printed_from_memory)
         status = d0_writer_open(&self->writer, scratch_path, NULL);
     if (status || !self->writer)
         return status;
@@ -85,7 +97,7 @@ static d0_status launch(job *self)
 {
     const request *asked = self->request;
     if (self->target && asked->output)
-        meter_expect(&self->progress, d0_array_shape(self->target));
+        meter_expect(&self->progress, self->target);
     return asked->reduces
                ? d0_reduce(&self->result, self->kernel, asked->op, asked->axis, arguments(self))
                : d0_map(&self->result, self->kernel, arguments(self));
@@ -129,15 +141,17 @@ static d0_status attempt(job *self)
     if (!status)
         status =
             self->target ? d0_array_flush(self->target) : d0_array_wait(self->result, D0_FOREVER);
-    return !status && !self->target && self->working_devices > 1 ? bring_to_host(self) : status;
+    return !status && !self->target && self->working_devices > 1 && is_alone(self)
+               ? bring_to_host(self)
+               : status;
 }
 
 static d0_status attempt_while_devices_last(job *self)
 {
     self->working_devices = count_working_devices(self->runtime);
     d0_status status = attempt(self);
-    while (can_try_again(self->runtime, status, &self->working_devices)) {
-        console_warning("dim0", "starting again on the remaining devices");
+    while (can_try_again(self->runtime, &status, &self->working_devices)) {
+        console_note("dim0: warning: starting again on the remaining devices\n");
         status = attempt(self);
     }
     return status;
@@ -164,7 +178,6 @@ static d0_status explain_scratch(const job *self, d0_status status)
 
 static d0_status run(job *self)
 {
-    bar_start();
     d0_status status = prepare(self);
     if (!status)
         status = attempt_while_devices_last(self);
@@ -178,8 +191,9 @@ static int carry_out(const request *asked)
 {
     job self = {.request = asked};
     d0_status status = explain_scratch(&self, run(&self));
+    status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    interrupt_allow();
+    world_allow_interrupt(&self.runtime);
     int exit_status = close_runtime(&self.runtime, status);
     inputs_close(&self.inputs);
     return exit_status;

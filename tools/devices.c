@@ -1,6 +1,7 @@
 /* `dim0 devices`: what the machine has, and what a runtime would use of it. */
 #include "command.h"
 #include "common/text.h"
+#include "common/world.h"
 #include "print.h"
 
 #include <dim0/extend.h>
@@ -186,7 +187,7 @@ int devices_command(int count, char **words)
     d0_runtime *runtime = NULL;
     d0_status status = list_devices(&all.machine, NULL);
     if (!status)
-        status = open_runtime(&runtime);
+        status = world_open(&runtime, "dim0", false);
     if (!status) {
         all.fallback = d0_runtime_fallback(runtime);
         status = list_devices(&all.selected, runtime);

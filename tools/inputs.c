@@ -176,11 +176,12 @@ static d0_status load(d0_arg *arg, input *item, bool shared, d0_runtime *runtime
         options.stream = true; /* one pass has no use for rows that stay */
         options.progress = meter_advance;
         options.progress_context = progress;
-        meter_expect(progress, item->shape);
     }
     d0_array_free(&item->array);
     d0_status status = d0_file_load(&item->array, runtime, item->file, item->named.key,
                                     shared ? D0_SHARED : D0_SPLIT, &options);
+    if (!status && !shared)
+        meter_expect(progress, item->array);
     *arg = (shared ? d0_shared : d0_in)(item->bound->name, item->array);
     return status;
 }

@@ -6,8 +6,10 @@ tools_libcommon_la_SOURCES = \
 	tools/common/interrupt.c tools/common/interrupt.h \
 	tools/common/operand.c tools/common/operand.h \
 	tools/common/recovery.c tools/common/recovery.h \
-	tools/common/text.c tools/common/text.h
-tools_libcommon_la_LIBADD = -lm
+	tools/common/text.c tools/common/text.h \
+	tools/common/world.c tools/common/world.h
+tools_libcommon_la_CPPFLAGS = $(AM_CPPFLAGS) $(WITH_MPI_CPPFLAGS)
+tools_libcommon_la_LIBADD = $(WITH_MPI_LIBS) -lm
 PROGRAM_LIBS = tools/libcommon.la libdim0-io.la libdim0.la
 
 bin_PROGRAMS += tools/dim0

@@ -14,6 +14,7 @@ static const char expression_help[] =
     "  NAME=NUMBER    binds a scalar: 3 is int32, 3L int64, 0.5 float64, 0.5f float32\n"
     "  --split NAME   matches NAME from dimension 0 on, and cuts its rows over the devices\n"
     "  --shared NAME  matches NAME from the last axis back, and gives each device all of it\n"
+    "  --mpi          spans the ranks that mpirun or srun starts; rank 0 alone prints\n"
     "  --             ends the options\n"
     "\n"
     "Without --split or --shared, arrays broadcast as in NumPy: one of lower rank than the\n"

@@ -8,9 +8,10 @@
 /* Before that, the rate says little. */
 static const double settling_seconds = 0.5;
 
-void meter_expect(meter *self, d0_shape shape)
+void meter_expect(meter *self, const d0_array *array)
 {
-    int64_t rows = shape.rank > 0 ? shape.dims[0] : 1;
+    int64_t first_row = 0, rows = 0;
+    (void)d0_array_local_rows(&first_row, &rows, array);
     self->expected_rows =
         rows < INT64_MAX - self->expected_rows ? self->expected_rows + rows : INT64_MAX;
 }

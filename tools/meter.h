@@ -13,7 +13,7 @@ typedef struct meter {
 } meter;
 
 /* Adds an array's rows to what the pass will read or write. Call it before the pass. */
-void meter_expect(meter *self, d0_shape shape);
+void meter_expect(meter *self, const d0_array *array);
 
 /* A d0_progress_fn on a meter: moves the bar, and stops the work after an interrupt. */
 d0_status meter_advance(void *context, int64_t rows);

@@ -147,6 +147,25 @@ static d0_status print_rows(void *context, int64_t first_row, int64_t rows, cons
     return D0_OK;
 }
 
+/* A sink would get this rank's rows alone. */
+static d0_status print_rows_of_ranks(d0_array *array, page *layout)
+{
+    enum { WINDOW_BYTES = 4 << 20 };
+    const int64_t rows = d0_array_shape(array).dims[0];
+    const int64_t row_bytes = layout->row_length * (int64_t)d0_type_size(layout->type);
+    const int64_t window = WINDOW_BYTES / (row_bytes + 1) + 1;
+    void *data = malloc((size_t)(window * row_bytes) + 1);
+    d0_status status = data ? D0_OK : d0_error_set(D0_ERR_MEMORY, "out of memory");
+    for (int64_t first = 0; first < rows && data && !status; first += window) {
+        const int64_t count = rows - first < window ? rows - first : window;
+        status = d0_array_read_rows(array, first, count, data, (size_t)(count * row_bytes));
+        if (!status && d0_runtime_rank(d0_array_runtime(array)) == 0)
+            status = print_rows(layout, first, count, data);
+    }
+    free(data);
+    return status;
+}
+
 d0_status print_array(d0_array *array)
 {
     d0_shape shape = d0_array_shape(array);
@@ -158,6 +177,8 @@ d0_status print_array(d0_array *array)
         layout.matrix_length = shape.dims[shape.rank - 2] * layout.line_length;
     }
 
+    if (d0_runtime_rank_count(d0_array_runtime(array)) > 1 && d0_array_placement(array) == D0_SPLIT)
+        return print_rows_of_ranks(array, &layout);
     d0_event *printed = NULL;
     d0_status status = d0_array_to_sink(&printed, array, print_rows, &layout);
     if (!status)

@@ -127,6 +127,13 @@ static int set_sync(request *self, const char *unused)
     return EXIT_SUCCESS;
 }
 
+static int set_mpi(request *self, const char *unused)
+{
+    (void)unused;
+    self->uses_mpi = true;
+    return EXIT_SUCCESS;
+}
+
 static int set_axis(request *self, const char *name)
 {
     if (!self->reduces)
@@ -170,6 +177,7 @@ static const option options[] = {
     {.name = "--axis", .apply = set_axis},
     {.name = "--split", .apply = set_split},
     {.name = "--shared", .apply = set_shared},
+    {.name = "--mpi", .apply = set_mpi, .is_flag = true},
     {.name = "--format", .apply = set_format, .needs_output = true},
     {.name = "--compression", .apply = set_compression, .needs_output = true},
     {.name = "--chunk-rows", .apply = set_chunk_rows, .needs_output = true},

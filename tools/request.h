@@ -14,7 +14,7 @@ typedef struct binding {
 } binding;
 
 typedef struct request {
-    bool reduces;
+    bool reduces, uses_mpi;
     d0_op op; /* 0 for map */
     d0_axis axis;
     const char *expression;

@@ -71,6 +71,7 @@ class Entrant:
     unit: str = ""
     is_peer: bool = False
     peaks: list[int] = field(default_factory=list)
+    reporter: str = ""
 
     def measure(self) -> None:
         outcome = run(self.command, self.environment)
@@ -80,7 +81,7 @@ class Entrant:
     def record(self, text: str) -> None:
         line = json.loads(text)
         self.values.append(line["value"])
-        self.unit = line["unit"]
+        self.unit, self.reporter = line["unit"], line["peer"]
         print(f"{line['workload']}: {self.label}: {self.values[-1]:g} {self.unit}", file=sys.stderr)
 
     def figure(self) -> str:

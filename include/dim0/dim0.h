@@ -20,6 +20,7 @@
 #include <dim0/kernel.h>
 #include <dim0/loop.h>
 #include <dim0/ragged.h>
+#include <dim0/ranks.h>
 #include <dim0/raw.h>
 #include <dim0/runtime.h>
 #include <dim0/stats.h>

@@ -182,12 +182,7 @@ D0_API d0_status d0_array_flush(d0_array *array);
 D0_API d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink,
                                   void *context);
 
-/* ---- Ranks ----
- *
- * Runtimes opened with the same transport split dimension 0 over all their devices. Every rank
- * makes the same calls in the same order, with the same global shapes, and a read gives every rank
- * the same values. Of host data that is passed for a split array, a rank touches its own rows
- * only; so do sources and sinks. Each rank holds all of a shared array. */
+/* ---- A transport of your own between ranks, which ranks.h describes ---- */
 
 /* What passes between this rank and one peer. Either size may be 0. */
 typedef struct d0_parcel {
@@ -197,25 +192,20 @@ typedef struct d0_parcel {
     size_t receive_bytes;
 } d0_parcel;
 
-/* Start it with D0_INIT(d0_transport). It is copied; `context` is in use until the runtime closes.
- */
+/* Start it with D0_INIT(d0_transport). It is copied. */
 typedef struct d0_transport {
     size_t size;
     int rank;
     int rank_count;
     /* An all-to-all exchange, with a parcel for each rank; this rank's own is empty. Returns once
-     * all are sent and received. One library thread calls it, in the same order on every rank. */
+     * all are sent and received. It is called in the same order on every rank: by the thread that
+     * opens the runtime, and from then on by one library thread. */
     d0_status (*exchange)(void *context, const d0_parcel *parcels);
+    d0_release_fn release; /* may be NULL; d0_runtime_close calls it, and a failed open does not */
     void *context;
+    /* Ranks with the same number here share out their machine's devices. 0 shares nothing. */
+    uint64_t machine;
 } d0_transport;
-
-/* A split array of each rank's own rows, in rank order. `local_shape` differs between ranks in
- * dimension 0 alone. */
-D0_API d0_status d0_array_from_local_rows(d0_array **array, d0_runtime *runtime, d0_type type,
-                                          d0_shape local_shape, const void *data);
-
-/* The rows of `array` that this rank holds. */
-D0_API d0_status d0_array_local_rows(int64_t *first_row, int64_t *rows, const d0_array *array);
 
 #ifdef __cplusplus
 }

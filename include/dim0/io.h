@@ -83,7 +83,8 @@ typedef struct d0_load_options {
 
 /* An array whose rows are read when they are needed, so damage beyond the headers fails the work
  * that meets it. Rows stay on the devices as far as they fit, and the rest is streamed. Writing to
- * the array never changes the file. `options` may be NULL. */
+ * the array never changes the file. `options` may be NULL. Ranks check that they see the same type
+ * and shape, and each reads its own rows. */
 D0_API d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, const char *key,
                               d0_placement placement, const d0_load_options *options);
 
@@ -111,7 +112,10 @@ typedef struct d0_save_options {
 } d0_save_options;
 
 /* Until the commit, `path` keeps what it had, and may be an input. Open it before long work, to
- * learn early of a path that cannot be written. `options` may be NULL. */
+ * learn early of a path that cannot be written. `options` may be NULL.
+ *
+ * Ranks all open a writer, and give it the same members. They make one output: each writes its own
+ * rows of a split array, and rank 0 the rest. */
 D0_API d0_status d0_writer_open(d0_writer **writer, const char *path,
                                 const d0_save_options *options);
 

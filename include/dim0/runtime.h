@@ -99,7 +99,8 @@ D0_API d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options
 D0_API d0_status d0_runtime_close(d0_runtime **runtime);
 
 /* Waits until no work is under way and, unless called from one, until callbacks have run. Returns
- * the first failure since the previous such wait, or D0_ERR_TIMEOUT. */
+ * the first failure since the previous such wait, or D0_ERR_TIMEOUT. With D0_FOREVER, ranks wait
+ * for each other and agree on that failure, as in d0_runtime_agree. */
 D0_API d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds);
 
 /* Cancels every launch made so far, as d0_event_cancel does. */

@@ -52,6 +52,39 @@ d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const 
     return D0_OK;
 }
 
+d0_status d0a_compare_ranks(int *rank, void *pair, d0_runtime *runtime, const void *own,
+                            size_t bytes)
+{
+    const int ranks = d0_runtime_rank_count(runtime);
+    char *all = calloc((size_t)ranks, bytes);
+    *rank = 0;
+    if (!all)
+        return d0_runtime_agree(runtime, FAIL_HOST_MEMORY());
+    const d0_status status = d0_runtime_gather(all, runtime, own, bytes);
+    for (int other = ranks - 1; other > 0 && !status; other--)
+        *rank = memcmp(all, all + (size_t)other * bytes, bytes) != 0 ? other : *rank;
+    if (pair) {
+        memcpy(pair, all, bytes);
+        memcpy((char *)pair + bytes, all + (size_t)*rank * bytes, bytes);
+    }
+    free(all);
+    return status;
+}
+
+uint64_t d0a_hash(uint64_t hash, const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += sizeof hash) {
+        uint64_t word = 0;
+        if (bytes - done >= sizeof word)
+            memcpy(&word, (const char *)data + done, sizeof word);
+        else
+            memcpy(&word, (const char *)data + done, bytes - done);
+        hash = (hash + word + 1) * 0x9E3779B97F4A7C15;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
 shape_text d0a_shape_text(d0_shape shape)
 {
     shape_text text = {"("};

@@ -46,6 +46,14 @@ d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const 
 /* Refuses a size that D0_INIT cannot have set. */
 d0_status d0a_struct_size(size_t *size, const void *theirs, const char *type_name);
 
+/* Collective. Sets *rank to the first whose bytes differ from rank 0's, or else to 0. `pair`, which
+ * may be NULL, gets rank 0's bytes and then that rank's. */
+d0_status d0a_compare_ranks(int *rank, void *pair, d0_runtime *runtime, const void *own,
+                            size_t bytes);
+
+/* Adds to a hash that starts as 0, for comparing ranks. */
+uint64_t d0a_hash(uint64_t hash, const void *data, size_t bytes);
+
 /* "(3, 32, 32)", for messages. */
 typedef struct shape_text {
     char chars[24 * D0_MAX_RANK];

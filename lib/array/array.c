@@ -170,7 +170,7 @@ d0_status d0_array_from_host(d0_array **array, d0_runtime *runtime, d0_type type
 
 /* What a rank brings to d0_array_from_local_rows. */
 typedef struct offer {
-    int64_t status, type, rank, dims[D0_MAX_RANK];
+    int64_t type, rank, dims[D0_MAX_RANK];
 } offer;
 
 static d0_status add_up_offers(d0_shape *shape, int64_t *cuts, const offer *offers, int ranks)
@@ -179,8 +179,6 @@ static d0_status add_up_offers(d0_shape *shape, int64_t *cuts, const offer *offe
     cuts[0] = 0;
     for (int rank = 0; rank < ranks; rank++) {
         const d0_shape theirs = d0_shape_of((int)offers[rank].rank, offers[rank].dims);
-        if (offers[rank].status != D0_OK)
-            return FAIL((d0_status)offers[rank].status, "rank %d refused its local rows", rank);
         *shape = first;
         shape->dims[0] = theirs.dims[0];
         if (offers[rank].type != offers[0].type || !d0i_shapes_equal(*shape, theirs))
@@ -211,16 +209,14 @@ d0_status d0_array_from_local_rows(d0_array **array, d0_runtime *runtime, d0_typ
     REQUIRE_AND_CLEAR(array);
     REQUIRE(runtime);
     const int ranks = runtime->transport.rank_count;
-    /* A rank that refuses still takes part, or the others would wait for it. */
-    offer own = {check_local_rows(runtime, type, local_shape, data), type, local_shape.rank, {0}};
+    offer own = {type, local_shape.rank, {0}};
     memcpy(own.dims, local_shape.dims, sizeof own.dims);
     offer *offers = calloc((size_t)ranks, sizeof *offers);
     int64_t *cuts = calloc((size_t)ranks + 1, sizeof *cuts);
     d0_shape shape = {0};
     d0_status status =
-        offers && cuts ? d0i_ranks_gather(runtime, &own, offers, sizeof own) : FAIL_HOST_MEMORY();
-    if (status == D0_OK)
-        status = (d0_status)own.status;
+        offers && cuts ? check_local_rows(runtime, type, local_shape, data) : FAIL_HOST_MEMORY();
+    status = d0i_ranks_vote(runtime, status, &own, offers, sizeof own);
     if (status == D0_OK)
         status = add_up_offers(&shape, cuts, offers, ranks);
     if (status == D0_OK)

@@ -50,7 +50,13 @@ d0_status d0i_view_copy(d0_event *call, const view *target, const view *source);
 /* Under plan_lock, and collective. For each rank, sends the rows `sent` of the source to it, and
  * puts what it sends into the rows `received` of the target. */
 d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,
-                            const storage *source, const range *sent, uint64_t signature);
+                            const storage *source, const range *sent, purpose why);
+
+/* Of an exchange that passes the rows of `source` to those of `target`. */
+purpose d0i_view_purpose(occasion what, const view *target, const view *source);
+
+/* Under plan_lock, and collective. Overwrites every rank's copy with rank 0's. */
+d0_status d0i_view_follow_rank_0(d0_event *call, const view *shared);
 
 d0_status d0i_check_borrow_access(d0_access access);
 

@@ -1,6 +1,7 @@
 /* Filling arrays and copying between them, across ranks too. */
 #include "array/array.h"
 
+#include "base/text.h"
 #include "device/ranks.h"
 
 #include <stdlib.h>
@@ -18,9 +19,21 @@ d0_status d0i_queue_fill(const view *target, const void *value)
     return d0i_call_end(call, plan_fill(call, target, value), NULL);
 }
 
+purpose d0i_view_purpose(occasion what, const view *target, const view *source)
+{
+    uint64_t hashes[] = {source->values->type, 0, 0};
+    for (int rank = 0; rank < source->values->runtime->transport.rank_count; rank++) {
+        hashes[1] = (uint64_t)view_rank_rows(target, rank).end;
+        hashes[2] = (uint64_t)view_rank_rows(source, rank).end;
+        hashes[0] = d0i_hash(hashes, sizeof hashes);
+    }
+    return (purpose){what, range_length(view_rows(source)), (int64_t)source->values->row_bytes,
+                     hashes[0]};
+}
+
 static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *target,
                                   const range *received, const storage *source, const range *sent,
-                                  uint64_t signature)
+                                  purpose why)
 {
     const int ranks = call->runtime->transport.rank_count;
     const int own = call->runtime->transport.rank;
@@ -36,7 +49,7 @@ static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *targ
         TRY(d0i_memory_on_host(&one->receive.block, one->receive_bytes));
     }
     task *exchange = NULL;
-    d0_status status = d0i_exchange_create(&exchange, call, parcels, signature);
+    d0_status status = d0i_exchange_create(&exchange, call, parcels, why, false);
     for (int peer = 0; peer < ranks && status == D0_OK; peer++)
         if (peer != own)
             status = d0i_fetch(call, parcels[peer].send, source, sent[peer], exchange);
@@ -52,13 +65,13 @@ static d0_status exchange_parcels(d0_event *call, parcel *parcels, storage *targ
 }
 
 d0_status d0i_exchange_rows(d0_event *call, storage *target, const range *received,
-                            const storage *source, const range *sent, uint64_t signature)
+                            const storage *source, const range *sent, purpose why)
 {
     const int ranks = call->runtime->transport.rank_count;
     parcel *parcels = calloc((size_t)ranks, sizeof *parcels);
     if (!parcels)
         return FAIL_HOST_MEMORY();
-    d0_status status = exchange_parcels(call, parcels, target, received, source, sent, signature);
+    d0_status status = exchange_parcels(call, parcels, target, received, source, sent, why);
     for (int peer = 0; peer < ranks; peer++) {
         d0i_memory_release(parcels[peer].send.block);
         d0i_memory_release(parcels[peer].receive.block);
@@ -94,7 +107,26 @@ static d0_status copy_across_ranks(d0_event *call, const view *target, const vie
                         source->first_row);
     }
     d0_status status = d0i_exchange_rows(call, target->values, received, source->values, sent,
-                                         storage_bytes(source->values, view_rows(source)));
+                                         d0i_view_purpose(MOVING, target, source));
+    free(received);
+    return status;
+}
+
+d0_status d0i_view_follow_rank_0(d0_event *call, const view *shared)
+{
+    const d0_transport *transport = &call->runtime->transport;
+    if (storage_bytes(shared->values, view_rows(shared)) == 0)
+        return D0_OK;
+    range *received = calloc(2 * (size_t)transport->rank_count, sizeof *received);
+    if (!received)
+        return FAIL_HOST_MEMORY();
+    range *sent = received + transport->rank_count;
+    for (int peer = 1; peer < transport->rank_count && transport->rank == 0; peer++)
+        sent[peer] = view_rows(shared);
+    if (transport->rank > 0)
+        received[0] = view_rows(shared);
+    const d0_status status = d0i_exchange_rows(call, shared->values, received, shared->values, sent,
+                                               d0i_view_purpose(MOVING, shared, shared));
     free(received);
     return status;
 }

@@ -54,7 +54,8 @@ static d0_status create_all_gather(task **exchange, d0_event *call, const view *
                                  storage_bytes(values, theirs)};
     }
     if (status == D0_OK)
-        status = d0i_exchange_create(exchange, call, parcels, bytes);
+        status = d0i_exchange_create(exchange, call, parcels,
+                                     d0i_view_purpose(READING, source, source), true);
     d0i_memory_release(block);
     free(parcels);
     return status;
@@ -78,7 +79,7 @@ static d0_status plan_read(d0_event *call, const view *source, char *data)
 static d0_status read_view(const view *source, void *data, size_t bytes)
 {
     d0_event *call = NULL;
-    TRY(check_host_data(source, data, bytes));
+    TRY(d0i_note_outcome(source->values->runtime, check_host_data(source, data, bytes)));
     TRY(d0i_call_begin(&call, source->values->runtime));
     return d0i_call_end_and_wait(call, plan_read(call, source, data));
 }
@@ -131,7 +132,7 @@ static d0_status write_view(const view *target, const char *data, size_t bytes)
     const range own = view_rank_rows(target, values->runtime->transport.rank);
     d0_event *call = NULL;
     bool must_wait = false;
-    TRY(check_host_data(target, data, bytes));
+    TRY(d0i_note_outcome(values->runtime, check_host_data(target, data, bytes)));
     TRY(d0i_call_begin(&call, values->runtime));
     d0_status status = d0i_storage_prepare(values, D0_WRITE);
     if (status == D0_OK && bytes > 0)
@@ -190,5 +191,5 @@ d0_status d0_array_wait(d0_array *array, double timeout_seconds)
         d0i_task_release(producers.items[i]);
     }
     free(producers.items);
-    return status;
+    return d0i_note_outcome(runtime, status);
 }

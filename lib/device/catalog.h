@@ -5,6 +5,8 @@
 #include "base/containers.h"
 #include "base/error.h"
 
+#include <string.h>
+
 typedef struct hardware {
     cl_platform_id platform;
     cl_device_id id;
@@ -21,6 +23,13 @@ typedef struct hardware {
     unsigned char uuid[16];
     size_t card; /* equal for the devices that are the same hardware */
 } hardware;
+
+/* Of one model and driver, so that they give the same bits. */
+static inline bool are_alike(const hardware *a, const hardware *b)
+{
+    return a->platform == b->platform && strcmp(a->info.name, b->info.name) == 0 &&
+           strcmp(a->info.driver, b->info.driver) == 0;
+}
 
 typedef struct catalog {
     hardware *items;

@@ -1,5 +1,7 @@
 #include "device/event.h"
 
+#include "device/ranks.h"
+
 #include <stdlib.h>
 
 typedef struct callback {
@@ -210,6 +212,7 @@ d0_status d0i_batch_wait(d0_event *batch)
 d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal)
 {
     stop_planning(call);
+    (void)d0i_note_outcome(call->runtime, status);
     if (status == D0_OK && signal) {
         d0i_handle_track(call->runtime, &call->handle, destroy_handle);
         *signal = call;
@@ -237,6 +240,7 @@ d0_status d0i_call_end_and_wait(d0_event *call, d0_status status)
     wait_until(call, d0i_deadline_in(D0_FOREVER));
     if (status == D0_OK)
         status = d0i_failure_raise(call->failure);
+    (void)d0i_note_outcome(call->runtime, status);
     d0i_event_release(call);
     return status;
 }
@@ -251,7 +255,7 @@ d0_status d0_event_wait(d0_event *event, double timeout_seconds)
         return FAIL(D0_ERR_STATE, "a loop's callback cannot wait for that loop, or a later one");
     if (!wait_until(event, d0i_deadline_in(timeout_seconds)))
         return FAIL_TIMEOUT();
-    return d0i_failure_raise(event->failure);
+    return d0i_note_outcome(event->runtime, d0i_failure_raise(event->failure));
 }
 
 d0_status d0_event_poll(bool *done, d0_event *event)
@@ -259,7 +263,7 @@ d0_status d0_event_poll(bool *done, d0_event *event)
     REQUIRE(done);
     REQUIRE(event);
     *done = wait_until(event, d0i_deadline_in(0));
-    return *done ? d0i_failure_raise(event->failure) : D0_OK;
+    return *done ? d0i_note_outcome(event->runtime, d0i_failure_raise(event->failure)) : D0_OK;
 }
 
 d0_status d0_event_on_done(d0_event *event, d0_event_fn function, void *context)
@@ -389,10 +393,12 @@ d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds)
 {
     REQUIRE(runtime);
     TRY(d0i_check_may_wait(runtime));
-    if (!d0i_runtime_settle(runtime, d0i_deadline_in(timeout_seconds)))
+    const deadline limit = d0i_deadline_in(timeout_seconds);
+    if (!d0i_runtime_settle(runtime, limit))
         return FAIL_TIMEOUT();
     failure *cause = take_failure(runtime);
     d0_status status = d0i_failure_raise(cause);
     d0i_failure_release(cause);
-    return status;
+    /* Ranks that poll would not call equally often. */
+    return limit.never ? d0_runtime_agree(runtime, status) : d0i_note_outcome(runtime, status);
 }

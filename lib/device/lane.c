@@ -151,7 +151,7 @@ static d0_status submit(lane *self, task *work)
 {
     if (work->computes && work->event->cancelled)
         return FAIL(D0_ERR_CANCELLED, "the launch was cancelled");
-    if (work->incomplete)
+    if (work->incomplete && !work->runs_after_failure)
         return FAIL_HOST_MEMORY();
     if (!self->device)
         return run_on_host(self, work);

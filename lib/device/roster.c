@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "device/device.h"
 #include "device/driver_error.h"
-#include "device/selection.h"
+#include "device/neighbours.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ static device *add_device(d0_runtime *runtime, const pick *picked, const d0_opti
                  listed->name, listed->index);
     info->weight = picked->weight;
     info->float64_only = picked->float64_only;
-    info->memory /= (uint64_t)sharers;
+    info->memory /= (uint64_t)sharers * (uint64_t)(1 + picked->other_ranks);
     if (settings->memory_limit > 0 && settings->memory_limit < info->memory)
         info->memory = settings->memory_limit;
     info->kernel_shape = settings->kernel_shape;
@@ -33,22 +33,28 @@ static device *add_device(d0_runtime *runtime, const pick *picked, const d0_opti
     return self;
 }
 
-/* Turns `parts` copies of one device into its sub-devices. */
-static d0_status partition(device *first, int parts)
+/* Turns `parts` copies of one device into sub-devices of those units. The units before them make a
+ * sub-device too, since a driver that pins its threads counts from the first. */
+static d0_status partition(device *first, int parts, range used)
 {
-    const int units = first->hardware.info.compute_units;
-    cl_device_partition_property *counts = calloc((size_t)parts + 3, sizeof *counts);
-    cl_device_id *ids = calloc((size_t)parts, sizeof(cl_device_id));
+    const int units = (int)range_length(used);
+    const int skipped = used.first > 0;
+    cl_device_partition_property *counts = calloc((size_t)parts + 4, sizeof *counts);
+    cl_device_id *ids = calloc((size_t)parts + 1, sizeof(cl_device_id));
     cl_int code = CL_OUT_OF_HOST_MEMORY;
     if (counts && ids) {
         counts[0] = CL_DEVICE_PARTITION_BY_COUNTS;
+        counts[1] = used.first;
         for (int i = 0; i < parts; i++)
-            counts[i + 1] = units / parts + (i < units % parts);
-        code = clCreateSubDevices(first->hardware.id, counts, (cl_uint)parts, ids, NULL);
+            counts[1 + skipped + i] = units / parts + (i < units % parts);
+        code =
+            clCreateSubDevices(first->hardware.id, counts, (cl_uint)(skipped + parts), ids, NULL);
     }
+    if (skipped && code == CL_SUCCESS)
+        clReleaseDevice(ids[0]);
     for (int i = 0; i < parts && code == CL_SUCCESS; i++) {
-        first[i].hardware.id = ids[i];
-        first[i].hardware.info.compute_units = (int)counts[i + 1];
+        first[i].hardware.id = ids[skipped + i];
+        first[i].hardware.info.compute_units = (int)counts[1 + skipped + i];
         first[i].is_sub_device = true;
     }
     free(counts);
@@ -82,8 +88,13 @@ static d0_status add_devices(d0_runtime *runtime, const selection *chosen,
         device *first = &runtime->devices[runtime->device_count];
         for (int part = 0; part < picked->parts; part++)
             add_device(runtime, picked, settings, count_devices(chosen, picked->subject));
+        const range all = {0, picked->subject->info.compute_units};
+        const bool has_share = range_length(picked->units) > 0;
+        /* A driver without sub-devices leaves the sharing of cores to the system. */
         if (picked->parts > 1)
-            TRY(partition(first, picked->parts));
+            TRY(partition(first, picked->parts, has_share ? picked->units : all));
+        else if (has_share)
+            (void)partition(first, 1, picked->units);
     }
     if (chosen->worth_a_warning)
         d0i_warn(runtime->notifier, "%s", chosen->fallback);
@@ -97,6 +108,8 @@ d0_status d0i_roster_choose(d0_runtime *runtime, const d0_options *settings)
     d0_status status = d0i_catalog_load(&machine);
     if (status == D0_OK)
         status = d0i_select(&chosen, &machine, settings->devices);
+    if (status == D0_OK && runtime->transport.rank_count > 1)
+        status = d0i_share_with_neighbours(&chosen, runtime->peers);
     if (status == D0_OK)
         status = add_devices(runtime, &chosen, settings);
     if (status == D0_OK && machine.trouble[0])
@@ -148,7 +161,8 @@ static d0_status adopt_queues(d0_runtime *runtime, const d0_options *settings,
         for (int k = 0; k < count; k++)
             sharers += facts[k].id == facts[i].id;
         TRY(d0i_catalog_describe(&subject, facts[i].id));
-        device *self = add_device(runtime, &(pick){&subject, 1, 1, false}, settings, sharers);
+        device *self = add_device(runtime, &(pick){.subject = &subject, .parts = 1, .weight = 1},
+                                  settings, sharers);
         TRY(driver_status(clRetainContext(facts[i].context), "clRetainContext", self->label));
         self->context = facts[i].context;
         TRY(driver_status(clRetainCommandQueue(queues[i]), "clRetainCommandQueue", self->label));
@@ -167,7 +181,10 @@ d0_status d0i_roster_adopt(d0_runtime *runtime, const d0_options *settings,
                                  ? adopt_queues(runtime, settings, queues, facts, count)
                                  : FAIL_HOST_MEMORY();
     free(facts);
-    return status;
+    TRY(status);
+    return runtime->transport.rank_count > 1
+               ? d0i_share_with_neighbours(&(selection){0}, runtime->peers)
+               : D0_OK;
 }
 
 d0_status d0i_roster_share(d0_runtime *child, device *root, int siblings)

@@ -33,18 +33,21 @@ static d0_status start(d0_runtime *runtime)
     return d0i_lane_start(&runtime->host_lane, runtime, NULL, "dim0-host");
 }
 
-d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings,
+d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings, peers *others,
                              const cl_command_queue *queues, int queue_count)
 {
     TRY(create(created, settings->queue_depth, settings->log, settings->log_context));
     d0_runtime *runtime = *created;
+    runtime->peers = others;
+    runtime->transport = *d0i_peers_transport(others);
     runtime->has_memory_limit = settings->memory_limit > 0;
     runtime->prints_stats = (settings->flags & D0_PRINT_STATS) != 0;
     runtime->never_pins = (settings->flags & D0_NO_PINNED_MEMORY) != 0;
     runtime->cache_directory = d0i_settings_cache_directory(settings);
     TRY(queues ? d0i_roster_adopt(runtime, settings, queues, queue_count)
                : d0i_roster_choose(runtime, settings));
-    TRY(d0i_monitor_open(&runtime->monitor, settings, runtime->device_count));
+    TRY(d0i_monitor_open(&runtime->monitor, settings, runtime->device_count,
+                         runtime->transport.rank));
     for (int i = 0; runtime->monitor && i < runtime->device_count; i++)
         d0i_monitor_name_device(runtime->monitor, i, runtime->devices[i].label);
     return start(runtime);
@@ -87,6 +90,8 @@ d0_status d0i_runtime_destroy(d0_runtime *runtime)
     pthread_mutex_destroy(&runtime->plan_lock);
     pthread_mutex_destroy(&runtime->handle_lock);
     free(runtime->rank_weights);
+    d0i_failure_release(runtime->mishaps[0].latest);
+    d0i_failure_release(runtime->mishaps[1].latest);
     free(runtime->balancing.shares);
     free(runtime->devices);
     free(runtime->fallback);

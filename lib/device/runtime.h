@@ -8,6 +8,7 @@
 #include "device/catalog.h"
 #include "device/lane.h"
 #include "device/notifier.h"
+#include "device/peers.h"
 #include "device/program_pool.h"
 #include "device/spares.h"
 #include "device/turns.h"
@@ -103,6 +104,9 @@ struct d0_runtime {
     uint64_t relay_turns[2];
 
     d0_transport transport; /* rank 0 of 1 without one */
+    peers *peers;           /* may be NULL; once the runtime is open, rank_lane's own */
+    mishaps mishaps[2];     /* the program's and the loop runner's; under handle_lock */
+    bool ranks_are_unlike;  /* in their devices, so that rank 0's shared arrays hold for all */
     long double *rank_weights;
     lane rank_lane;
     memory *exchange_turn;         /* every exchange writes it, which keeps them in order */
@@ -116,7 +120,7 @@ struct d0_runtime {
 
 /* The devices, their threads and the scheduler. Destroy the runtime even if these fail. Without
  * queues, the settings choose the devices. A child is one of `siblings` on its device. */
-d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings,
+d0_status d0i_runtime_create(d0_runtime **created, const d0_options *settings, peers *others,
                              const cl_command_queue *queues, int queue_count);
 d0_status d0i_runtime_create_child(d0_runtime **created, device *root, int siblings);
 

@@ -96,7 +96,8 @@ static d0_status add_matches(selection *chosen, const catalog *machine, item wan
             return FAIL(D0_ERR_ARGUMENT,
                         "device %zu (%s) has %d compute units, too few for %d sub-devices", i,
                         subject->info.name, subject->info.compute_units, wanted.parts);
-        if (!VECTOR_PUSH(chosen->picks, (pick){subject, wanted.parts, wanted.weight, false}))
+        if (!VECTOR_PUSH(chosen->picks, (pick){subject, wanted.parts, wanted.weight,
+                                               .is_named = wanted.what == BY_INDEX}))
             return FAIL_HOST_MEMORY();
     }
     return D0_OK;

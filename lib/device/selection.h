@@ -2,6 +2,7 @@
 #ifndef D0I_DEVICE_SELECTION_H
 #define D0I_DEVICE_SELECTION_H
 
+#include "base/numbers.h"
 #include "device/catalog.h"
 
 typedef struct pick {
@@ -9,6 +10,10 @@ typedef struct pick {
     int parts; /* above 1: cut into that many sub-devices, each with this weight */
     double weight;
     bool float64_only;
+    bool is_named; /* by its index */
+    /* Set where ranks share the machine. */
+    int other_ranks; /* that use it too */
+    range units;     /* the compute units that are this rank's; empty for all */
 } pick;
 
 typedef struct selection {

@@ -2,14 +2,6 @@
 
 #include "exec/raw.h"
 
-#include <string.h>
-
-static bool are_alike(const hardware *a, const hardware *b)
-{
-    return a->platform == b->platform && strcmp(a->info.name, b->info.name) == 0 &&
-           strcmp(a->info.driver, b->info.driver) == 0;
-}
-
 static void add_mentions(mentions *all, const mentions *more)
 {
     all->divides |= more->divides;

@@ -1,4 +1,5 @@
 /* Host functions: the user's own OpenCL work on each piece of a launch. */
+#include "device/ranks.h"
 #include "exec/launch.h"
 
 #include <stdlib.h>
@@ -221,7 +222,7 @@ d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function, d0_relea
     } else {
         d0i_loan_release_and_wait(self.function_context);
     }
-    return status;
+    return d0i_note_outcome(runtime, status);
 }
 
 static d0_status find_argument(const piece_argument **found, const d0_piece *shown,

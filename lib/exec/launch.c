@@ -1,5 +1,6 @@
 #include "exec/launch.h"
 
+#include "device/ranks.h"
 #include "exec/raw.h"
 #include "exec/recording.h"
 #include "kernel/generate.h"
@@ -83,8 +84,8 @@ static d0_status choose_kernel(d0_kernel **kernel, d0_args args, bool has_result
     return child ? d0i_toolbox_twin(kernel, child, *kernel) : D0_OK;
 }
 
-static d0_status run_kernel(d0_array **result, d0_kernel *kernel, d0_op op, d0_axis axis,
-                            d0_args args)
+static d0_status bind_and_run(d0_array **result, d0_kernel *kernel, d0_op op, d0_axis axis,
+                              d0_args args)
 {
     binding bound_to;
     TRY(choose_kernel(&kernel, args, result != NULL));
@@ -97,6 +98,12 @@ static d0_status run_kernel(d0_array **result, d0_kernel *kernel, d0_op op, d0_a
         status = d0i_launch_run(&(launch){.bound_to = &bound_to}, result);
     d0i_binding_destroy(&bound_to);
     return status;
+}
+
+static d0_status run_kernel(d0_array **result, d0_kernel *kernel, d0_op op, d0_axis axis,
+                            d0_args args)
+{
+    return d0i_note_outcome(kernel->programs.runtime, bind_and_run(result, kernel, op, axis, args));
 }
 
 d0_status d0_launch(d0_kernel *kernel, d0_args args)

@@ -95,9 +95,11 @@ static d0_status write_draft(draft *state, launch *self, const alignment *aligne
         TRY(draft_piece(state, self, &state->pieces.items[i]));
     }
     state->first_joining_item = state->plan.items.count;
-    for (size_t i = 0; i < self->reductions.count; i++)
-        if (!self->reductions.items[i].arg->by_row)
-            TRY(d0i_reduction_join(&self->reductions.items[i]));
+    for (size_t i = 0; i < self->reductions.count; i++) {
+        reduction *one = &self->reductions.items[i];
+        if (!one->arg->by_row)
+            TRY(spans_ranks ? d0i_reduction_join_ranks(one) : d0i_reduction_join(one));
+    }
     return D0_OK;
 }
 
@@ -175,6 +177,11 @@ static d0_status plan_launch(launch *self, d0_event *call, alignment *aligned)
             TRY(d0i_name_argument(d0i_storage_prepare(arg->view.values, access_of(arg)), arg));
     TRY(d0i_align(aligned, call, bound_to));
     TRY(plan_within_memory(self, call, aligned));
+    /* Unlike devices may round `exp` differently, and the ranks' copies would drift apart. */
+    FOR_ARGS (arg, bound_to)
+        if (bound_to->runtime->ranks_are_unlike && arg->view.values && arg->view.values->shared &&
+            (access_of(arg) & D0_WRITE))
+            TRY(d0i_view_follow_rank_0(call, &arg->view));
     return d0i_align_back(aligned, call);
 }
 

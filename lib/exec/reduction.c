@@ -1,7 +1,5 @@
 #include "exec/reduction.h"
 
-#include "device/ranks.h"
-
 #include <stdlib.h>
 
 d0_status d0i_reduction_init(reduction *self, const binding *bound_to, const bound *arg)
@@ -43,19 +41,13 @@ void d0i_reduction_start(reduction *self, agenda *plan, size_t piece_count,
     self->band_width = larger(1, self->bound_to->runtime->common_scratch_budget / stack_bytes);
 }
 
-static int64_t width_of(const reduction *self, int64_t band)
-{
-    return smaller(self->band_width, self->width - band * self->band_width);
-}
-
 static int64_t bytes_of(const reduction *self, range leaves, int64_t band)
 {
     return d0i_count_nodes(leaves, NO_CAP) * width_of(self, band) *
            (int64_t)self->arg->reducer.partial_bytes;
 }
 
-/* A task that joins partials. It too does nothing unless the launch's flag is set. */
-static d0_status add_joining_task(task **work, reduction *self, device *where)
+d0_status d0i_reduction_task(task **work, reduction *self, device *where)
 {
     const bound *when = self->bound_to->when;
     TRY(d0i_agenda_task(work, self->plan, where));
@@ -66,8 +58,8 @@ static d0_status add_joining_task(task **work, reduction *self, device *where)
                      where, D0_READ, *work);
 }
 
-static d0_status open_final_tree(tree *opened, reduction *self, task *work, range leaves,
-                                 int64_t band)
+d0_status d0i_reduction_final_tree(tree *opened, reduction *self, task *work, range leaves,
+                                   int64_t band)
 {
     const view *result = &self->arg->view;
     if (!self->finisher)
@@ -91,15 +83,13 @@ static int64_t stack_bytes_of(const reduction *self, range leaves, int64_t band)
     return stack_depth(leaves) * width_of(self, band) * (int64_t)self->arg->reducer.partial_bytes;
 }
 
-/* A tree whose nodes will stand for `given->leaves` in the next, and get `bytes` of memory. */
-static d0_status open_partial_tree(tree *opened, contribution *given, reduction *self, range leaves,
-                                   tree_ending ending, int64_t bytes)
+d0_status d0i_reduction_partial_tree(tree *opened, reduction *self, task *work, range leaves,
+                                     int64_t width, int64_t bytes)
 {
-    task *work = given->producer;
-    TRY(d0i_agenda_memory(&given->nodes, self->plan, work->lane->device, bytes));
-    d0i_task_uses(work, given->nodes, USE_WRITE);
-    *opened = (tree){work,   &self->how,        leaves,          width_of(self, given->band),
-                     ending, {given->nodes, 0}, FIRST_FREE_SLOT, NULL};
+    memory *out = NULL;
+    TRY(d0i_agenda_memory(&out, self->plan, work->lane->device, bytes));
+    d0i_task_uses(work, out, USE_WRITE);
+    *opened = (tree){work, &self->how, leaves, width, GIVE_NODES, {out, 0}, FIRST_FREE_SLOT, NULL};
     return D0_OK;
 }
 
@@ -109,14 +99,15 @@ static d0_status open_tree(tree *opened, reduction *self, task *work, range leav
 {
     const int64_t stack_bytes = stack_bytes_of(self, leaves, band);
     if (self->is_direct) {
-        TRY(open_final_tree(opened, self, work, leaves, band));
+        TRY(d0i_reduction_final_tree(opened, self, work, leaves, band));
         return is_running
                    ? d0i_agenda_memory(&opened->stack, self->plan, work->lane->device, stack_bytes)
                    : D0_OK;
     }
     contribution given = {band, leaves, NULL, work};
-    TRY(open_partial_tree(opened, &given, self, leaves, GIVE_NODES,
-                          is_running ? stack_bytes : bytes_of(self, leaves, band)));
+    TRY(d0i_reduction_partial_tree(opened, self, work, leaves, width_of(self, band),
+                                   is_running ? stack_bytes : bytes_of(self, leaves, band)));
+    given.nodes = opened->out.block;
     opened->stack = is_running ? given.nodes : NULL;
     return VECTOR_PUSH(self->contributions, given) ? D0_OK : FAIL_HOST_MEMORY();
 }
@@ -166,125 +157,53 @@ static d0_status bring_to(device *where, reduction *self)
     return D0_OK;
 }
 
-static range all_leaves(const contribution_list *given)
+d0_status d0i_reduction_assemble(device **where, reduction *self)
 {
-    if (given->count == 0)
-        return (range){0, 0};
-    return (range){given->items[0].leaves.first, given->items[given->count - 1].leaves.end};
+    const char *reason = float64_reason(self->bound_to);
+    *where = self->contributions.count > 0
+                 ? self->contributions.items[0].nodes->device
+                 : d0i_split_primary(self->bound_to->runtime, reason != NULL);
+    TRY(d0i_check_devices_serve(self->bound_to->runtime, reason));
+    return bring_to(*where, self);
 }
 
-static d0_status push_band(tree *joint, const contribution_list *given, int64_t band)
+d0_status d0i_reduction_reach(location *at, const tree *joint, memory *given)
 {
+    *at = (location){given, 0};
+    d0i_task_uses(joint->work, given, USE_READ | USE_CHAINED);
+    if (given->device)
+        return D0_OK;
+    TRY(d0i_take_scratch(&at->block, joint->work, joint->slot + 1, (int64_t)given->bytes));
+    d0i_task_copy(joint->work, *at, (location){given, 0}, given->bytes);
+    return D0_OK;
+}
+
+d0_status d0i_reduction_push_band(tree *joint, const reduction *self, int64_t band)
+{
+    const contribution_list *given = &self->contributions;
     for (size_t i = 0; i < given->count; i++) {
         const contribution *one = &given->items[i];
+        location at;
         if (one->band != band)
             continue;
-        d0i_task_uses(joint->work, one->nodes, USE_READ | USE_CHAINED);
-        location at = {one->nodes, 0};
-        if (!one->nodes->device) {
-            TRY(d0i_take_scratch(&at.block, joint->work, joint->slot + 1,
-                                 (int64_t)one->nodes->bytes));
-            d0i_task_copy(joint->work, at, (location){one->nodes, 0}, one->nodes->bytes);
-        }
+        TRY(d0i_reduction_reach(&at, joint, one->nodes));
         TRY(d0i_tree_push(joint, (nodes){at, joint->width, one->leaves, NO_CAP}));
     }
     return given->count > 0 ? D0_OK : d0i_tree_push(joint, (nodes){.cap = NO_CAP});
 }
 
-static bool has_ordinal_leaves(const reduction *self)
-{
-    return self->bound_to->only_row || (!self->bound_to->kernel && self->bound_to->grain == 0);
-}
-
-/* Partials without grains have no global index, so each rank's count as one leaf. */
-static range rank_leaves(const reduction *self, int rank)
-{
-    const int64_t *cuts = self->rank_cuts;
-    const int64_t grain = larger(1, self->bound_to->grain);
-    if (!has_ordinal_leaves(self))
-        return (range){divide_up(cuts[rank], grain), divide_up(cuts[rank + 1], grain)};
-    int64_t before = 0;
-    for (int other = 0; other < rank; other++)
-        before += cuts[other] < cuts[other + 1];
-    return (range){before, before + (cuts[rank] < cuts[rank + 1])};
-}
-
-/* Joins this rank's contributions to a band, and sends the nodes to the host. */
-static d0_status join_own(contribution *own, memory **on_host, reduction *self, device *where)
-{
-    tree joint;
-    TRY(add_joining_task(&own->producer, self, where));
-    TRY(open_partial_tree(&joint, own, self, all_leaves(&self->contributions),
-                          has_ordinal_leaves(self) ? GIVE_PARTIAL : GIVE_NODES,
-                          bytes_of(self, own->leaves, own->band)));
-    TRY(push_band(&joint, &self->contributions, own->band));
-    TRY(d0i_agenda_memory(on_host, self->plan, NULL, (int64_t)own->nodes->bytes));
-    return d0i_agenda_transfer(self->plan, *on_host, own->nodes, own->producer);
-}
-
-static d0_status exchange_band(contribution_list *all, task **exchange, parcel *parcels,
-                               reduction *self, device *where, int64_t band)
-{
-    const d0_transport *transport = &self->bound_to->runtime->transport;
-    contribution own = {band, rank_leaves(self, transport->rank), NULL, NULL};
-    memory *sent = NULL;
-    if (range_length(own.leaves) > 0)
-        TRY(join_own(&own, &sent, self, where));
-    for (int peer = 0; peer < transport->rank_count; peer++) {
-        const int64_t bytes = bytes_of(self, rank_leaves(self, peer), band);
-        parcels[peer] = (parcel){{sent, 0}, {0}, sent ? sent->bytes : 0, (size_t)bytes};
-        if (peer != transport->rank && bytes > 0)
-            TRY(d0i_agenda_memory(&parcels[peer].receive.block, self->plan, NULL, bytes));
-    }
-    const int64_t sizes[] = {shape_rows(self->bound_to->domain), self->width, self->arg->reducer.op,
-                             self->arg->type, d0i_shape_row_length(self->bound_to->domain)};
-    TRY(d0i_exchange_create(exchange, self->plan->call, parcels, d0i_hash(sizes, sizeof sizes)));
-    TRY(d0i_agenda_adopt(self->plan, *exchange));
-    for (int peer = 0; peer < transport->rank_count; peer++) {
-        const contribution theirs = {band, rank_leaves(self, peer), parcels[peer].receive.block,
-                                     *exchange};
-        const contribution *given = peer == transport->rank ? &own : &theirs;
-        if (given->nodes && !VECTOR_PUSH(*all, *given))
-            return FAIL_HOST_MEMORY();
-    }
-    return D0_OK;
-}
-
-/* Replaces the pieces' contributions with those of all ranks. Every rank then finishes alike. */
-static d0_status exchange_bands(task **exchange, reduction *self, device *where)
-{
-    contribution_list all = {0};
-    parcel *parcels =
-        calloc((size_t)self->bound_to->runtime->transport.rank_count, sizeof *parcels);
-    d0_status status = parcels ? D0_OK : FAIL_HOST_MEMORY();
-    for (int64_t band = 0; band < band_count(self) && status == D0_OK; band++)
-        status = exchange_band(&all, exchange, parcels, self, where, band);
-    free(parcels);
-    free(self->contributions.items);
-    self->contributions = all;
-    return status == D0_OK ? bring_to(where, self) : status;
-}
-
 d0_status d0i_reduction_join(reduction *self)
 {
+    device *where = NULL;
+    task *work = NULL;
     if (self->finisher || self->width == 0)
         return D0_OK;
-    device *where =
-        self->contributions.count > 0
-            ? self->contributions.items[0].nodes->device
-            : d0i_split_primary(self->bound_to->runtime, float64_reason(self->bound_to) != NULL);
-    task *exchange = NULL;
-    task *work = NULL;
-    TRY(d0i_check_devices_serve(self->bound_to->runtime, float64_reason(self->bound_to)));
-    TRY(bring_to(where, self));
-    if (self->rank_cuts)
-        TRY(exchange_bands(&exchange, self, where));
-    TRY(add_joining_task(&work, self, where));
-    d0i_task_needs(work, exchange);
+    TRY(d0i_reduction_assemble(&where, self));
+    TRY(d0i_reduction_task(&work, self, where));
     for (int64_t band = 0; band < band_count(self); band++) {
         tree joint;
-        TRY(open_final_tree(&joint, self, work, all_leaves(&self->contributions), band));
-        TRY(push_band(&joint, &self->contributions, band));
+        TRY(d0i_reduction_final_tree(&joint, self, work, contributed_leaves(self), band));
+        TRY(d0i_reduction_push_band(&joint, self, band));
     }
     return D0_OK;
 }

@@ -5,7 +5,7 @@
 #include "exec/agenda.h"
 #include "exec/tree.h"
 
-/* The nodes that one piece, or one rank, gives for one band. */
+/* The nodes that one piece gives for one band. */
 typedef struct contribution {
     int64_t band;
     range leaves;
@@ -53,15 +53,47 @@ static inline int64_t band_count(const reduction *self)
     return divide_up(self->width, self->band_width);
 }
 
+static inline int64_t width_of(const reduction *self, int64_t band)
+{
+    return smaller(self->band_width, self->width - band * self->band_width);
+}
+
 /* The tree into which a piece pushes its leaves for a band. `leaves` are those of all its rows.
  * Pieces come in row order, and a streamed one starts with its last window. */
 d0_status d0i_reduction_tree(tree *opened, reduction *self, const piece *part, range leaves,
                              int64_t band, size_t slot);
 
-/* Plans what follows the pieces. */
+/* Each plans what follows the pieces; the second, in rank_join.c, if other ranks contribute. */
 d0_status d0i_reduction_join(reduction *self);
+d0_status d0i_reduction_join_ranks(reduction *self);
 
 /* After the commit. */
 void d0i_reduction_record(const reduction *self);
+
+/* ---- The stages of joining ---- */
+
+static inline range contributed_leaves(const reduction *self)
+{
+    const contribution_list *given = &self->contributions;
+    if (given->count == 0)
+        return (range){0, 0};
+    return (range){given->items[0].leaves.first, given->items[given->count - 1].leaves.end};
+}
+
+/* Chooses the device that joins, and sends the contributions there. */
+d0_status d0i_reduction_assemble(device **where, reduction *self);
+
+/* A task that joins partials. It too does nothing unless the launch's flag is set. */
+d0_status d0i_reduction_task(task **work, reduction *self, device *where);
+
+/* A tree that gives its nodes to `bytes` of new memory, and one that gives a band of the result. */
+d0_status d0i_reduction_partial_tree(tree *opened, reduction *self, task *work, range leaves,
+                                     int64_t width, int64_t bytes);
+d0_status d0i_reduction_final_tree(tree *opened, reduction *self, task *work, range leaves,
+                                   int64_t band);
+
+/* Where the tree's task finds a block of nodes. One on the host is copied to scratch. */
+d0_status d0i_reduction_reach(location *at, const tree *joint, memory *given);
+d0_status d0i_reduction_push_band(tree *joint, const reduction *self, int64_t band);
 
 #endif

@@ -1,5 +1,6 @@
 /* Taking rows by index. Only the rows that are asked for leave their device. */
 #include "device/health.h"
+#include "device/ranks.h"
 #include "exec/piece.h"
 
 #include "array/ragged.h"
@@ -303,7 +304,9 @@ static d0_status gather_across_ranks(const taking *self, post *office, storage *
     }
     TRY(create_box(&office->inbox, source, count, office->cuts));
     TRY(d0i_exchange_rows(self->call, office->inbox, office->received, office->outbox, office->sent,
-                          d0i_hash(rows, (size_t)target->cuts[ranks] * sizeof *rows)));
+                          (purpose){MOVING, target->cuts[ranks], (int64_t)source->row_bytes,
+                                    d0i_hash(rows, (size_t)target->cuts[ranks] * sizeof *rows) ^
+                                        (uint64_t)source->cuts[ranks]}));
     return gather(self, target, office->inbox, moves);
 }
 
@@ -358,8 +361,9 @@ static d0_status take(d0_array **result, const view *source, const view *pattern
     view made = {0};
     text key = {0};
     d0i_text_format(&key, "take %zu", self.word_bytes);
-    TRY(d0i_programs_get(&self.programs, &runtime->toolbox->programs, &key, values->type == D0_F64,
-                         write_take, &self.word_bytes));
+    TRY(d0i_note_outcome(runtime,
+                         d0i_programs_get(&self.programs, &runtime->toolbox->programs, &key,
+                                          values->type == D0_F64, write_take, &self.word_bytes)));
     TRY(d0i_call_begin(&self.call, runtime));
     d0_status status = pattern->index ? d0i_ragged_lay_out(&made, self.call, values->type, pattern)
                                       : d0i_view_create(&made, runtime, values->type,

@@ -23,15 +23,18 @@ d0_status d0io_flat_add(const destination *output, written_member *added, size_t
  * to fill something in. */
 d0_status d0io_flat_begin(destination *output, int64_t size, bool revisits);
 
-/* Bytes other than values. */
+/* Bytes other than values, which a guest leaves to rank 0. */
 d0_status d0io_flat_put(const destination *output, const void *data, size_t bytes, int64_t offset);
 
 /* As in format_writer. */
 d0_status d0io_flat_open(destination *output);
+d0_status d0io_flat_publish(draft_name *name, destination *output);
+d0_status d0io_flat_attach(destination *output, const draft_name *name);
 d0_status d0io_flat_write(destination *output, written_member *target, int64_t first_row,
                           int64_t rows, const void *data);
 d0_status d0io_flat_read(destination *output, written_member *source, int64_t first_row,
                          int64_t rows, void *data);
+d0_status d0io_flat_finish(destination *output);
 d0_status d0io_flat_commit(destination *output);
 void d0io_flat_release(destination *output);
 

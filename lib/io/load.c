@@ -50,7 +50,8 @@ static d0_status load_mapped(d0_array **array, d0_runtime *runtime, shared_membe
     if (bytes == 0 || !base->locate || !d0io_element_is_native(base->element))
         return D0_OK;
     bool fits = false;
-    TRY(fits_devices(&fits, runtime, bytes, placement));
+    const int sharers = placement == D0_SPLIT ? d0_runtime_rank_count(runtime) : 1;
+    TRY(fits_devices(&fits, runtime, bytes / sharers, placement));
     if (!fits)
         return D0_OK;
     int fd = -1;
@@ -122,6 +123,32 @@ static d0_status load_backed(d0_array **array, d0_runtime *runtime, d0_file *fil
     return status;
 }
 
+/* ---- Either ---- */
+
+/* Each rank may see another file at the same path. */
+static d0_status check_ranks_agree(d0_runtime *runtime, const member *own)
+{
+    struct sight {
+        int64_t type, rank, dims[D0_MAX_RANK];
+    } seen = {own->element.type, own->shape.rank, {0}}, pair[2];
+    int other = 0;
+    memcpy(seen.dims, own->shape.dims, (size_t)seen.rank * sizeof *seen.dims);
+    TRY(d0a_compare_ranks(&other, pair, runtime, &seen, sizeof seen));
+    if (other == 0)
+        return D0_OK;
+    return FAIL(D0_ERR_SHAPE, "%s: it is %s %s on rank 0, but %s %s on rank %d", own->name,
+                d0_type_name((d0_type)pair[0].type),
+                d0a_shape_text(d0_shape_of((int)pair[0].rank, pair[0].dims)).chars,
+                d0_type_name((d0_type)pair[1].type),
+                d0a_shape_text(d0_shape_of((int)pair[1].rank, pair[1].dims)).chars, other);
+}
+
+/* A thread that records cannot wait for the other ranks. */
+static d0_runtime *ranks_to_ask(d0_runtime *runtime)
+{
+    return d0_runtime_rank_count(runtime) > 1 && !d0_loop_is_recording(runtime) ? runtime : NULL;
+}
+
 d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, const char *key,
                        d0_placement placement, const d0_load_options *options)
 {
@@ -132,7 +159,9 @@ d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, con
     d0_load_options chosen;
     shared_member *from = NULL;
     TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_load_options"));
-    TRY(d0io_file_member(&from, file, key));
+    TRY(d0_runtime_agree(ranks_to_ask(runtime), d0io_file_member(&from, file, key)));
+    if (ranks_to_ask(runtime))
+        TRY(check_ranks_agree(runtime, &from->base));
     if (!chosen.stream)
         TRY(load_mapped(array, runtime, from, placement));
     return *array ? D0_OK : load_backed(array, runtime, file, from, placement, chosen);
@@ -143,8 +172,10 @@ d0_status d0_load(d0_array **array, d0_runtime *runtime, const char *path, d0_pl
     REQUIRE(array);
     *array = NULL;
     d0_file *file = NULL;
-    TRY(d0_file_open(&file, path));
-    d0_status status = d0_file_load(array, runtime, file, NULL, placement, NULL);
+    d0_status status = d0_file_open(&file, path);
+    /* Ranks that have the file agree within d0_file_load. */
+    status = status ? d0_runtime_agree(ranks_to_ask(runtime), status)
+                    : d0_file_load(array, runtime, file, NULL, placement, NULL);
     d0_file_close(&file);
     return status;
 }

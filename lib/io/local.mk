@@ -28,6 +28,8 @@ io_sources = \
 	lib/io/inflate.c \
 	lib/io/input.c \
 	lib/io/input.h \
+	lib/io/joint.c \
+	lib/io/joint.h \
 	lib/io/json.c \
 	lib/io/json.h \
 	lib/io/load.c \

@@ -27,10 +27,13 @@ static d0_status begin(destination *output)
 
 const format_writer d0io_npy_writer = {
     .open = d0io_flat_open,
+    .publish = d0io_flat_publish,
+    .attach = d0io_flat_attach,
     .add = add,
     .begin = begin,
     .write = d0io_flat_write,
     .read = d0io_flat_read,
+    .finish = d0io_flat_finish,
     .commit = d0io_flat_commit,
     .release = d0io_flat_release,
 };

@@ -252,10 +252,13 @@ static void release(destination *output)
 
 const format_writer d0io_npz_writer = {
     .open = d0io_flat_open,
+    .publish = d0io_flat_publish,
+    .attach = d0io_flat_attach,
     .add = add,
     .begin = begin,
     .write = write_rows,
     .read = d0io_flat_read,
+    .finish = d0io_flat_finish,
     .commit = commit,
     .release = release,
 };

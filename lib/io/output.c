@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifndef O_PATH
@@ -20,9 +21,10 @@
 struct output_file {
     const char *path;
     int fd;
-    int folder; /* -1 if the file is written in place */
+    int folder; /* -1 if the file is written in place, or is another rank's to rename */
     int spool;  /* stands in, until the commit, for what is written in place and out of order */
     int64_t spool_size;
+    bool is_shared;        /* with other ranks */
     char target[PATH_MAX]; /* `path` after following links */
     char temporary[64];    /* in the folder; "" while the new file has no name */
 };
@@ -83,7 +85,10 @@ static bool take_temporary_name(output_file *output)
 {
     char name[sizeof output->temporary], nameless[64];
     snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", output->fd);
-    for (unsigned attempt = 0;; attempt++) {
+    /* A leftover on another machine's disk must not pass for this file. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    for (unsigned attempt = output->is_shared ? (unsigned)now.tv_nsec : 0;; attempt++) {
         snprintf(name, sizeof name, ".dim0-%ld-%u.tmp", (long)getpid(), attempt);
         if (output->fd >= 0) {
             if (linkat(AT_FDCWD, nameless, output->folder, name, AT_SYMLINK_FOLLOW) == 0)
@@ -139,17 +144,42 @@ static bool open_target(output_file *output)
     return output->fd >= 0;
 }
 
-d0_status d0io_output_open(output_file **output, const char *path)
+static d0_status create_output(output_file **output, const char *path)
 {
     *output = malloc(sizeof **output);
     if (!*output)
         return FAIL_MEMORY(path);
     **output = (output_file){.path = path, .fd = -1, .folder = -1, .spool = -1};
+    return D0_OK;
+}
+
+d0_status d0io_output_open(output_file **output, const char *path)
+{
+    TRY(create_output(output, path));
     if (follow_links((*output)->target, path) && open_target(*output))
         return D0_OK;
     d0_status status = FAIL_SYSTEM(path, "write it");
     d0io_output_free(output);
     return status;
+}
+
+d0_status d0io_output_publish(char *name, size_t room, output_file *output)
+{
+    output->is_shared = output->folder >= 0;
+    if (output->is_shared && !output->temporary[0] && !take_temporary_name(output))
+        return FAIL_SYSTEM(output->path, "write it");
+    snprintf(name, room, "%s", output->temporary);
+    return D0_OK;
+}
+
+d0_status d0io_output_attach(output_file **output, const char *path, const char *name)
+{
+    char draft[PATH_MAX];
+    TRY(create_output(output, path));
+    (*output)->is_shared = true;
+    if (follow_links((*output)->target, path) && path_beside(draft, (*output)->target, name))
+        (*output)->fd = d0io_open_at(AT_FDCWD, draft, O_RDWR, 0);
+    return (*output)->fd >= 0 ? D0_OK : FAIL_SYSTEM(path, "find what rank 0 has begun");
 }
 
 /* ---- Writing ---- */
@@ -161,15 +191,32 @@ static bool is_in_place(const output_file *output)
 
 d0_status d0io_output_allow_seeking(int *fd, output_file *output, int64_t size)
 {
-    if (is_in_place(output))
+    if (is_in_place(output) && !output->is_shared)
         TRY(d0io_scratch_open(&output->spool, size, output->path));
     output->spool_size = size;
-    *fd = is_in_place(output) ? output->spool : output->fd;
+    *fd = output->spool >= 0 ? output->spool : output->fd;
     return D0_OK;
+}
+
+/* Without a lock, NFS may send whole pages, and so undo a neighbour's bytes. A file system that has
+ * no locks does without. */
+static d0_status write_shared(const output_file *output, const void *data, size_t bytes,
+                              int64_t offset)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = (off_t)bytes};
+    const bool is_locked = bytes > 0 && fcntl(output->fd, F_SETLKW, &lock) == 0;
+    const d0_status status = d0io_write_at(output->fd, data, bytes, offset, output->path);
+    lock.l_type = F_UNLCK;
+    if (is_locked)
+        (void)fcntl(output->fd, F_SETLK, &lock);
+    return status;
 }
 
 d0_status d0io_output_write(output_file *output, const void *data, size_t bytes, int64_t offset)
 {
+    if (output->is_shared)
+        return write_shared(output, data, bytes, offset);
     if (output->spool >= 0)
         return d0io_scratch_write(output->spool, data, bytes, offset, output->path);
     return d0io_write_at(output->fd, data, bytes, is_in_place(output) ? AT_CURRENT_OFFSET : offset,

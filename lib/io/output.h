@@ -11,6 +11,11 @@ typedef struct output_file output_file;
 /* It borrows `path`. */
 d0_status d0io_output_open(output_file **output, const char *path);
 
+/* Gives the new file a name, by which other ranks attach to it; "" if it is written in place. To
+ * commit an attached file only closes it. */
+d0_status d0io_output_publish(char *name, size_t room, output_file *output);
+d0_status d0io_output_attach(output_file **output, const char *path, const char *name);
+
 /* Call it before writing, unless each write will start where the last one ended. It gives a
  * descriptor from which what is written can be read back. */
 d0_status d0io_output_allow_seeking(int *fd, output_file *output, int64_t size);

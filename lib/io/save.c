@@ -1,5 +1,5 @@
 /* d0_writer: checks arguments, and passes rows between the core and a format_writer. */
-#include "writer.h"
+#include "joint.h"
 #include "zarr/surroundings.h"
 
 #include <dim0/ragged.h>
@@ -12,6 +12,8 @@ typedef struct member_link {
     written_member base;
     d0_writer *writer;
     d0_array *array; /* the writer's own handle */
+    bool is_created;
+    uint64_t scalar; /* a created member of rank 0, on a rank that does not write it */
 } member_link;
 
 /* The arrays of d0_writer_create keep it in memory after it is closed, as their work may go on. */
@@ -20,6 +22,7 @@ struct d0_writer {
     pthread_mutex_t lock; /* never held while waiting for the core */
     const format_writer *format;
     destination output;
+    joint ranks;
     int64_t member_room;
     json_t *keys; /* as a set */
     bool begun, closed;
@@ -51,12 +54,19 @@ static d0_status make_ready(d0_writer *writer)
     if (writer->begun)
         return D0_OK;
     writer->begun = true;
-    return note_failure(writer, writer->format->begin(&writer->output));
+    return writer->ranks.is_idle ? D0_OK
+                                 : note_failure(writer, writer->format->begin(&writer->output));
 }
 
 static bool has_bytes(const member_link *link, int64_t rows)
 {
     return rows > 0 && row_elements(link->base.shape) > 0;
+}
+
+/* Of the members that every rank holds whole, only a created scalar passes through these. */
+static bool is_left_to_rank_0(const member_link *link)
+{
+    return link->writer->output.is_guest && link->base.shape.rank == 0;
 }
 
 static d0_status write_window(void *context, int64_t first_row, int64_t rows, const void *data)
@@ -66,7 +76,9 @@ static d0_status write_window(void *context, int64_t first_row, int64_t rows, co
     destination *output = &writer->output;
     pthread_mutex_lock(&writer->lock);
     d0_status status = make_ready(writer);
-    if (!status && has_bytes(link, rows))
+    if (is_left_to_rank_0(link))
+        memcpy(&link->scalar, data, d0_type_size(link->base.type));
+    else if (!status && has_bytes(link, rows))
         status =
             note_failure(writer, writer->format->write(output, &link->base, first_row, rows, data));
     if (!status && output->options.progress)
@@ -81,7 +93,9 @@ static d0_status read_window(void *context, int64_t first_row, int64_t rows, voi
     d0_writer *writer = link->writer;
     pthread_mutex_lock(&writer->lock);
     d0_status status = make_ready(writer);
-    if (!status && has_bytes(link, rows))
+    if (is_left_to_rank_0(link))
+        memcpy(data, &link->scalar, d0_type_size(link->base.type));
+    else if (!status && has_bytes(link, rows))
         status = note_failure(
             writer, writer->format->read(&writer->output, &link->base, first_row, rows, data));
     pthread_mutex_unlock(&writer->lock);
@@ -111,6 +125,7 @@ static void release_writer(d0_writer *writer)
     json_decref(writer->output.metadata);
     json_decref(writer->keys);
     free(writer->failure_message);
+    d0io_joint_destroy(&writer->ranks);
     pthread_mutex_destroy(&writer->lock);
     free(writer);
 }
@@ -123,7 +138,8 @@ void d0_writer_discard(d0_writer **writer)
     *writer = NULL;
     pthread_mutex_lock(&closed->lock);
     closed->closed = true;
-    closed->format->release(&closed->output);
+    if (!closed->ranks.is_idle)
+        closed->format->release(&closed->output);
     d0io_pool_free(&closed->output.pool);
     pthread_mutex_unlock(&closed->lock);
     for (int64_t i = 0; i < closed->output.member_count; i++)
@@ -270,7 +286,7 @@ static d0_status enlist(d0_writer *writer, written_member *added)
     }
     if (added->key && json_object_set_new(writer->keys, added->key, json_true()) != 0)
         return FAIL_MEMORY(writer->path);
-    d0_status status = writer->format->add(output, added);
+    d0_status status = writer->ranks.is_idle ? D0_OK : writer->format->add(output, added);
     if (!status)
         output->members[output->member_count++] = added;
     else if (added->key)
@@ -299,17 +315,23 @@ static d0_status add_link(member_link **made, d0_writer *writer, const char *key
     return status;
 }
 
-/* A sink gets its own rank's rows alone, and the others would read as zeros. */
-static d0_status check_all_rows_are_here(const d0_writer *writer, const d0_array *array)
+/* Until the first member is added, nothing but the caller's thread uses the writer. */
+static d0_status admit(d0_writer *writer, d0_runtime *runtime, bool is_split)
 {
-    int64_t first_row = 0, rows = 0;
-    TRY(d0_array_local_rows(&first_row, &rows, array));
-    if (rows < row_count(d0_array_shape(array)))
-        return FAIL(D0_ERR_UNSUPPORTED,
-                    "%s: other ranks hold some of the array's rows; place it as D0_SHARED, and "
-                    "write it from one rank",
-                    writer->path);
-    return D0_OK;
+    return d0io_joint_admit(&writer->ranks, writer->format, &writer->output, runtime, is_split);
+}
+
+/* Rank 0 alone writes what every rank holds. */
+static d0_status find_own_rows(member_link *link)
+{
+    d0_writer *writer = link->writer;
+    if (writer->output.is_guest && d0_array_placement(link->array) == D0_SHARED)
+        return D0_OK;
+    pthread_mutex_lock(&writer->lock);
+    const d0_status status =
+        d0_array_local_rows(&link->base.first_row, &link->base.rows, link->array);
+    pthread_mutex_unlock(&writer->lock);
+    return status;
 }
 
 d0_status d0_writer_add(d0_writer *writer, const char *key, d0_array *array)
@@ -321,18 +343,21 @@ d0_status d0_writer_add(d0_writer *writer, const char *key, d0_array *array)
                     "%s: files hold no ragged arrays; write d0_ragged_values and the offsets as "
                     "two members, or the result of d0_ragged_to_padded",
                     writer->path);
-    written_member description = {
-        .type = d0_array_type(array), .shape = d0_array_shape(array), .in_order = true};
+    const bool is_split = d0_array_placement(array) == D0_SPLIT;
+    TRY(admit(writer, d0_array_runtime(array), is_split));
+    written_member description = {.type = d0_array_type(array),
+                                  .shape = d0_array_shape(array),
+                                  .in_order = !is_split || !writer->ranks.runtime};
     d0_array *view = NULL;
     member_link *link = NULL;
-    TRY(check_all_rows_are_here(writer, array));
     TRY(d0_array_reshape(&view, array, description.shape));
     d0_status status = add_link(&link, writer, key, description);
-    if (status)
+    if (status) {
         d0_array_free(&view);
-    else
-        link->array = view;
-    return status;
+        return status;
+    }
+    link->array = view;
+    return find_own_rows(link);
 }
 
 static d0_status check_array(const d0_writer *writer, d0_type type, d0_shape shape)
@@ -376,10 +401,12 @@ d0_status d0_writer_create(d0_array **array, d0_writer *writer, const char *key,
     REQUIRE(runtime);
     member_link *link = NULL;
     TRY(check_array(writer, type, shape));
+    TRY(admit(writer, runtime, shape.rank > 0));
     TRY(add_link(&link, writer, key, (written_member){.type = type, .shape = shape}));
+    link->is_created = true;
     d0_status status = make_backed_array(link, runtime);
     if (!status)
-        status = check_all_rows_are_here(writer, link->array);
+        status = find_own_rows(link);
     if (!status)
         status = d0_array_reshape(array, link->array, shape);
     /* The format has counted on the member, which nobody can fill now. */
@@ -394,8 +421,10 @@ d0_status d0_writer_create(d0_array **array, d0_writer *writer, const char *key,
 
 static d0_status write_member(member_link *link)
 {
-    if (!link->base.in_order)
+    if (link->is_created)
         return d0_array_flush(link->array);
+    if (link->base.rows == 0 && link->writer->ranks.runtime)
+        return d0_array_wait(link->array, D0_FOREVER);
     d0_event *written = NULL;
     TRY(d0_array_to_sink(&written, link->array, write_window, link));
     d0_status status = d0_event_wait(written, D0_FOREVER);
@@ -403,22 +432,28 @@ static d0_status write_member(member_link *link)
     return status;
 }
 
-static d0_status write_all(d0_writer *writer)
+/* `stage` may be NULL. */
+static d0_status take_stage(d0_writer *writer, d0_status (*stage)(destination *output))
 {
     pthread_mutex_lock(&writer->lock);
     d0_status status = make_ready(writer);
-    pthread_mutex_unlock(&writer->lock);
-    for (int64_t i = 0; !status && i < writer->output.member_count; i++)
-        status = write_member(link_at(writer, i));
-    TRY(status);
-
-    pthread_mutex_lock(&writer->lock);
-    status = make_ready(writer);
-    if (!status)
-        status = writer->format->commit(&writer->output);
-    writer->closed = true;
+    if (!status && stage && !writer->ranks.is_idle)
+        status = stage(&writer->output);
+    writer->closed |= stage == writer->format->commit;
     pthread_mutex_unlock(&writer->lock);
     return status;
+}
+
+static d0_status write_all(d0_writer *writer)
+{
+    d0_runtime *ranks = writer->ranks.runtime;
+    d0_status status = take_stage(writer, NULL);
+    for (int64_t i = 0; !status && i < writer->output.member_count; i++)
+        status = write_member(link_at(writer, i));
+    TRY(d0io_joint_check_written(&writer->ranks, &writer->output, status));
+    TRY(d0_runtime_agree(ranks, take_stage(writer, writer->format->finish)));
+    return d0_runtime_agree(
+        ranks, writer->output.is_guest ? D0_OK : take_stage(writer, writer->format->commit));
 }
 
 d0_status d0_writer_commit(d0_writer **writer)
@@ -434,8 +469,11 @@ d0_status d0_save(const char *path, d0_array *array, const d0_save_options *opti
 {
     REQUIRE(array);
     d0_writer *writer = NULL;
-    TRY(d0_writer_open(&writer, path, options));
-    d0_status status = d0_writer_add(writer, NULL, array);
+    d0_status status = d0_writer_open(&writer, path, options);
+    /* Ranks that could open it agree within d0_writer_add. */
+    if (status)
+        return d0_runtime_agree(d0_array_runtime(array), status);
+    status = d0_writer_add(writer, NULL, array);
     if (!status)
         return d0_writer_commit(&writer);
     d0_writer_discard(&writer);

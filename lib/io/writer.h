@@ -14,8 +14,9 @@ typedef struct written_member {
      * before the next such member's. Otherwise rows come in any order, perhaps again, and are read
      * back. Either way every row has come before the commit. */
     bool in_order;
-    int64_t grain; /* the format's to set: rows that are best written together */
-    void *state;   /* the format's to set, and to free */
+    int64_t first_row, rows; /* that this rank writes, and for which the above holds */
+    int64_t grain;           /* the format's to set: rows that are best written together */
+    void *state;             /* the format's to set, and to free */
 } written_member;
 
 typedef struct destination {
@@ -25,13 +26,23 @@ typedef struct destination {
     json_t *metadata; /* an object of strings */
     written_member **members;
     int64_t member_count;
-    void *state; /* the format's */
+    bool is_guest; /* rank 0 has made the output, and writes all that is not rows */
+    void *state;   /* the format's */
 } destination;
+
+/* What lets another rank find an output that has yet to be committed. */
+typedef struct draft_name {
+    char chars[64];
+} draft_name;
 
 typedef struct format_writer {
     bool takes_metadata;
     /* Refuses options that do not suit the format, and a path that cannot be written. */
     d0_status (*open)(destination *output);
+    /* On rank 0, before any member. Leaves `name` empty if the output is written in place. */
+    d0_status (*publish)(draft_name *name, destination *output);
+    /* On the other ranks, instead of open. */
+    d0_status (*attach)(destination *output, const draft_name *name);
     /* Accepts or refuses a member, which then joins output->members at the same address. */
     d0_status (*add)(destination *output, written_member *added);
     /* Called once, when all members and metadata are known, before any of the three below. */
@@ -41,7 +52,9 @@ typedef struct format_writer {
                        const void *data);
     d0_status (*read)(destination *output, written_member *source, int64_t first_row, int64_t rows,
                       void *data);
-    /* Puts the output in place. Not called once begin, write or read has failed. */
+    /* Once every rank has written its rows: completes this rank's part. */
+    d0_status (*finish)(destination *output);
+    /* Puts the output in place. Not called on a guest, or once any of the above has failed. */
     d0_status (*commit)(destination *output);
     /* Always the last call, even if open failed. Removes whatever has not been committed. */
     void (*release)(destination *output);

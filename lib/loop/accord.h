@@ -12,8 +12,8 @@ typedef struct stance {
 
 int64_t d0i_next_leg(int64_t last_leg, double seconds_a_step);
 
-/* Collective. The shortest leg holds, and whatever any rank wishes. Returns `status`, with the
- * thread's message, or else another rank's failure. */
+/* Collective. The shortest leg holds, and whatever any rank wishes. `status` is as for
+ * d0_runtime_agree. */
 d0_status d0i_agree(stance *own, d0_runtime *runtime, d0_status status);
 
 #endif

@@ -1,5 +1,6 @@
 /* The calls on a loop, and the checks of what they are given. */
 #include "base/sized.h"
+#include "device/ranks.h"
 #include "loop/runner.h"
 
 #include <inttypes.h>
@@ -129,11 +130,14 @@ d0_status d0_loop_run(d0_loop *loop, int64_t steps, const d0_loop_options *optio
     REQUIRE(loop);
     if (options)
         TRY(d0i_sized_read(&asked, sizeof asked, options, "d0_loop_options"));
-    TRY(check_run(loop, steps, &asked));
+    TRY(d0i_note_outcome(loop->step.runtime, check_run(loop, steps, &asked)));
     run *wanted = malloc(sizeof *wanted);
     if (!wanted)
         return FAIL_HOST_MEMORY();
-    *wanted = (run){.loop = loop, .steps_left = steps, .options = asked};
+    *wanted = (run){.loop = loop,
+                    .steps_left = steps,
+                    .options = asked,
+                    .seen = d0i_mishaps_get(loop->step.runtime)};
     loop->references++;
     d0_status status =
         asked.until ? d0i_array_keep(&wanted->options.until, &asked.until->view) : D0_OK;

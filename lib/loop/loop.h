@@ -34,6 +34,7 @@ typedef struct run {
     int64_t steps_left;
     d0_loop_options options; /* whose `until` is kept */
     d0_event *event;
+    mishaps seen; /* when it was asked for */
     bool has_queued;
     double called_at; /* when the callback last returned, or the run started */
 } run;

@@ -1,4 +1,5 @@
 /* One run, from batch to batch: stopping, calling back, and failing. */
+#include "device/ranks.h"
 #include "device/replay.h"
 #include "loop/accord.h"
 #include "loop/loop.h"
@@ -9,6 +10,7 @@
 void d0i_run_destroy(run *self)
 {
     d0i_array_drop(self->options.until);
+    d0i_failure_release(self->seen.latest);
     d0i_loop_release(self->loop);
     free(self);
 }
@@ -165,6 +167,8 @@ void d0i_run_perform(run *self)
 {
     d0_event *event = self->event;
     self->loop->is_running = true;
+    d0i_mishaps_set(event->runtime, self->seen);
+    self->seen.latest = NULL;
     const d0_status status = perform(self);
     failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
     self->loop->is_running = false;

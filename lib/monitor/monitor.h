@@ -9,7 +9,8 @@
 typedef struct monitor monitor;
 
 /* Gives NULL if the settings ask for neither figures nor a trace. */
-d0_status d0i_monitor_open(monitor **opened, const d0_options *settings, int device_count);
+d0_status d0i_monitor_open(monitor **opened, const d0_options *settings, int device_count,
+                           int rank);
 
 /* Accepts NULL. Fails if the trace could not be written. */
 d0_status d0i_monitor_close(monitor *self);

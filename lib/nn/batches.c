@@ -139,26 +139,27 @@ static d0_status fetch_picks(const field *from, const pick *picks, int64_t count
     return D0_OK;
 }
 
+/* This rank's rows of the batch, each at its place among all. */
+static d0_status fetch_field(const d0_dataset *self, const field *from, pick *picks)
+{
+    const int64_t first = self->fetching.first, place = from->wanted.first;
+    if (!self->fetching.is_shuffled)
+        return d0n_field_read(from, first + place, from->wanted.rows,
+                              from->fetched + (size_t)place * from->row_bytes);
+    for (int64_t i = 0; i < from->wanted.rows; i++)
+        picks[i] = (pick){self->order[first + place + i], place + i};
+    qsort(picks, (size_t)from->wanted.rows, sizeof *picks, compare_picks);
+    return fetch_picks(from, picks, from->wanted.rows);
+}
+
 static d0_status fetch(void *context)
 {
     const d0_dataset *self = context;
-    const selection wanted = self->fetching;
-    pick *picks = NULL;
-    if (wanted.is_shuffled) {
-        picks = malloc((size_t)wanted.rows * sizeof *picks);
-        if (!picks)
-            return FAIL_HOST_MEMORY();
-        for (int64_t i = 0; i < wanted.rows; i++)
-            picks[i] = (pick){self->order[wanted.first + i], i};
-        qsort(picks, (size_t)wanted.rows, sizeof *picks, compare_picks);
-    }
-    d0_status status = D0_OK;
-    for (size_t i = 0; i < self->field_count && !status; i++) {
-        const field *each = &self->fields[i];
-        if (each->fetched)
-            status = picks ? fetch_picks(each, picks, wanted.rows)
-                           : d0n_field_read(each, wanted.first, wanted.rows, each->fetched);
-    }
+    pick *picks = malloc((size_t)self->fetching.rows * sizeof *picks);
+    d0_status status = picks ? D0_OK : FAIL_HOST_MEMORY();
+    for (size_t i = 0; i < self->field_count && !status; i++)
+        if (self->fields[i].fetched)
+            status = fetch_field(self, &self->fields[i], picks);
     free(picks);
     return status;
 }
@@ -172,6 +173,9 @@ static d0_status start_fetch(d0_dataset *self, selection wanted)
         return D0_OK;
     d0n_errand_drop(&self->reader);
     self->fetching = wanted;
+    for (size_t i = 0; i < self->field_count; i++)
+        if (self->fields[i].fetched)
+            TRY(d0n_field_expect(&self->fields[i], self->runtime, wanted.rows, &self->options));
     return d0n_errand_start(&self->reader, self->runtime, fetch, self);
 }
 
@@ -182,7 +186,7 @@ static d0_status take_field(d0_array **fed, d0_dataset *self, field *each, selec
 }
 
 /* Rows are on the host before anything is launched, so a failing source spoils no array. */
-d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
+static d0_status take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
 {
     const selection taken = select_rows(dataset, first, is_shuffled);
     if (!dataset->is_planned)
@@ -201,4 +205,11 @@ d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bo
         TRY(start_fetch(dataset, select_rows(dataset, first + taken.rows, is_shuffled)));
     *batch = (d0_batch){dataset->feeds, dataset->field_count};
     return D0_OK;
+}
+
+/* To agree on every batch would keep the host from running ahead, so only a failure is told. */
+d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
+{
+    const d0_status status = take_batch(batch, dataset, first, is_shuffled);
+    return status ? d0_runtime_agree(dataset->runtime, status) : D0_OK;
 }

@@ -144,7 +144,7 @@ static d0_status load(const char *path, d0_ensemble *ensemble, bool with_optimiz
     loaded_checkpoint loaded = {0};
     d0_status status = list_contents(&contents, ensemble, with_optimizer ? &settings : NULL);
     if (!status)
-        status = d0n_checkpoint_read(&loaded, path, &contents);
+        status = d0n_checkpoint_read(&loaded, d0n_ensemble_runtime(ensemble), path, &contents);
     if (!status)
         status = restore(ensemble, &loaded, with_optimizer);
     d0n_loaded_free(&loaded);

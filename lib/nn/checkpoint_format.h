@@ -110,7 +110,7 @@ typedef struct loaded_checkpoint {
 } loaded_checkpoint;
 
 /* Reads and checks all of `contents`. Free `loaded` even if this fails. */
-d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, const char *path,
+d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, d0_runtime *runtime, const char *path,
                               const checkpoint_contents *contents);
 void d0n_loaded_free(loaded_checkpoint *loaded);
 

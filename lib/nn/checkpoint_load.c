@@ -147,8 +147,8 @@ static d0_status read_all(loading *self, const char *path)
     return read_moments(self);
 }
 
-d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, const char *path,
-                              const checkpoint_contents *contents)
+static d0_status read_own(loaded_checkpoint *loaded, const char *path,
+                          const checkpoint_contents *contents)
 {
     *loaded = (loaded_checkpoint){
         .values = calloc((size_t)contents->tensor_count + 1, sizeof *loaded->values)};
@@ -159,6 +159,27 @@ d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, const char *path,
     const d0_status status = read_all(&self, path);
     d0n_reader_close(&self.reader);
     return status;
+}
+
+/* A rank that saw an older copy of the file would train another model, unnoticed. */
+static d0_status check_ranks_agree(const loaded_checkpoint *loaded,
+                                   const checkpoint_contents *contents, d0_runtime *runtime)
+{
+    uint64_t hash = d0a_hash(0, &loaded->record, sizeof loaded->record);
+    int other = 0;
+    for (int64_t i = 0; i < loaded->tensor_count; i++)
+        hash = d0a_hash(hash, loaded->values[i][0], tensor_bytes(contents->tensors[i].of));
+    TRY(d0a_compare_ranks(&other, NULL, runtime, &hash, sizeof hash));
+    return other ? FAIL(D0_ERR_IO, "it is not the same file on rank 0 and on rank %d", other)
+                 : D0_OK;
+}
+
+d0_status d0n_checkpoint_read(loaded_checkpoint *loaded, d0_runtime *runtime, const char *path,
+                              const checkpoint_contents *contents)
+{
+    TRY(d0_runtime_agree(runtime, read_own(loaded, path, contents)));
+    return d0_runtime_rank_count(runtime) > 1 ? check_ranks_agree(loaded, contents, runtime)
+                                              : D0_OK;
 }
 
 void d0n_loaded_free(loaded_checkpoint *loaded)

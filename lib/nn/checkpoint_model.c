@@ -170,7 +170,7 @@ d0_status d0_checkpoint_load(const char *path, d0_model *model, d0_optimizer *op
     float *flat = calloc(1, d0_array_bytes(model->parameters));
     d0_status status = flat ? list_contents(&contents, run, dataset) : FAIL_HOST_MEMORY();
     if (!status)
-        status = d0n_checkpoint_read(&loaded, path, &contents);
+        status = d0n_checkpoint_read(&loaded, model->runtime, path, &contents);
     if (!status)
         status = restore(run, dataset, flat, &loaded);
     d0n_loaded_free(&loaded);

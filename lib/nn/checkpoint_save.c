@@ -154,7 +154,7 @@ static d0_status put_entry(const saving *self, entry *next)
     return status;
 }
 
-static d0_status save(saving *self, const char *path)
+static d0_status write_members(saving *self, const char *path)
 {
     d0_save_options options = D0_INIT(d0_save_options);
     options.format = D0_FORMAT_SAFETENSORS;
@@ -164,7 +164,15 @@ static d0_status save(saving *self, const char *path)
     TRY(declare_all(self));
     for (size_t i = 0; i < self->count; i++)
         TRY(put_entry(self, &self->entries[i]));
-    return d0_writer_commit(&self->writer);
+    return D0_OK;
+}
+
+/* Ranks that get further agree within the writer. */
+static d0_status save(saving *self, const char *path)
+{
+    const d0_status status = write_members(self, path);
+    return status ? d0_runtime_agree(self->source.runtime, status)
+                  : d0_writer_commit(&self->writer);
 }
 
 d0_status d0n_checkpoint_write(const char *path, const checkpoint_contents *contents,

@@ -257,13 +257,28 @@ static d0_status make_arrays(batch_arrays *arrays, const field *self, d0_runtime
     return D0_OK;
 }
 
+static d0_status find_arrays(batch_arrays **found, field *self, d0_runtime *runtime, int64_t rows,
+                             const d0_dataset_options *options)
+{
+    *found = rows == options->batch_rows ? &self->full : &self->partial;
+    return (*found)->rows == rows
+               ? D0_OK
+               : make_arrays(*found, self, runtime, rows, larger(1, options->grain));
+}
+
+d0_status d0n_field_expect(field *self, d0_runtime *runtime, int64_t rows,
+                           const d0_dataset_options *options)
+{
+    batch_arrays *arrays = NULL;
+    TRY(find_arrays(&arrays, self, runtime, rows, options));
+    return d0_array_local_rows(&self->wanted.first, &self->wanted.rows, arrays->staged);
+}
+
 d0_status d0n_field_take(d0_array **fed, field *self, selection taken, d0_array *order,
                          const d0_dataset_options *options)
 {
-    batch_arrays *arrays = taken.rows == options->batch_rows ? &self->full : &self->partial;
-    if (arrays->rows != taken.rows)
-        TRY(make_arrays(arrays, self, d0_array_runtime(order), taken.rows,
-                        larger(1, options->grain)));
+    batch_arrays *arrays = NULL;
+    TRY(find_arrays(&arrays, self, d0_array_runtime(order), taken.rows, options));
     *fed = arrays->fed;
     return self->is_resident ? gather(self, arrays->by_channel, taken, order) : send(self, arrays);
 }

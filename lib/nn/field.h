@@ -39,6 +39,9 @@ typedef struct field {
     bool is_resident;
     d0_array *resident; /* NULL until it is loaded */
     char *fetched;      /* a streamed field's next batch */
+    struct {
+        int64_t first, rows;
+    } wanted; /* of that batch, by this rank */
     batch_arrays full, partial;
     d0_kernel *kernel;
 } field;
@@ -65,6 +68,10 @@ typedef struct selection {
     int64_t first, rows;
     bool is_shuffled;
 } selection;
+
+/* Sets `wanted`, for a streamed batch of so many rows. */
+d0_status d0n_field_expect(field *self, d0_runtime *runtime, int64_t rows,
+                           const d0_dataset_options *options);
 
 /* Launches the making of a batch: from `fetched`, or from `resident` by the shared array `order`,
  * whose values count only if the rows are shuffled. The field keeps *fed. */

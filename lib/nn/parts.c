@@ -41,32 +41,43 @@ static d0_status choose_unit(part_plan *plan, int64_t grain, int64_t row_bytes)
     return D0_OK;
 }
 
+static d0_status count_rows_held(int64_t *held, const part_plan *plan, d0_array *target)
+{
+    int64_t first = 0, own = 0;
+    if (plan->is_over_ranks && plan->share_count > 1) {
+        TRY(d0_array_local_rows(&first, &own, target));
+        return d0_runtime_gather(held, plan->runtime, &own, sizeof own);
+    }
+    for (int share = 0; share < plan->share_count; share++)
+        TRY(d0_array_rows_held(&held[share], target, share));
+    return D0_OK;
+}
+
 /* Where the rows do not lie in the devices' order, the shares are right all the same. */
 static d0_status find_shares(part_plan *plan, d0_array *target, int64_t rows)
 {
     int64_t held_so_far = 0, first = 0;
-    for (int share = 0; share < plan->share_count; share++) {
-        int64_t held = 0;
-        TRY(d0_array_rows_held(&held, target, share));
-        held_so_far += held;
+    int64_t *held = calloc((size_t)plan->share_count, sizeof *held);
+    const d0_status status = held ? count_rows_held(held, plan, target) : FAIL_HOST_MEMORY();
+    for (int share = 0; share < plan->share_count && !status; share++) {
+        held_so_far += held[share];
         const int64_t nearest = (held_so_far + plan->unit / 2) / plan->unit * plan->unit;
         const int64_t end = share == plan->share_count - 1 ? rows : smaller(nearest, rows);
         plan->left[share] = (strip){first, end - first};
         first = end;
     }
-    return D0_OK;
+    free(held);
+    return status;
 }
 
 d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64_t row_bytes,
                          bool in_order)
 {
     const int64_t rows = row_count(d0_array_shape(target));
-    int64_t first_local = 0, local_rows = 0;
     *plan = (part_plan){.runtime = d0_array_runtime(target)};
-    TRY(d0_array_local_rows(&first_local, &local_rows, target));
-    plan->ignores_devices = plan->is_over_ranks = local_rows < rows;
-    plan->share_count =
-        in_order || plan->is_over_ranks ? 1 : d0_runtime_device_count(plan->runtime);
+    const int ranks = d0_runtime_rank_count(plan->runtime);
+    plan->ignores_devices = plan->is_over_ranks = ranks > 1;
+    plan->share_count = in_order ? 1 : ranks > 1 ? ranks : d0_runtime_device_count(plan->runtime);
     plan->left = calloc(3 * (size_t)plan->share_count, sizeof(strip));
     if (!plan->left)
         return FAIL_HOST_MEMORY();
@@ -98,7 +109,7 @@ static d0_status count_units(int64_t *units, const part_plan *plan, int64_t row_
 {
     double weights = 0, units_a_weight = INFINITY;
     /* Ranks must agree, and none knows the others' devices. */
-    *units = larger(1, CPU_BYTES / row_bytes / plan->unit);
+    *units = larger(1, CPU_BYTES / row_bytes / plan->unit) * plan->share_count;
     if (plan->ignores_devices)
         return D0_OK;
     for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {

@@ -1,7 +1,8 @@
 /* Cutting a long batch into parts of bounded memory.
  *
  * Consecutive rows of a large split array lie on one device. So a part is a *strip* from each
- * device's share of the rows, and when it is split in turn, each strip is where it was before. */
+ * device's share of the rows, and when it is split in turn, each strip is where it was before.
+ * Across ranks, the shares are the ranks'. */
 #ifndef D0N_PARTS_H
 #define D0N_PARTS_H
 

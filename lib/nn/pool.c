@@ -62,9 +62,8 @@ d0_status d0n_compare_lengths(int64_t *row, int64_t lengths[2], const d0_array *
 /* On several devices, the cuts between them change with the lengths. */
 static bool keeps_room(const buffer_pool *self)
 {
-    int64_t first = 0, local = 0;
     return self->like && self->rows > 0 && d0_runtime_device_count(self->runtime) == 1 &&
-           d0_array_local_rows(&first, &local, self->like) == D0_OK && local == rows_of(self->like);
+           d0_runtime_rank_count(self->runtime) == 1;
 }
 
 static d0_status view_room(buffer *one, const buffer_pool *self)

@@ -174,8 +174,7 @@ static d0_status await_part_before(const sampling *self)
         status = d0_array_wait(written, D0_FOREVER);
         d0_array_free(&written);
     }
-    /* A rank that stopped alone would leave the others waiting. The last wait tells it. */
-    return plan->is_over_ranks ? D0_OK : status;
+    return status;
 }
 
 /* ---- All parts ---- */
@@ -289,12 +288,14 @@ static bool needs_consecutive_rows(const d0_model *model, d0_mode mode)
 
 static d0_status sample(sampling asked)
 {
-    const bool in_order = d0_runtime_device_count(asked.model->runtime) == 1 ||
-                          needs_consecutive_rows(asked.model, asked.mode);
+    d0_runtime *runtime = asked.model->runtime;
+    const bool in_order =
+        (d0_runtime_device_count(runtime) == 1 && d0_runtime_rank_count(runtime) == 1) ||
+        needs_consecutive_rows(asked.model, asked.mode);
     TRY(d0n_model_check(asked.model));
     const d0_status status = run_parts(asked, in_order);
     if (status != D0_ERR_VALUE || in_order)
-        return status ? status : d0_array_wait(asked.target, D0_FOREVER);
+        return d0_runtime_agree(runtime, status ? status : d0_array_wait(asked.target, D0_FOREVER));
 
     /* A pass numbers its rows consecutively. In order, the fault comes with the right number, and
      * is the batch's first for any devices. */

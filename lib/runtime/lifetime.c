@@ -30,30 +30,40 @@ static d0_status tear_down(d0_runtime *runtime, failure *cause)
 }
 
 static d0_status finish_opening(d0_runtime **runtime, d0_runtime *created, d0_status status,
-                                const d0_transport *transport)
+                                peers *others)
 {
     if (status == D0_OK) {
         created->evict = d0i_evict_oldest;
         status = d0i_toolbox_create(created);
     }
     if (status == D0_OK)
-        status = d0i_ranks_join(created, transport);
-    if (status != D0_OK)
-        return tear_down(created, d0i_failure_capture(status));
-    *runtime = created;
-    return D0_OK;
+        status = d0i_ranks_start(created);
+    status = d0i_peers_agree(others, status);
+    if (status == D0_OK)
+        status = d0i_ranks_compare(created);
+    if (status == D0_OK) {
+        *runtime = created;
+        return D0_OK;
+    }
+    status = tear_down(created, d0i_failure_capture(status));
+    d0i_peers_close(others, false);
+    return status;
 }
 
+/* A rank whose settings are wrong still tells the others. */
 static d0_status open_runtime(d0_runtime **runtime, const d0_options *options,
                               const cl_command_queue *queues, int count)
 {
     d0_options settings;
     d0_runtime *created = NULL;
-    TRY(d0i_settings_resolve(&settings, options));
-    d0_status status = d0i_runtime_create(&created, &settings, queues, count);
+    peers *others = NULL;
+    d0_status status = d0i_settings_resolve(&settings, options);
+    TRY(d0i_peers_open(&others, settings.transport));
+    if (status == D0_OK)
+        status = d0i_runtime_create(&created, &settings, others, queues, count);
     if (status == D0_OK)
         status = d0i_policy_start(created, &settings, !queues && strchr(settings.devices, '='));
-    return finish_opening(runtime, created, status, settings.transport);
+    return finish_opening(runtime, created, status, others);
 }
 
 d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options)
@@ -79,14 +89,27 @@ d0_status d0i_child_open(d0_runtime **child, device *root, int siblings)
     return finish_opening(child, created, status, NULL);
 }
 
+/* The failure that the caller has yet to hear of, on this rank or another. */
+static failure *take_leave(d0_runtime *closing, const failure *last_error)
+{
+    failure *untold = d0i_failure_retain(closing->scheduler.untold_failure);
+    const d0_status status = d0i_ranks_part(closing, untold, last_error);
+    return untold || status == D0_OK ? untold : d0i_failure_capture(status);
+}
+
 d0_status d0i_runtime_close(d0_runtime *closing)
 {
+    peers *others = closing->peers;
+    failure *last_error = others && *d0_error_message() ? d0i_failure_capture(D0_ERR_STATE) : NULL;
     d0i_family_settle(closing);
     d0i_handle_free_all(closing);
     d0i_family_settle(closing);
     if (closing->prints_stats)
         d0i_stats_print(closing);
-    return tear_down(closing, d0i_failure_retain(closing->scheduler.untold_failure));
+    const d0_status status = tear_down(closing, take_leave(closing, last_error));
+    d0i_failure_release(last_error);
+    d0i_peers_close(others, true);
+    return status;
 }
 
 d0_status d0_runtime_close(d0_runtime **runtime)

@@ -128,6 +128,13 @@ void d0i_stats_print(d0_runtime *runtime)
     }
     d0i_text_format(&lines, "  overlap: %.2f of %d at once; %.0f%% of transfers beside kernels\n",
                     whole->overlap, runtime->device_count, 100 * whole->hidden_transfers);
+    if (runtime->transport.rank_count > 1) {
+        const peer_traffic traffic = d0i_peers_traffic(runtime->peers);
+        d0i_text_format(&lines, "  other ranks: %" PRId64 " exchanges in %.3f s, which sent",
+                        traffic.meetings, traffic.seconds);
+        write_bytes(&lines, traffic.sent_bytes);
+        d0i_text_add(&lines, "\n");
+    }
     write_split(&lines, runtime);
     d0i_text_format(&lines, "  %s\n", whole->sentence);
     char *chars = d0i_text_finish(&lines);

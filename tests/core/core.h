@@ -51,6 +51,7 @@ void add_property_tests(Suite *suite);
 void add_queues_tests(Suite *suite);
 void add_ragged_tests(Suite *suite);
 void add_random_tests(Suite *suite);
+void add_rank_failure_tests(Suite *suite);
 void add_ranks_tests(Suite *suite);
 void add_raw_tests(Suite *suite);
 void add_rows_tests(Suite *suite);

@@ -111,6 +111,11 @@ static void note_kernels(journal *book, d0_runtime *runtime, int64_t rows)
         make_kernel(runtime, D0_SINGLE, "y[0] = d0_bits(); y[1] = d0_below(10); y[2] = d0_step;"),
         D0_ARGS(d0_out("y", y), d0_seed(1, 2, rows))));
     note(book, y);
+    ASSERT_OK(
+        d0_map(&y, make_kernel(runtime, D0_SERIAL_ROW, "d0_result = x[2] * d0_row + d0_below(9);"),
+               D0_ARGS(d0_in("x", counting_array(runtime, D0_SHAPE(rows, WIDTH), 0)),
+                       d0_seed(1, 2, 3), d0_result_type(D0_I64))));
+    note(book, y);
 }
 
 static void note_everything(journal *book, d0_runtime *runtime)
@@ -242,55 +247,102 @@ START_TEST(an_array_is_built_from_local_rows)
 }
 END_TEST
 
-/* ---- Failures ---- */
+/* ---- Long vectors ---- */
 
-static void fail_on_the_last_rank(member *self)
+enum { VECTOR_ROWS = 12, VECTOR_WIDTH = 30001 };
+
+/* Small whole numbers, so that the host's sums are exact in any order. */
+static int32_t vector_value(int64_t row, int64_t column)
 {
-    gate held = {.open = TALLY_INIT};
-    held.failure = self->rank == self->rank_count - 1 ? D0_ERR_IO : D0_OK;
-    tally_raise(&held.open);
-    d0_array *x = plus(gated_array(self->runtime, &held), 1, NULL);
-    d0_array *sum = reduce_array(x, D0_SUM, D0_AXIS_ALL);
-    int32_t values[GATED_ROWS];
-    ASSERT_FAILS(d0_array_read(sum, values, sizeof(int64_t)), D0_ERR_IO, "the gate failed");
-    ASSERT_FAILS(d0_array_read(x, values, sizeof values), D0_ERR_IO, "the gate failed");
-    ASSERT_FAILS(d0_runtime_wait(self->runtime, D0_FOREVER), D0_ERR_IO, "the gate failed");
-    assert_usable(self->runtime);
+    return (int32_t)((row * 7 + column * 5) % 13);
 }
 
-START_TEST(one_ranks_failure_reaches_all)
+static d0_array *vector_rows(d0_runtime *runtime, int64_t rows)
 {
-    run_ranks(worlds[_i], fail_on_the_last_rank, NULL);
+    float *values = allocate(rows * VECTOR_WIDTH, sizeof *values);
+    for (int64_t i = 0; i < rows * VECTOR_WIDTH; i++)
+        values[i] = (float)vector_value(i / VECTOR_WIDTH, i % VECTOR_WIDTH);
+    d0_array *x = split_array(runtime, D0_F32, D0_SHAPE(rows, VECTOR_WIDTH), values);
+    free(values);
+    return x;
+}
+
+static void assert_column_sums(d0_array *sums, int64_t rows)
+{
+    float *expected = allocate(VECTOR_WIDTH, sizeof *expected);
+    for (int64_t i = 0; i < rows * VECTOR_WIDTH; i++)
+        expected[i % VECTOR_WIDTH] += (float)vector_value(i / VECTOR_WIDTH, i % VECTOR_WIDTH);
+    ASSERT_HOLDS(sums, expected);
+    free(expected);
+}
+
+/* Each of three ranks has one subtree. To send it to both others would take two vectors. */
+static void sum_in_slices(member *self)
+{
+    d0_array *x = vector_rows(self->runtime, VECTOR_ROWS);
+    const size_t before = self->sent_bytes;
+    assert_column_sums(reduce_array(x, D0_SUM, D0_AXIS_0), VECTOR_ROWS);
+    const double vectors = (double)(self->sent_bytes - before) / (VECTOR_WIDTH * sizeof(float));
+    ck_assert_double_eq_tol(vectors, 4.0 / 3, 0.02);
+}
+
+START_TEST(no_rank_is_the_hub_of_a_long_vector)
+{
+    run_ranks((const char *const[]){"0", "0=0.5,0=0.5", "0", NULL}, sum_in_slices, NULL);
 }
 END_TEST
 
-static void lose_the_transport(member *self)
+static void sum_in_bands(member *self)
 {
-    d0_array *x = counting_array(self->runtime, D0_SHAPE(9), 0);
-    cut_the_cable(self);
-    d0_array *sum = reduce_array(x, D0_SUM, D0_AXIS_ALL);
-    ASSERT_FAILS(d0_array_wait(sum, D0_FOREVER), D0_ERR_IO, "the cable is cut");
-    ASSERT_FAILS(d0_runtime_wait(self->runtime, D0_FOREVER), D0_ERR_IO, "the cable is cut");
+    ASSERT_OK(self->opened);
+    for (int64_t rows = 2; rows <= VECTOR_ROWS; rows += 9)
+        assert_column_sums(reduce_array(vector_rows(self->runtime, rows), D0_SUM, D0_AXIS_0), rows);
 }
 
-START_TEST(a_failed_exchange_fails_the_work)
+START_TEST(the_smallest_device_sets_the_bands_of_all_ranks)
 {
-    run_ranks(worlds[0], lose_the_transport, NULL);
+    const d0_options options[] = {{sizeof(d0_options), .devices = "0,0"},
+                                  {sizeof(d0_options), .devices = "0", .memory_limit = 3 << 20},
+                                  {sizeof(d0_options), .devices = "0"}};
+    try_ranks(options, COUNT_OF(options), sum_in_bands, NULL);
 }
 END_TEST
 
-START_TEST(a_bad_transport_is_refused)
+static void sum_on_a_condition(member *self)
 {
-    d0_transport transport = D0_INIT(d0_transport);
-    d0_options options = D0_INIT(d0_options);
-    options.transport = &transport;
-    d0_runtime *runtime;
-    transport.rank = transport.rank_count = 2;
-    ASSERT_FAILS(d0_runtime_open(&runtime, &options), D0_ERR_ARGUMENT, "transport");
-    transport.rank = 0;
-    ASSERT_FAILS(d0_runtime_open(&runtime, &options), D0_ERR_ARGUMENT, "exchange");
-    transport.size = 0;
-    ASSERT_FAILS(d0_runtime_open(&runtime, &options), D0_ERR_ARGUMENT, "size");
+    d0_array *x = vector_rows(self->runtime, VECTOR_ROWS);
+    d0_array *sums = shared_array(self->runtime, D0_F32, D0_SHAPE(VECTOR_WIDTH), NULL);
+    d0_kernel *copy = make_kernel(self->runtime, D0_ELEMENT, "total = x;");
+    for (int32_t is_set = 0; is_set <= 1; is_set++) {
+        d0_array *flag = shared_array(self->runtime, D0_I32, D0_SCALAR, &is_set);
+        ASSERT_OK(d0_launch(copy, D0_ARGS(d0_in("x", x), d0_when(flag),
+                                          d0_reduced("total", D0_F32, D0_SUM, D0_AXIS_0, sums))));
+        assert_column_sums(sums, is_set ? VECTOR_ROWS : 0);
+    }
+}
+
+START_TEST(a_long_vector_heeds_its_flag)
+{
+    run_ranks(worlds[1], sum_on_a_condition, NULL);
+}
+END_TEST
+
+/* ---- Unlike devices ---- */
+
+/* The argument stands for a function that the two devices round differently. */
+static void update_shared_state(member *self)
+{
+    const int32_t amount = 10 + self->rank;
+    d0_array *y = shared_counting_array(self->runtime, D0_SHAPE(5), 0);
+    ASSERT_OK(try_add(y, y, amount, NULL));
+    assert_counts_from(y, 10);
+    assert_counts_from(plus(y, 1, NULL), 11);
+}
+
+START_TEST(unlike_ranks_take_shared_arrays_from_rank_0)
+{
+    setenv("POCL_DEVICES", "pthread basic", 1);
+    run_ranks((const char *const[]){"0", "1", "0,1", NULL}, update_shared_state, NULL);
 }
 END_TEST
 
@@ -300,7 +352,10 @@ void add_ranks_tests(Suite *suite)
     tcase_add_loop_test(ranks, ranks_give_a_single_runtimes_bits, 0, COUNT_OF(worlds));
     tcase_add_loop_test(ranks, a_rank_touches_its_own_rows_only, 0, COUNT_OF(worlds));
     tcase_add_loop_test(ranks, an_array_is_built_from_local_rows, 0, COUNT_OF(worlds));
-    tcase_add_loop_test(ranks, one_ranks_failure_reaches_all, 0, COUNT_OF(worlds));
-    tcase_add_test(ranks, a_failed_exchange_fails_the_work);
-    tcase_add_test(ranks, a_bad_transport_is_refused);
+    tcase_add_test(ranks, no_rank_is_the_hub_of_a_long_vector);
+    tcase_add_test(ranks, the_smallest_device_sets_the_bands_of_all_ranks);
+    tcase_add_test(ranks, a_long_vector_heeds_its_flag);
+    tcase_add_test(add_environment_case(suite, "unlike ranks", POCL_ONLY " " CPU_ONLY),
+                   unlike_ranks_take_shared_arrays_from_rank_0);
+    add_rank_failure_tests(suite);
 }

@@ -1,5 +1,6 @@
 /* Existing kernels. They share one source, so that it is compiled once a device. */
 #include "core.h"
+#include "world.h"
 
 #include <stdlib.h>
 
@@ -54,9 +55,8 @@ static d0_array *rows_of(d0_array *array, int64_t first, int64_t rows)
     return view;
 }
 
-START_TEST(each_piece_gets_its_rows_and_placeholders)
+static void check_placeholders(d0_runtime *runtime)
 {
-    d0_runtime *runtime = _i == 3 ? open_limited(2, 4096) : open_repeated(_i);
     d0_kernel *shift = raw(runtime, "shift");
     static const int64_t sizes[] = {0, 1, 7, 301};
     for (int size = 0; size < COUNT_OF(sizes); size++) {
@@ -70,7 +70,24 @@ START_TEST(each_piece_gets_its_rows_and_placeholders)
         ASSERT_HOLDS(y, expected);
         free(expected);
     }
+}
+
+START_TEST(each_piece_gets_its_rows_and_placeholders)
+{
+    d0_runtime *runtime = _i == 3 ? open_limited(2, 4096) : open_repeated(_i);
+    check_placeholders(runtime);
     close_runtime(runtime);
+}
+END_TEST
+
+static void check_placeholders_on_a_rank(member *self)
+{
+    check_placeholders(self->runtime);
+}
+
+START_TEST(the_first_row_counts_over_all_ranks)
+{
+    run_ranks((const char *const[]){"0", "0,0", NULL}, check_placeholders_on_a_rank, NULL);
 }
 END_TEST
 
@@ -252,6 +269,7 @@ void add_raw_tests(Suite *suite)
 {
     TCase *test_case = add_core_case(suite, "raw", NULL);
     tcase_add_loop_test(test_case, each_piece_gets_its_rows_and_placeholders, 1, 4);
+    tcase_add_test(test_case, the_first_row_counts_over_all_ranks);
     tcase_add_loop_test(test_case, a_view_starts_at_the_pointer, 1, 3);
     tcase_add_test(test_case, a_kernel_without_bounds_gets_whole_groups);
     tcase_add_loop_test(test_case, rows_feed_a_reduction_in_a_loop, 1, 3);

@@ -24,6 +24,8 @@ version=$($PKG_CONFIG --modversion dim0)
 libdir=$($PKG_CONFIG --variable=libdir dim0)
 includedir=$($PKG_CONFIG --variable=includedir dim0)
 cflags=$($PKG_CONFIG --cflags dim0)
+# MPI's own headers are not ours to judge, and its old C++ bindings least of all.
+mpi_cflags="$($PKG_CONFIG --cflags-only-I dim0-mpi 2>/dev/null | sed 's/-I/-isystem /g') -DOMPI_SKIP_MPICXX"
 strict='-pedantic -Wall -Wextra -Werror'
 
 work=$(mktemp -d)
@@ -46,9 +48,11 @@ try_consumer() {
 try_headers() {
     for header in "$includedir"/dim0/*.h "$includedir"/dim0/nn/*.h; do
         [ -f "$header" ] || continue
-        name=${header#"$includedir"/}
+        name=${header#"$includedir"/} own_cflags=
+        [ "$name" != dim0/mpi.h ] || own_cflags=$mpi_cflags
         printf '#include <%s>\n#include <%s>\n' "$name" "$name" |
-            $2 $strict $cflags $OPENCL_CFLAGS -fsyntax-only - || fail "$name is not $1 by itself"
+            $2 $strict $cflags $OPENCL_CFLAGS $own_cflags -fsyntax-only - ||
+            fail "$name is not $1 by itself"
     done
     pass "each header is $1 by itself"
 }
@@ -105,13 +109,14 @@ fi
 set --
 for header in "$includedir"/dim0/*.h; do
     case ${header##*/} in
-    io.h | blas*.h | nn.h) ;;
+    io.h | blas*.h | nn.h | mpi.h) ;;
     *) set -- "$@" "$header" ;;
     esac
 done
 try_package dim0 consumer.c "$@"
 try_package dim0-blas blas_consumer.c "$includedir"/dim0/blas*.h
 try_package dim0-nn nn_consumer.c "$includedir"/dim0/nn/*.h
+try_package dim0-mpi mpi_consumer.c "$includedir"/dim0/mpi.h
 
 if [ ! -f "$PKG_CONFIG_PATH/dim0-io.pc" ]; then
     skip 'libdim0-io and the dim0 command: not built'

@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/install/blas_consumer.c tests/install/consumer.c tests/install/installed.sh \
-	tests/install/io_consumer.c tests/install/nn_consumer.c
+	tests/install/io_consumer.c tests/install/mpi_consumer.c tests/install/nn_consumer.c
 
 if HAVE_CXX17
 installcheck_cxx = $(CXX)

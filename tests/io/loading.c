@@ -95,7 +95,6 @@ static void load_on_a_rank(member *self)
         ck_assert(rows > 0 && rows < ROWS);
         ASSERT_HOLDS(array, expected);
         ck_assert_int_eq(rows_read, stream ? rows : 0);
-        ASSERT_FAILS(d0_save("part.npy", array, NULL), D0_ERR_UNSUPPORTED, "other ranks");
         d0_array_free(&array);
     }
 }
@@ -107,7 +106,6 @@ START_TEST(each_rank_loads_its_own_rows)
     save_counting(runtime, "a.npz");
     close_runtime(runtime);
     run_ranks((const char *const[]){"0", "0,0", NULL}, load_on_a_rank, expected);
-    ck_assert_int_eq(files_in_folder(), 1);
     free(expected);
 }
 END_TEST

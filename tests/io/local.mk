@@ -15,7 +15,8 @@ tests_io_probe_LDADD = libdim0-io.la libdim0.la
 if HAVE_CHECK
 check_PROGRAMS += tests/io/suite
 TESTS += tests/io/suite
-tests_io_suite_SOURCES = tests/io/loading.c tests/io/suite.c tests/io/suite.h tests/io/writers.c
+tests_io_suite_SOURCES = tests/io/loading.c tests/io/ranks.c tests/io/suite.c tests/io/suite.h \
+	tests/io/writers.c
 tests_io_suite_CPPFLAGS = $(HARNESS_CPPFLAGS)
 tests_io_suite_CFLAGS = $(HARNESS_CFLAGS)
 tests_io_suite_LDADD = libdim0-io.la $(HARNESS_LIBS)

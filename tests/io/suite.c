@@ -1,6 +1,7 @@
 #include "suite.h"
 
 #include <dirent.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,25 +9,15 @@
 
 static char *folder;
 
-static int visit_files(int (*visit)(const char *name))
+int files_in_folder(void)
 {
     DIR *listing = opendir(".");
     ck_assert_ptr_nonnull(listing);
     int count = 0;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-            continue;
-        count++;
-        if (visit)
-            visit(entry->d_name);
-    }
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
     closedir(listing);
     return count;
-}
-
-int files_in_folder(void)
-{
-    return visit_files(NULL);
 }
 
 void return_to_folder(void)
@@ -40,11 +31,15 @@ static void enter_folder(void)
     return_to_folder();
 }
 
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
 static void remove_folder(void)
 {
-    return_to_folder();
-    visit_files(remove);
-    rmdir(folder);
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     free(folder);
 }
 
@@ -110,5 +105,6 @@ int main(void)
     Suite *suite = suite_create("io");
     add_loading_tests(suite);
     add_writer_tests(suite);
+    add_rank_tests(suite);
     return run_tests(srunner_create(suite));
 }

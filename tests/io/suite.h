@@ -11,6 +11,7 @@
 TCase *add_io_case(Suite *suite, const char *name);
 
 void add_loading_tests(Suite *suite);
+void add_rank_tests(Suite *suite);
 void add_writer_tests(Suite *suite);
 
 enum { ROWS = 3001, COLUMNS = 500, COUNT = ROWS * COLUMNS };

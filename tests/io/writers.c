@@ -1,8 +1,6 @@
 /* d0_writer, and work that writes into its arrays. */
 #include "suite.h"
 
-#include "world.h"
-
 #include <dim0/ragged.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -197,22 +195,6 @@ START_TEST(sync_covers_the_file_and_then_its_name)
 }
 END_TEST
 
-static void save_on_a_rank(member *self)
-{
-    d0_array *split = split_array(self->runtime, D0_U8, D0_SHAPE(4096), NULL);
-    d0_array *shared = shared_array(self->runtime, D0_U8, D0_SHAPE(4096), NULL);
-    ASSERT_FAILS(d0_save("split.npy", split, NULL), D0_ERR_UNSUPPORTED, "ranks", "D0_SHARED");
-    if (self->rank == 0)
-        ASSERT_OK(d0_save("shared.npy", shared, NULL));
-}
-
-START_TEST(one_rank_does_not_write_what_others_hold)
-{
-    run_ranks((const char *const[]){"0", "0", NULL}, save_on_a_rank, NULL);
-    ck_assert_int_eq(files_in_folder(), 1);
-}
-END_TEST
-
 /* ---- Misuse ---- */
 
 START_TEST(bad_options_are_refused)
@@ -296,7 +278,6 @@ void add_writer_tests(Suite *suite)
     tcase_add_test(tests, a_writer_can_be_discarded_under_queued_work);
     tcase_add_test(tests, a_directory_that_appears_meanwhile_is_not_replaced);
     tcase_add_loop_test(tests, sync_covers_the_file_and_then_its_name, 0, 2);
-    tcase_add_test(tests, one_rank_does_not_write_what_others_hold);
     tcase_add_test(tests, bad_options_are_refused);
     tcase_add_test(tests, bad_members_are_refused);
     tcase_add_test(tests, a_ragged_array_is_refused);

@@ -12,7 +12,7 @@ static monitor *open_monitor(int devices)
     d0_options settings = D0_INIT(d0_options);
     monitor *self = NULL;
     settings.flags = D0_KEEP_STATS;
-    ASSERT_OK(d0i_monitor_open(&self, &settings, devices));
+    ASSERT_OK(d0i_monitor_open(&self, &settings, devices, 0));
     return self;
 }
 

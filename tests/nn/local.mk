@@ -40,6 +40,7 @@ tests_nn_suite_SOURCES = \
 	tests/nn/ragged_datasets.c \
 	tests/nn/ragged_passes.c \
 	tests/nn/ragged_samples.c \
+	tests/nn/ranks.c \
 	tests/nn/samples.c \
 	tests/nn/trainee.c \
 	tests/nn/trainee.h \

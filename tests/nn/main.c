@@ -18,6 +18,7 @@ int main(void)
     add_dataset_tests(suite);
     add_checkpoint_tests(suite);
     add_ensemble_checkpoint_tests(suite);
+    add_rank_tests(suite);
     add_sample_tests(suite);
     add_ensemble_tests(suite);
     add_ensemble_fault_tests(suite);

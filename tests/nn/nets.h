@@ -64,6 +64,7 @@ void add_optimizer_tests(Suite *suite);
 void add_dataset_tests(Suite *suite);
 void add_checkpoint_tests(Suite *suite);
 void add_ensemble_checkpoint_tests(Suite *suite);
+void add_rank_tests(Suite *suite);
 void add_sample_tests(Suite *suite);
 void add_ensemble_tests(Suite *suite);
 void add_ensemble_fault_tests(Suite *suite);

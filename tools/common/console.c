@@ -4,6 +4,8 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
@@ -18,6 +20,8 @@ static struct {
     double next_frame;
     int columns_drawn;
 } bar;
+static atomic_int own_rank;
+static atomic_bool tells_own_errors;
 
 double seconds_now(void)
 {
@@ -42,16 +46,38 @@ static void print_message(const char *program, const char *kind, const char *mes
     pthread_mutex_unlock(&lock);
     flockfile(stderr);
     fprintf(stderr, "%s: %s", program, kind);
+    if (own_rank > 0)
+        fprintf(stderr, "on rank %d: ", own_rank);
     print_escaped(stderr, message, keeps_lines);
     fputc('\n', stderr);
     funlockfile(stderr);
+}
+
+void console_set_rank(int rank)
+{
+    own_rank = rank;
+}
+
+void console_tell_own_errors(void)
+{
+    tells_own_errors = true;
+}
+
+void console_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (own_rank == 0)
+        vfprintf(stderr, format, arguments);
+    va_end(arguments);
 }
 
 void console_error(const char *program, d0_status status)
 {
     /* Other messages may quote a file, and a line break in them is the file's. */
     bool has_lines = status == D0_ERR_COMPILE || status == D0_ERR_NO_DEVICE;
-    print_message(program, "", d0_error_message(), has_lines);
+    if (own_rank == 0 || tells_own_errors)
+        print_message(program, "", d0_error_message(), has_lines);
 }
 
 void console_warning(void *program, const char *message)
@@ -61,7 +87,7 @@ void console_warning(void *program, const char *message)
 
 bool bar_start(void)
 {
-    bool on_terminal = isatty(STDERR_FILENO);
+    bool on_terminal = own_rank == 0 && isatty(STDERR_FILENO);
     pthread_mutex_lock(&lock);
     bar.is_active = on_terminal;
     bar.next_frame = seconds_now() + quiet_seconds;

@@ -7,6 +7,14 @@
 /* Seconds on a clock that never jumps. */
 double seconds_now(void);
 
+/* Ranks other than 0 print only their warnings, which rank 0 cannot know of, after their number.
+ * Once the ranks have agreed for the last time, the same goes for errors. */
+void console_set_rank(int rank);
+void console_tell_own_errors(void);
+
+/* As fprintf. */
+__attribute__((format(printf, 1, 2))) void console_note(const char *format, ...);
+
 /* Prints d0_error_message, which `status` came with, after the program's name. */
 void console_error(const char *program, d0_status status);
 

@@ -9,12 +9,14 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-/* A signal this long after the first does not wait. Some senders, like timeout(1), send two. */
+/* A signal this long after the first does not wait, unless it is a warning. Some senders, like
+ * timeout(1), send two. */
 static const double patience_seconds = 2;
 
 static sigset_t watched;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_deferred;
+static double first_time;
 static atomic_int received;
 
 /* By the signal itself, so that a shell stops its script too. */
@@ -26,16 +28,22 @@ static void die_of(int number)
     pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
 }
 
+/* Under the lock. */
+static void receive(int number)
+{
+    if (!received) {
+        first_time = seconds_now();
+        received = number;
+    }
+}
+
 static void *watch(void *unused)
 {
-    double first_time = 0;
     for (int number = 0; sigwait(&watched, &number) == 0;) {
         pthread_mutex_lock(&lock);
-        if (!received) {
-            first_time = seconds_now();
-            received = number;
-        }
-        if (!is_deferred || seconds_now() - first_time > patience_seconds)
+        receive(number);
+        const bool insists = number != SIGUSR1 && seconds_now() - first_time > patience_seconds;
+        if (!is_deferred || insists)
             die_of(number);
         pthread_mutex_unlock(&lock);
     }
@@ -44,7 +52,7 @@ static void *watch(void *unused)
 
 void interrupt_watch(void)
 {
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
@@ -74,6 +82,18 @@ void interrupt_defer(const char *path)
 d0_status interrupt_check(void)
 {
     return received ? d0_error_set(D0_ERR_CANCELLED, "interrupted") : D0_OK;
+}
+
+int interrupt_signal(void)
+{
+    return received;
+}
+
+void interrupt_adopt(int number)
+{
+    pthread_mutex_lock(&lock);
+    receive(number);
+    pthread_mutex_unlock(&lock);
 }
 
 void interrupt_allow(void)

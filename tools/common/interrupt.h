@@ -1,4 +1,5 @@
-/* Ctrl-C, SIGTERM and SIGHUP. They end the program as usual, but only once it has tidied up. */
+/* Ctrl-C, SIGTERM, SIGHUP, and SIGUSR1, by which a scheduler warns that time is nearly up. They end
+ * the program as usual, but only once it has tidied up. */
 #ifndef TOOLS_COMMON_INTERRUPT_H
 #define TOOLS_COMMON_INTERRUPT_H
 
@@ -14,6 +15,10 @@ void interrupt_defer(const char *path);
 
 /* D0_ERR_CANCELLED once a signal has come. Any thread may call it. */
 d0_status interrupt_check(void);
+
+/* The signal that has come, or 0; and one that has come to another rank. */
+int interrupt_signal(void);
+void interrupt_adopt(int number);
 
 /* Ends the program if a signal has come, as the next one will. */
 void interrupt_allow(void);

@@ -197,19 +197,18 @@ d0_status d0io_zarr_get_rows(array_writer *array, row_range range, void *data)
     return D0_OK;
 }
 
-d0_status d0io_zarr_finish_array(array_writer *array, bool sync)
+d0_status d0io_zarr_finish_bands(array_writer *array, row_range bands, bool sync)
 {
     const layout *form = &array->chunks.layout;
-    const int64_t rows = array->band_states && loaded_row_bytes(form) ? form->shape.dims[0] : 0;
     TRY(compress_ready(array));
-    for (int64_t row = 0; row < rows; row += band_rows(form)) {
+    for (int64_t row = bands.first; row < end_of(bands); row += band_rows(form)) {
         if (is_waiting(array, row))
             array->ready[array->ready_count++] = band_of(array, row);
         if (array->ready_count == COUNT_OF(array->ready))
             TRY(compress_ready(array));
     }
     TRY(compress_ready(array));
-    return d0io_zarr_check_complete(array->workers, &array->chunks, sync);
+    return d0io_zarr_check_complete(array->workers, &array->chunks, bands, sync);
 }
 
 void d0io_zarr_array_writer_free(array_writer *array)

@@ -28,8 +28,8 @@ d0_status d0io_zarr_plan_array(array_writer *array, d0_type type, d0_shape shape
 d0_status d0io_zarr_put_rows(array_writer *array, row_range range, const void *data);
 d0_status d0io_zarr_get_rows(array_writer *array, row_range range, void *data);
 
-/* Once every row has come: leaves all chunks in their place. */
-d0_status d0io_zarr_finish_array(array_writer *array, bool sync);
+/* Once every row of these bands has come: leaves their chunks in their place. They have bytes. */
+d0_status d0io_zarr_finish_bands(array_writer *array, row_range bands, bool sync);
 
 void d0io_zarr_array_writer_free(array_writer *array);
 

@@ -127,11 +127,8 @@ static d0_status inspect_part(void *context, const chunk_part *part, workspace *
     return status;
 }
 
-d0_status d0io_zarr_check_complete(crew *workers, const chunk_set *set, bool sync)
+d0_status d0io_zarr_check_complete(crew *workers, const chunk_set *set, row_range range, bool sync)
 {
     inspection check = {set, sync};
-    const row_range all = {0, set->layout.shape.dims[0]};
-    if (all.rows * loaded_row_bytes(&set->layout) == 0)
-        return D0_OK;
-    return d0io_zarr_each_part(workers, &set->layout, &all, 1, inspect_part, &check);
+    return d0io_zarr_each_part(workers, &set->layout, &range, 1, inspect_part, &check);
 }

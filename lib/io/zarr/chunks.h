@@ -41,7 +41,7 @@ d0_status d0io_zarr_write_rows(crew *workers, const chunk_set *set, row_range ra
 d0_status d0io_zarr_move_bands(crew *workers, const chunk_set *target, const chunk_set *source,
                                const row_range *bands, int count);
 
-/* Fails if any chunk's file is missing. With `sync`, waits until they are on disk. */
-d0_status d0io_zarr_check_complete(crew *workers, const chunk_set *set, bool sync);
+/* Fails if a chunk of these rows has no file. With `sync`, waits until they are on disk. */
+d0_status d0io_zarr_check_complete(crew *workers, const chunk_set *set, row_range range, bool sync);
 
 #endif

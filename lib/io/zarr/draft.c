@@ -173,12 +173,17 @@ static bool claim_hidden(draft *opened)
     return claimed;
 }
 
+static d0_status start_draft(draft *opened, const char *path)
+{
+    *opened =
+        (draft){.name = path, .store = -1, .scratch = -1, .parent = -1, .hidden = -1, .lock = -1};
+    return find_destination(opened);
+}
+
 d0_status d0io_zarr_draft_open(draft *opened, const char *path)
 {
     enum { MOST_ATTEMPTS = 100 };
-    *opened =
-        (draft){.name = path, .store = -1, .scratch = -1, .parent = -1, .hidden = -1, .lock = -1};
-    TRY(find_destination(opened));
+    TRY(start_draft(opened, path));
     name_hidden(opened);
     TRY(d0io_zarr_each_entry(opened->parent, ".", clear_if_leftover, opened, path));
     struct stat old;
@@ -196,6 +201,20 @@ d0_status d0io_zarr_draft_open(draft *opened, const char *path)
     if (opened->store >= 0)
         opened->scratch = make_folder(opened->hidden, SCRATCH, 0700);
     return opened->scratch >= 0 ? D0_OK : FAIL_SYSTEM(path, "write it");
+}
+
+d0_status d0io_zarr_draft_attach(draft *opened, const char *path, const char *hidden_entry)
+{
+    TRY(start_draft(opened, path));
+    int hidden = open_folder(opened->parent, hidden_entry);
+    if (hidden >= 0)
+        opened->store = open_folder(hidden, NEW);
+    if (opened->store >= 0)
+        opened->scratch = open_folder(hidden, SCRATCH);
+    const d0_status status =
+        opened->scratch >= 0 ? D0_OK : FAIL_SYSTEM(path, "find what rank 0 has begun");
+    close_if_open(&hidden);
+    return status;
 }
 
 /* ---- Committing ---- */

@@ -22,6 +22,9 @@ typedef struct draft {
 /* Also clears away what killed writers left beside it. Close it even if this fails. */
 d0_status d0io_zarr_draft_open(draft *opened, const char *path);
 
+/* Another rank's draft, by its hidden entry, to fill but not to commit. Close it likewise. */
+d0_status d0io_zarr_draft_attach(draft *opened, const char *path, const char *hidden_entry);
+
 /* With `sync`, the store's contents must be on disk already. */
 d0_status d0io_zarr_draft_commit(draft *finished, bool sync);
 

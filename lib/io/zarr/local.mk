@@ -16,6 +16,8 @@ io_sources += \
 	lib/io/zarr/document.h \
 	lib/io/zarr/draft.c \
 	lib/io/zarr/draft.h \
+	lib/io/zarr/edges.c \
+	lib/io/zarr/edges.h \
 	lib/io/zarr/fill.c \
 	lib/io/zarr/fill.h \
 	lib/io/zarr/folder.c \

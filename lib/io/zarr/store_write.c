@@ -1,7 +1,7 @@
 /* A store as an output: one array, or a group of them. All metadata is written after all chunks. */
-#include "array_write.h"
 #include "document.h"
 #include "draft.h"
+#include "edges.h"
 #include "folder.h"
 #include "metadata.h"
 #include "surroundings.h"
@@ -25,17 +25,34 @@ typedef struct new_array {
     char prefix[MAX_KEY_BYTES + 2], waiting_prefix[24];
 } new_array;
 
-static d0_status open_store(destination *output)
+/* `name` is NULL for a draft of its own. */
+static d0_status start_store(destination *output, const draft_name *name)
 {
     new_store *store = calloc(1, sizeof *store);
     if (!store)
         return FAIL_MEMORY(output->path);
     output->state = store;
     store->workers.pool = output->pool;
-    TRY(d0io_zarr_draft_open(&store->draft, output->path));
+    TRY(name ? d0io_zarr_draft_attach(&store->draft, output->path, name->chars)
+             : d0io_zarr_draft_open(&store->draft, output->path));
     TRY(d0io_zarr_check_surroundings(store->draft.parent, output->options.format, output->path));
     store->nodes = json_object();
     return store->nodes ? D0_OK : FAIL_MEMORY(output->path);
+}
+
+static d0_status open_store(destination *output)
+{
+    return start_store(output, NULL);
+}
+
+/* Where locks do not reach across hosts, another rank has taken the first draft for a leftover. */
+static d0_status publish_store(draft_name *name, destination *output)
+{
+    draft *fresh = &((new_store *)output->state)->draft;
+    d0io_zarr_draft_close(fresh);
+    TRY(d0io_zarr_draft_open(fresh, output->path));
+    snprintf(name->chars, sizeof name->chars, "%s", fresh->hidden_entry);
+    return D0_OK;
 }
 
 /* ---- Keys ---- */
@@ -144,12 +161,18 @@ static d0_status begin_store(destination *output)
     return D0_OK;
 }
 
+static row_range own_rows(const written_member *of)
+{
+    return (row_range){of->first_row, of->rows};
+}
+
 static d0_status write_array(destination *output, written_member *target, int64_t first_row,
                              int64_t rows, const void *data)
 {
     (void)output;
     new_array *array = target->state;
-    return d0io_zarr_put_rows(&array->writer, (row_range){first_row, rows}, data);
+    return d0io_zarr_put_own_rows(&array->writer, own_rows(target), (row_range){first_row, rows},
+                                  data);
 }
 
 static d0_status read_array(destination *output, written_member *source, int64_t first_row,
@@ -157,7 +180,18 @@ static d0_status read_array(destination *output, written_member *source, int64_t
 {
     (void)output;
     new_array *array = source->state;
-    return d0io_zarr_get_rows(&array->writer, (row_range){first_row, rows}, data);
+    return d0io_zarr_get_own_rows(&array->writer, own_rows(source), (row_range){first_row, rows},
+                                  data);
+}
+
+static d0_status finish_arrays(destination *output)
+{
+    for (int64_t i = 0; i < output->member_count; i++) {
+        new_array *array = output->members[i]->state;
+        TRY(d0io_zarr_finish_own_bands(&array->writer, own_rows(output->members[i]),
+                                       output->options.sync));
+    }
+    return D0_OK;
 }
 
 /* ---- Metadata ---- */
@@ -219,10 +253,6 @@ static d0_status commit_store(destination *output)
 {
     new_store *store = output->state;
     const bool sync = output->options.sync;
-    for (int64_t i = 0; i < output->member_count; i++) {
-        new_array *array = output->members[i]->state;
-        TRY(d0io_zarr_finish_array(&array->writer, sync));
-    }
     TRY(write_metadata(output));
     if (sync)
         TRY(d0io_zarr_sync_folders(store->draft.store, ".", output->path));
@@ -245,10 +275,13 @@ static void release_store(destination *output)
 const format_writer d0io_zarr_writer = {
     .takes_metadata = true,
     .open = open_store,
+    .publish = publish_store,
+    .attach = start_store,
     .add = add_array,
     .begin = begin_store,
     .write = write_array,
     .read = read_array,
+    .finish = finish_arrays,
     .commit = commit_store,
     .release = release_store,
 };

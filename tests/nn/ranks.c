@@ -1,0 +1,188 @@
+/* Training across ranks, against a single runtime. */
+#include "trainee.h"
+#include "world.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A batch has three grains, so the last of these three ranks gets none. */
+static const char *const two[] = {"0,0", "0", NULL};
+static const char *const three[] = {"0=2", "0=2,0=2", "0=0.1", NULL};
+
+typedef struct leg {
+    const char *from, *to; /* the first may be NULL */
+    int steps;
+    bool streams;
+} leg;
+
+static void run_leg(d0_runtime *runtime, const leg *asked)
+{
+    recipe how = recipe_for(D0_ADAM);
+    how.data.grain = 2;
+    how.data.stream = asked->streams;
+    trainee *self = new_trainee(runtime, how);
+    if (asked->from)
+        ASSERT_OK(load_trainee(self, asked->from));
+    train(self, asked->steps);
+    ASSERT_OK(save_trainee(self, asked->to));
+    free_trainee(self);
+}
+
+static void run_leg_on_a_rank(member *self)
+{
+    run_leg(self->runtime, self->context);
+}
+
+START_TEST(a_checkpoint_passes_between_any_numbers_of_ranks)
+{
+    const char *run = scratch_path("run"), *unbroken = scratch_path("unbroken");
+    run_ranks(two, run_leg_on_a_rank, &(leg){NULL, run, 3, false});
+    run_ranks(three, run_leg_on_a_rank, &(leg){run, run, 3, true});
+    d0_runtime *alone = open_repeated(1);
+    run_leg(alone, &(leg){run, run, 1, false});
+    run_leg(alone, &(leg){NULL, unbroken, 7, false});
+    close_runtime(alone);
+    assert_same_files(run, unbroken);
+}
+END_TEST
+
+static void train_without_grains(member *self)
+{
+    trainee *own = new_trainee(self->runtime, recipe_for(D0_SGD));
+    train(own, 5);
+    float *found = read_parameters(own->model);
+    ASSERT_CLOSE(found, self->context, d0_model_parameter_count(own->model), 1e-4);
+    free(found);
+
+    /* The bad row is on one rank, and every rank hears of it. */
+    d0_metrics metrics = D0_INIT(d0_metrics);
+    train_on_a_bad_label(own);
+    ASSERT_FAILS(d0_model_metrics(&metrics, own->model, D0_TRAINING), D0_ERR_VALUE, "label");
+    train(own, 1);
+    free_trainee(own);
+}
+
+START_TEST(the_usual_mode_comes_close)
+{
+    d0_runtime *alone = open_repeated(1);
+    trainee *single = new_trainee(alone, recipe_for(D0_SGD));
+    train(single, 5);
+    float *expected = read_parameters(single->model);
+    free_trainee(single);
+    close_runtime(alone);
+    run_ranks(three, train_without_grains, expected);
+    free(expected);
+}
+END_TEST
+
+static void load_different_checkpoints(member *self)
+{
+    const char *const *paths = self->context;
+    trainee *own = new_trainee(self->runtime, recipe_for(D0_SGD));
+    for (int i = 0; i < 2; i++) {
+        ASSERT_OK(save_trainee(own, paths[i]));
+        train(own, 1);
+    }
+    ASSERT_FAILS(load_trainee(own, paths[self->rank]), D0_ERR_IO, "not the same file", "rank 1");
+    ASSERT_FAILS(load_trainee(own, paths[2 * self->rank]), D0_ERR_IO, "on rank 1", "missing");
+    ASSERT_OK(load_trainee(own, paths[0]));
+    train(own, 1);
+    free_trainee(own);
+}
+
+START_TEST(every_rank_must_see_the_same_checkpoint)
+{
+    const char *paths[] = {scratch_path("old"), scratch_path("new"), scratch_path("missing")};
+    run_ranks(two, load_different_checkpoints, paths);
+}
+END_TEST
+
+/* ---- Streamed data ---- */
+
+enum { DATA_ROWS = 22, BATCH_ROWS = 6 };
+
+typedef struct numbers {
+    int64_t rows_read, failing_row;
+} numbers;
+
+static d0_status read_numbers(void *context, int64_t first_row, int64_t rows, void *data)
+{
+    numbers *self = context;
+    if (first_row <= self->failing_row && self->failing_row < first_row + rows)
+        return D0_ERR_IO;
+    for (int64_t i = 0; i < rows; i++)
+        ((int64_t *)data)[i] = first_row + i;
+    self->rows_read += rows;
+    return D0_OK;
+}
+
+static d0_dataset *stream_numbers(d0_runtime *runtime, numbers *source, bool shuffles)
+{
+    d0_dataset *dataset = NULL;
+    d0_dataset_options options = D0_INIT(d0_dataset_options);
+    options.batch_rows = BATCH_ROWS;
+    options.shuffle = shuffles;
+    options.stream = true;
+    ASSERT_OK(d0_dataset_create(&dataset, runtime, &options));
+    ASSERT_OK(d0_dataset_add_source(dataset, "x", D0_I64, D0_SHAPE(DATA_ROWS), read_numbers, source,
+                                    NULL));
+    return dataset;
+}
+
+static void read_an_epoch(member *self)
+{
+    numbers source = {.failing_row = -1};
+    d0_dataset *dataset = stream_numbers(self->runtime, &source, true);
+    int64_t own_rows = 0, seen = 0;
+    for (int64_t step = 0; step < d0_dataset_batches(dataset); step++) {
+        d0_batch batch;
+        int64_t first = 0, rows = 0;
+        ASSERT_OK(d0_dataset_next(&batch, dataset));
+        ASSERT_OK(d0_array_local_rows(&first, &rows, batch.feeds->array));
+        own_rows += rows;
+        int64_t *values = read_array(batch.feeds->array);
+        for (int64_t i = 0; i < d0_array_shape(batch.feeds->array).dims[0]; i++)
+            seen += (int64_t)1 << values[i];
+        free(values);
+    }
+    d0_dataset_free(&dataset);
+    ck_assert_int_eq(seen, (1 << DATA_ROWS) - 1);
+    ck_assert_int_eq(source.rows_read, own_rows);
+    ck_assert_int_lt(own_rows, DATA_ROWS);
+}
+
+START_TEST(a_rank_reads_its_own_rows_of_a_batch)
+{
+    run_ranks(three, read_an_epoch, NULL);
+}
+END_TEST
+
+static void meet_a_bad_row(member *self)
+{
+    numbers source = {.failing_row = BATCH_ROWS - 1};
+    d0_dataset *dataset = stream_numbers(self->runtime, &source, false);
+    d0_batch batch;
+    int64_t values[BATCH_ROWS];
+    d0_status status = d0_dataset_next(&batch, dataset);
+    if (status == D0_OK)
+        status = d0_array_read(batch.feeds->array, values, sizeof values);
+    ASSERT_FAILS(status, D0_ERR_IO, "on rank 1", "field 'x'");
+    d0_dataset_free(&dataset);
+}
+
+START_TEST(a_source_that_fails_on_one_rank_stops_all)
+{
+    run_ranks(two, meet_a_bad_row, NULL);
+}
+END_TEST
+
+void add_rank_tests(Suite *suite)
+{
+    TCase *ranks = add_case(suite, "ranks", "cpu-only");
+    tcase_add_checked_fixture(ranks, begin_scratch, end_scratch);
+    tcase_add_test(ranks, a_checkpoint_passes_between_any_numbers_of_ranks);
+    tcase_add_test(ranks, the_usual_mode_comes_close);
+    tcase_add_test(ranks, every_rank_must_see_the_same_checkpoint);
+    tcase_add_test(ranks, a_rank_reads_its_own_rows_of_a_batch);
+    tcase_add_test(ranks, a_source_that_fails_on_one_rank_stops_all);
+}
