@@ -63,7 +63,7 @@ static d0_status open_and_remark(d0_runtime **runtime, bool uses_mpi)
     const d0_status status = world_open(runtime, program, uses_mpi);
     if (!status && d0_runtime_fallback(*runtime))
         (void)snprintf(line, sizeof line, "%s: %s\n", program, d0_runtime_fallback(*runtime));
-    return status ? status : world_print(*runtime, line);
+    return status ? status : world_print(*runtime, line, true);
 }
 
 d0_status program_join(d0_runtime **runtime, bool uses_mpi)
@@ -95,7 +95,7 @@ d0_status program_show_devices(d0_runtime *runtime, d0_array *split)
             fprintf(text, "device %d: %s\n", info.index, info.name);
     }
     if (text && fclose(text) == 0 && !status)
-        status = world_print(runtime, lines);
+        status = world_print(runtime, lines, false);
     free(lines);
     return status;
 }

@@ -13,7 +13,7 @@ from .running import Entrant, Failure, standings
 from .scaling import pocl_threads
 from .session import Session
 
-WORKLOADS = {"compute-ranks": "compute", "convnet-ranks": "convnet"}
+WORKLOADS = {"compute-ranks": "compute", "convnet-ranks": "convnet", "resnet18-ranks": "resnet18"}
 # The float32 in a row of rank-cost: next to none, and enough to be bound by their bytes.
 COST_WIDTHS = [1, 1 << 22]
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}

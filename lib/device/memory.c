@@ -196,10 +196,17 @@ d0_status d0i_memory_wrap(memory **created, device *owner, memory *host)
     return status;
 }
 
+/* To fault in small pages takes longer than to fill them. */
+static void *allocate_on_host(size_t bytes)
+{
+    return bytes < 2 * (size_t)HUGE_PAGE_BYTES ? malloc(bytes > 0 ? bytes : 1)
+                                               : allocate_huge_pages(bytes);
+}
+
 d0_status d0i_memory_on_host(memory **created, size_t bytes)
 {
     TRY(create(created, NULL, bytes));
-    (*created)->host = malloc(bytes > 0 ? bytes : 1);
+    (*created)->host = allocate_on_host(bytes);
     (*created)->owns_host = true;
     if ((*created)->host)
         return D0_OK;
@@ -225,7 +232,7 @@ d0_status d0i_memory_for_spill(memory **created, d0_runtime *runtime, size_t byt
     if (!fits_the_machine(runtime, bytes))
         d0i_scheduler_drain(&runtime->scheduler);
     if (fits_the_machine(runtime, bytes))
-        data = bytes < 2 * (size_t)HUGE_PAGE_BYTES ? malloc(bytes) : allocate_huge_pages(bytes);
+        data = allocate_on_host(bytes);
     if (!data || create(created, NULL, bytes) != D0_OK) {
         free(data);
         return FAIL(D0_ERR_MEMORY,

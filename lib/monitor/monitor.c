@@ -1,6 +1,5 @@
 #include "monitor/monitor.h"
 
-#include "base/text.h"
 #include "monitor/trace.h"
 
 #include <pthread.h>
@@ -26,21 +25,6 @@ d0_status d0i_monitor_close(monitor *self)
     return status;
 }
 
-/* Ranks would overwrite each other, so rank 2 turns trace.json into trace.2.json. */
-static d0_status open_trace(trace **opened, const char *path, int rank)
-{
-    if (rank == 0 || strncmp(path, "/dev/", strlen("/dev/")) == 0)
-        return d0i_trace_open(opened, path);
-    const char *dot = strrchr(path, '.');
-    const char *ending = dot && !strchr(dot, '/') ? dot : path + strlen(path);
-    text own = {0};
-    d0i_text_format(&own, "%.*s.%d%s", (int)(ending - path), path, rank, ending);
-    char *chars = d0i_text_finish(&own);
-    const d0_status status = chars ? d0i_trace_open(opened, chars) : FAIL_HOST_MEMORY();
-    free(chars);
-    return status;
-}
-
 d0_status d0i_monitor_open(monitor **opened, const d0_options *settings, int device_count, int rank)
 {
     const bool traces = settings->trace && *settings->trace;
@@ -54,7 +38,7 @@ d0_status d0i_monitor_open(monitor **opened, const d0_options *settings, int dev
     self->times = d0i_timeline_create(device_count);
     d0_status status = self->times ? D0_OK : FAIL_HOST_MEMORY();
     if (status == D0_OK && traces)
-        status = open_trace(&self->trace, settings->trace, rank);
+        status = d0i_trace_open(&self->trace, settings->trace, rank);
     if (status == D0_OK)
         *opened = self;
     else

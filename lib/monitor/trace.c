@@ -49,11 +49,14 @@ static int claim(const char *path)
     return -1;
 }
 
-static d0_status open_file(trace *self, const char *path)
+static d0_status open_file(trace *self, const char *path, int rank)
 {
+    struct stat old;
+    const int first = stat(path, &old) == 0 && !S_ISREG(old.st_mode) ? 0 : rank;
     int file = -1;
     errno = EWOULDBLOCK;
-    for (int suffix = 0; suffix < MOST_SUFFIXES && file < 0 && errno == EWOULDBLOCK; suffix++) {
+    for (int suffix = first; suffix < first + MOST_SUFFIXES && file < 0 && errno == EWOULDBLOCK;
+         suffix++) {
         text name = {0};
         d0i_text_add(&name, path);
         if (suffix > 0)
@@ -98,12 +101,12 @@ static int process_of(int device)
     return device - ON_THE_HOST + 1;
 }
 
-d0_status d0i_trace_open(trace **opened, const char *path)
+d0_status d0i_trace_open(trace **opened, const char *path, int rank)
 {
     trace *self = calloc(1, sizeof *self);
     if (!self)
         return FAIL_HOST_MEMORY();
-    const d0_status status = open_file(self, path);
+    const d0_status status = open_file(self, path, rank);
     if (status != D0_OK) {
         free(self->path);
         free(self);

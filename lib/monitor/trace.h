@@ -8,8 +8,9 @@
 
 typedef struct trace trace;
 
-/* If another runtime is writing to `path`, this one adds .1, .2 and so on. */
-d0_status d0i_trace_open(trace **opened, const char *path);
+/* If another runtime is writing to `path`, this one adds .1, .2 and so on. A rank starts with its
+ * own number, since locks may not reach across machines. */
+d0_status d0i_trace_open(trace **opened, const char *path, int rank);
 
 void d0i_trace_name_device(trace *self, int device, const char *name);
 void d0i_trace_add(trace *self, const span *ended);

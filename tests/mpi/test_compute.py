@@ -52,7 +52,7 @@ class Results(RankTest):
     def test_each_rank_has_a_trace_of_its_own(self):
         words = [DIM0, "reduce", "sum", *self.words, "--mpi"]
         self.on_ranks(WORLDS[1], *words, env={"DIM0_TRACE": "trace.json"})
-        for name in "trace.json", "trace.1.json":
+        for name in "trace.json", "trace.json.1":
             self.assertIn('"ranks"', (self.folder / name).read_text())
 
 

@@ -89,7 +89,7 @@ d0_status world_check_same(d0_runtime *runtime, int64_t value, const char *what)
     return status;
 }
 
-d0_status world_print(d0_runtime *runtime, const char *lines)
+d0_status world_print(d0_runtime *runtime, const char *lines, bool once)
 {
     char own[4096] = "";
     void *all = NULL;
@@ -100,7 +100,10 @@ d0_status world_print(d0_runtime *runtime, const char *lines)
     snprintf(own, sizeof own, "%s", lines);
     const d0_status status = gather(&all, runtime, own, sizeof own);
     for (int rank = 0; all && rank < d0_runtime_rank_count(runtime) && !status; rank++) {
-        char *rest = (char *)all + (size_t)rank * sizeof own;
+        const char *theirs = (char *)all + (size_t)rank * sizeof own;
+        if (once && rank > 0 && strcmp(theirs, theirs - sizeof own) == 0)
+            continue;
+        char *rest = memcpy(own, theirs, sizeof own);
         for (const char *line = NULL; (line = strsep(&rest, "\n")) && *line;)
             console_note("rank %d: %s\n", rank, line);
     }

@@ -15,8 +15,9 @@ d0_status world_least(int64_t *value, d0_runtime *runtime);
 /* Fails unless every rank has the same value. The message goes on from "the ranks differ in ". */
 d0_status world_check_same(d0_runtime *runtime, int64_t value, const char *what);
 
-/* Prints each rank's lines on standard error, after its number if there are several. */
-d0_status world_print(d0_runtime *runtime, const char *lines);
+/* Prints each rank's lines on standard error, after its number if there are several. With
+ * `once`, it leaves out those of a rank that only repeats the one before. */
+d0_status world_print(d0_runtime *runtime, const char *lines, bool once);
 
 /* If any rank has had a signal, all have had it from now on. */
 d0_status world_share_interrupt(d0_runtime *runtime);
