@@ -152,6 +152,7 @@ static d0_status add(void)
             added->type = (d0_type)type;
     for (int word = 4; word < word_count; word++)
         added->shape.dims[added->shape.rank++] = number(word);
+    added->rows = row_count(added->shape);
     TRY(d0io_zarr_writer.add(&output, added));
     added->key = added->key ? strdup(added->key) : NULL;
     written_list[output.member_count++] = added;
@@ -174,7 +175,9 @@ static d0_status put_or_get(void)
 
 static d0_status commit(void)
 {
-    d0_status status = d0io_zarr_writer.commit(&output);
+    d0_status status = d0io_zarr_writer.finish(&output);
+    if (!status)
+        status = d0io_zarr_writer.commit(&output);
     discard();
     return status;
 }
