@@ -23,6 +23,10 @@ D0_API int d0_runtime_rank_count(const d0_runtime *runtime);
  * NULL runtime, return `status`. */
 D0_API d0_status d0_runtime_agree(d0_runtime *runtime, d0_status status);
 
+/* Returns `status` at once. A failure, with this thread's message, counts as a call that has failed
+ * on this rank, of which the others hear at the next agreement or exchange. */
+D0_API d0_status d0_runtime_note(d0_runtime *runtime, d0_status status);
+
 /* Waits for all ranks to call it, and fills `all` with `bytes` from each, in rank order. */
 D0_API d0_status d0_runtime_gather(void *all, d0_runtime *runtime, const void *own, size_t bytes);
 

@@ -469,11 +469,10 @@ d0_status d0_save(const char *path, d0_array *array, const d0_save_options *opti
 {
     REQUIRE(array);
     d0_writer *writer = NULL;
-    d0_status status = d0_writer_open(&writer, path, options);
-    /* Ranks that could open it agree within d0_writer_add. */
-    if (status)
-        return d0_runtime_agree(d0_array_runtime(array), status);
-    status = d0_writer_add(writer, NULL, array);
+    d0_runtime *ranks = d0_array_runtime(array);
+    d0_status status = d0_runtime_agree(ranks, d0_writer_open(&writer, path, options));
+    if (!status)
+        status = d0_runtime_agree(ranks, d0_writer_add(writer, NULL, array));
     if (!status)
         return d0_writer_commit(&writer);
     d0_writer_discard(&writer);

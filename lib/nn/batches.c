@@ -207,9 +207,8 @@ static d0_status take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first,
     return D0_OK;
 }
 
-/* To agree on every batch would keep the host from running ahead, so only a failure is told. */
+/* To agree on every batch would keep the host from running ahead. */
 d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
 {
-    const d0_status status = take_batch(batch, dataset, first, is_shuffled);
-    return status ? d0_runtime_agree(dataset->runtime, status) : D0_OK;
+    return d0_runtime_note(dataset->runtime, take_batch(batch, dataset, first, is_shuffled));
 }

@@ -154,25 +154,28 @@ static d0_status put_entry(const saving *self, entry *next)
     return status;
 }
 
-static d0_status write_members(saving *self, const char *path)
+static d0_status open_writer(saving *self, const char *path)
 {
     d0_save_options options = D0_INIT(d0_save_options);
     options.format = D0_FORMAT_SAFETENSORS;
     options.sync = true;
     TRY(complete_record(&self->record, self->contents));
-    TRY(d0_writer_open(&self->writer, path, &options));
+    return d0_writer_open(&self->writer, path, &options);
+}
+
+static d0_status write_members(saving *self)
+{
     TRY(declare_all(self));
     for (size_t i = 0; i < self->count; i++)
         TRY(put_entry(self, &self->entries[i]));
     return D0_OK;
 }
 
-/* Ranks that get further agree within the writer. */
 static d0_status save(saving *self, const char *path)
 {
-    const d0_status status = write_members(self, path);
-    return status ? d0_runtime_agree(self->source.runtime, status)
-                  : d0_writer_commit(&self->writer);
+    TRY(d0_runtime_agree(self->source.runtime, open_writer(self, path)));
+    TRY(d0_runtime_agree(self->source.runtime, write_members(self)));
+    return d0_writer_commit(&self->writer);
 }
 
 d0_status d0n_checkpoint_write(const char *path, const checkpoint_contents *contents,

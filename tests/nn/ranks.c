@@ -85,6 +85,7 @@ static void load_different_checkpoints(member *self)
     }
     ASSERT_FAILS(load_trainee(own, paths[self->rank]), D0_ERR_IO, "not the same file", "rank 1");
     ASSERT_FAILS(load_trainee(own, paths[2 * self->rank]), D0_ERR_IO, "on rank 1", "missing");
+    ASSERT_FAILS(save_trainee(own, paths[3 * self->rank]), D0_ERR_IO, "on rank 1", "nowhere");
     ASSERT_OK(load_trainee(own, paths[0]));
     train(own, 1);
     free_trainee(own);
@@ -92,7 +93,8 @@ static void load_different_checkpoints(member *self)
 
 START_TEST(every_rank_must_see_the_same_checkpoint)
 {
-    const char *paths[] = {scratch_path("old"), scratch_path("new"), scratch_path("missing")};
+    const char *paths[] = {scratch_path("old"), scratch_path("new"), scratch_path("missing"),
+                           scratch_path("nowhere/new")};
     run_ranks(two, load_different_checkpoints, paths);
 }
 END_TEST
@@ -163,10 +165,22 @@ static void meet_a_bad_row(member *self)
     d0_dataset *dataset = stream_numbers(self->runtime, &source, false);
     d0_batch batch;
     int64_t values[BATCH_ROWS];
-    d0_status status = d0_dataset_next(&batch, dataset);
-    if (status == D0_OK)
-        status = d0_array_read(batch.feeds->array, values, sizeof values);
-    ASSERT_FAILS(status, D0_ERR_IO, "on rank 1", "field 'x'");
+    ASSERT_FAILS(d0_runtime_agree(self->runtime, d0_dataset_next(&batch, dataset)), D0_ERR_IO,
+                 "on rank 1", "field 'x'");
+    ASSERT_OK(d0_dataset_seek(dataset, 0, 0));
+    (void)d0_dataset_next(&batch, dataset);
+    ASSERT_FAILS(d0_runtime_wait(self->runtime, D0_FOREVER), D0_ERR_IO, "on rank 1", "field 'x'");
+
+    ASSERT_OK(d0_dataset_seek(dataset, 0, BATCH_ROWS));
+    ASSERT_OK(d0_dataset_next(&batch, dataset));
+    ASSERT_VALUES(batch.feeds->array, int64_t, 6, 7, 8, 9, 10, 11);
+
+    /* Without an agreement, the other rank goes on to an exchange. */
+    ASSERT_OK(d0_dataset_seek(dataset, 0, 0));
+    const d0_status status = d0_dataset_next(&batch, dataset);
+    ASSERT_FAILS(status ? d0_runtime_agree(self->runtime, status)
+                        : d0_array_read(batch.feeds->array, values, sizeof values),
+                 D0_ERR_IO, "on rank 1", "field 'x'");
     d0_dataset_free(&dataset);
 }
 
