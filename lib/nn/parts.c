@@ -41,6 +41,51 @@ static d0_status choose_unit(part_plan *plan, int64_t grain, int64_t row_bytes)
     return D0_OK;
 }
 
+/* For units that are shared out by weight. */
+typedef struct room {
+    double weights, units_a_weight;
+} room;
+
+/* As many as keep each device's share of them within its budget, or at one unit. */
+static d0_status find_room(room *found, d0_runtime *runtime, int64_t row_bytes, int64_t unit)
+{
+    *found = (room){0, INFINITY};
+    for (int device = 0; device < d0_runtime_device_count(runtime); device++) {
+        d0_device_info info = D0_INIT(d0_device_info);
+        TRY(d0_runtime_describe(&info, runtime, device));
+        if (!takes_rows(&info))
+            continue;
+        const int64_t fitting = larger(1, budget_of(&info, 1) / row_bytes / unit);
+        found->weights += info.weight;
+        found->units_a_weight = fmin(found->units_a_weight, (double)fitting / info.weight);
+    }
+    return D0_OK;
+}
+
+static int64_t units_in(room given)
+{
+    const double total = given.weights * given.units_a_weight;
+    return isfinite(total) ? larger(1, llround(total)) : 1;
+}
+
+static d0_status agree_on_bytes(part_plan *plan)
+{
+    const int ranks = d0_runtime_rank_count(plan->runtime);
+    room own, total = {0, INFINITY};
+    TRY(find_room(&own, plan->runtime, 1, 1));
+    room *all = calloc((size_t)ranks, sizeof *all);
+    if (!all)
+        return FAIL_HOST_MEMORY();
+    const d0_status status = d0_runtime_gather(all, plan->runtime, &own, sizeof own);
+    for (int rank = 0; rank < ranks; rank++) {
+        total.weights += all[rank].weights;
+        total.units_a_weight = fmin(total.units_a_weight, all[rank].units_a_weight);
+    }
+    plan->fixed_bytes = units_in(total);
+    free(all);
+    return status;
+}
+
 static d0_status count_rows_held(int64_t *held, const part_plan *plan, d0_array *target)
 {
     int64_t first = 0, own = 0;
@@ -76,7 +121,7 @@ d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64
     const int64_t rows = row_count(d0_array_shape(target));
     *plan = (part_plan){.runtime = d0_array_runtime(target)};
     const int ranks = d0_runtime_rank_count(plan->runtime);
-    plan->ignores_devices = plan->is_over_ranks = ranks > 1;
+    plan->ignores_files = plan->is_over_ranks = ranks > 1;
     plan->share_count = in_order ? 1 : ranks > 1 ? ranks : d0_runtime_device_count(plan->runtime);
     plan->left = calloc(3 * (size_t)plan->share_count, sizeof(strip));
     if (!plan->left)
@@ -85,6 +130,8 @@ d0_status d0n_plan_parts(part_plan *plan, d0_array *target, int64_t grain, int64
     plan->before = plan->now + plan->share_count;
     plan->file_grain = larger(1, d0_array_backing_grain(target));
     TRY(choose_unit(plan, larger(1, grain), row_bytes));
+    if (plan->is_over_ranks)
+        TRY(agree_on_bytes(plan));
     return find_shares(plan, target, rows);
 }
 
@@ -93,7 +140,8 @@ d0_status d0n_plan_ragged_parts(part_plan *plan, d0_array *target, int64_t grain
 {
     TRY(d0n_plan_parts(plan, target, grain, row_bytes, true));
     plan->entry_bytes = entry_bytes;
-    plan->ignores_devices |= grain > 0;
+    plan->fixed_bytes = grain > 0 ? CPU_BYTES : plan->fixed_bytes;
+    plan->ignores_files |= grain > 0;
     plan->unit = larger(1, grain);
     return D0_OK;
 }
@@ -104,25 +152,15 @@ void d0n_plan_destroy(part_plan *plan)
     plan->left = NULL;
 }
 
-/* As many as keep each device's share of them within its budget, or at one unit. */
 static d0_status count_units(int64_t *units, const part_plan *plan, int64_t row_bytes)
 {
-    double weights = 0, units_a_weight = INFINITY;
-    /* Ranks must agree, and none knows the others' devices. */
-    *units = larger(1, CPU_BYTES / row_bytes / plan->unit) * plan->share_count;
-    if (plan->ignores_devices)
+    room own;
+    if (plan->fixed_bytes > 0) {
+        *units = larger(plan->share_count, plan->fixed_bytes / row_bytes / plan->unit);
         return D0_OK;
-    for (int device = 0; device < d0_runtime_device_count(plan->runtime); device++) {
-        d0_device_info info = D0_INIT(d0_device_info);
-        TRY(d0_runtime_describe(&info, plan->runtime, device));
-        if (!takes_rows(&info))
-            continue;
-        const int64_t fitting = larger(1, budget_of(&info, 1) / row_bytes / plan->unit);
-        weights += info.weight;
-        units_a_weight = fmin(units_a_weight, (double)fitting / info.weight);
     }
-    const double total = weights * units_a_weight;
-    *units = isfinite(total) ? larger(1, llround(total)) : 1;
+    TRY(find_room(&own, plan->runtime, row_bytes, plan->unit));
+    *units = units_in(own);
     return D0_OK;
 }
 
@@ -136,7 +174,7 @@ static d0_status next_ragged_part(int64_t *rows, part_plan *plan, int64_t row_by
     int64_t end = smaller(first + 1, last);
     while (end < last && (end + 1 - first) * row_bytes + bytes[end + 1] - bytes[first] <= budget)
         end++;
-    const int64_t chunk = plan->ignores_devices ? plan->unit : plan->file_grain;
+    const int64_t chunk = plan->ignores_files ? plan->unit : plan->file_grain;
     if (end < last && end / chunk * chunk > first)
         end = end / chunk * chunk;
     *rows = end - first;

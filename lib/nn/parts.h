@@ -18,7 +18,8 @@ typedef struct part_plan {
     int64_t file_grain;
     bool is_over_ranks;
     const int64_t *entry_bytes; /* see d0n_plan_ragged_parts; else NULL */
-    bool ignores_devices;
+    int64_t fixed_bytes;        /* of a part, unless it is 0 and this rank's devices decide */
+    bool ignores_files;
     int share_count;
     strip *left;         /* of each share */
     strip *now, *before; /* of each share, in the latest part and in the one before; may be empty */

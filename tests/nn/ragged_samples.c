@@ -1,5 +1,6 @@
 /* Per-sample gradients of models with ragged inputs. A small memory limit makes many parts. */
 #include "nets.h"
+#include "world.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -150,15 +151,35 @@ START_TEST(a_pooled_linear_layer_has_the_closed_form)
 END_TEST
 
 /* Sums for each of its entries would take 4.6 MB, and an item must fit the limit. */
-START_TEST(a_long_item_takes_no_sums_for_each_entry)
+static void check_long_item(d0_runtime *runtime)
 {
-    d0_runtime *runtime = open_limited(1, 2 * TIGHT);
     d0_model *model = make_model(runtime, SHALLOW, 0);
     items set = make_items(3, (int64_t[]){2, 2000, 1});
     assert_closed_form(model, &set);
     free_items(&set);
     d0_model_free(&model);
+}
+
+START_TEST(a_long_item_takes_no_sums_for_each_entry)
+{
+    d0_runtime *runtime = open_limited(1, 2 * TIGHT);
+    check_long_item(runtime);
     close_runtime(runtime);
+}
+END_TEST
+
+static void check_long_item_on_rank(member *self)
+{
+    ASSERT_OK(self->opened);
+    check_long_item(self->runtime);
+}
+
+START_TEST(parts_fit_the_rank_with_the_least_memory)
+{
+    const d0_options options[] = {
+        {.size = sizeof *options, .devices = "0", .memory_limit = AMPLE},
+        {.size = sizeof *options, .devices = "0,0", .memory_limit = 2 * (uint64_t)TIGHT}};
+    try_ranks(options, 2, check_long_item_on_rank, NULL);
 }
 END_TEST
 
@@ -249,6 +270,7 @@ void add_ragged_sample_tests(Suite *suite)
 
     tests = add_case(suite, "ragged-parts", "cpu-only");
     tcase_add_test(tests, a_long_item_takes_no_sums_for_each_entry);
+    tcase_add_test(tests, parts_fit_the_rank_with_the_least_memory);
     tcase_add_loop_test(tests, each_item_has_the_gradient_of_that_item_alone, DEEP,
                         WITH_TOKENS + 1);
     tcase_add_test(tests, dropout_on_entries_has_the_masks_of_the_next_pass);
