@@ -129,14 +129,22 @@ static d0_status attempt(launch *self, d0_event *call, const alignment *aligned,
     return status;
 }
 
-static void make_way(const binding *bound_to, int crowding)
+static void thin_out(storage *values, device *where, int crowding)
+{
+    while (values && !values->shared && d0i_room(where, crowding) < 0 &&
+           d0i_evict_from(values, where)) {
+    }
+}
+
+/* Originals go first, since the launch itself uses only their stand-ins. */
+static void make_way(const binding *bound_to, const alignment *aligned, int crowding)
 {
     for (int i = 0; i < bound_to->runtime->device_count; i++) {
         device *where = &bound_to->runtime->devices[i];
+        for (size_t k = 0; k < aligned->stand_ins.count; k++)
+            thin_out(aligned->stand_ins.items[k].original.values, where, crowding);
         FOR_ARGS (arg, bound_to)
-            while (arg->view.values && !arg->view.values->shared && d0i_room(where, crowding) < 0 &&
-                   d0i_evict_from(arg->view.values, where)) {
-            }
+            thin_out(arg->view.values, where, crowding);
     }
 }
 
@@ -165,7 +173,7 @@ static d0_status plan_within_memory(launch *self, d0_event *call, const alignmen
             (has_retried && crowding == MOST_CROWDING))
             return status;
         crowding += crowding < MOST_CROWDING;
-        make_way(bound_to, crowding);
+        make_way(bound_to, aligned, crowding);
     }
 }
 

@@ -245,6 +245,24 @@ START_TEST(a_row_is_never_cut)
 }
 END_TEST
 
+/* The views are cut at different rows, so one is copied. A row of each fills most of a device. */
+static void add_shifted_rows(member *self)
+{
+    enum { WIDTH = LIMIT / 9 };
+    d0_array *x = NULL;
+    ASSERT_OK(d0_array_view_rows(&x, counting_array(self->runtime, D0_SHAPE(6, WIDTH), 0), 2, 4));
+    d0_array *y = split_array(self->runtime, D0_I32, D0_SHAPE(4, WIDTH), NULL);
+    ASSERT_OK(try_add(y, x, 1, NULL));
+    assert_counts_from(y, 2 * WIDTH + 1);
+}
+
+START_TEST(an_argument_that_is_copied_between_ranks_makes_way)
+{
+    const d0_options each = {sizeof each, .devices = "0", .memory_limit = LIMIT};
+    try_ranks((d0_options[]){each, each}, 2, add_shifted_rows, NULL);
+}
+END_TEST
+
 void add_streaming_tests(Suite *suite)
 {
     TCase *streaming = add_core_case(suite, "streaming", COSTLY);
@@ -255,6 +273,7 @@ void add_streaming_tests(Suite *suite)
     tcase_add_loop_test(streaming, windows_of_megabytes_pass_from_a_source_to_a_sink, 0, 2);
     tcase_add_test(streaming, a_pass_may_have_more_windows_than_the_queue_holds);
     tcase_add_test(streaming, each_rank_streams_its_own_rows);
+    tcase_add_test(streaming, an_argument_that_is_copied_between_ranks_makes_way);
     tcase_add_test(streaming, one_array_under_two_names_is_one_in_a_window_too);
     tcase_add_test(streaming, a_launch_is_refused_or_right_but_never_fails_for_memory);
     tcase_add_test(streaming, a_row_is_never_cut);
