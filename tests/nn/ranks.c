@@ -99,6 +99,58 @@ START_TEST(every_rank_must_see_the_same_checkpoint)
 }
 END_TEST
 
+/* ---- Stacks ---- */
+
+enum { STACKED = 6, STACK_WIDTH = 64 };
+
+/* The first member has half of all rows. Returns the loss of the second step. */
+static double train_a_stack(d0_runtime *runtime, member *rank)
+{
+    d0_graph *graph = new_graph();
+    d0_node *y = input_of(graph, "x", D0_SHAPE(STACK_WIDTH)), *loss;
+    ASSERT_OK(d0_nn_linear(&y, y, "first", STACK_WIDTH, NULL));
+    ASSERT_OK(d0_nn_linear(&y, y, "second", 1, NULL));
+    ASSERT_OK(d0_nn_mse(&loss, y, input_of(graph, "target", D0_SHAPE(1))));
+    d0_feed feeds[STACKED][2];
+    d0_submodel submodels[STACKED];
+    for (int i = 0; i < STACKED; i++) {
+        const int64_t rows = i == 0 ? 10 : 2;
+        feeds[i][0] = (d0_feed){"x", random_array(runtime, D0_SHAPE(rows, STACK_WIDTH), 1)};
+        feeds[i][1] = (d0_feed){"target", random_array(runtime, D0_SHAPE(rows, 1), 2)};
+        submodels[i] = (d0_submodel){sizeof *submodels, NULL, y, loss, d0_batch_of(feeds[i], 2)};
+    }
+    d0_ensemble *ensemble = NULL;
+    d0_optimizer_options sgd = D0_INIT(d0_optimizer_options);
+    ASSERT_OK(d0_optimizer_defaults(&sgd, D0_SGD));
+    ASSERT_OK(d0_ensemble_create(&ensemble, runtime, submodels, STACKED, &sgd, NULL));
+    ASSERT_OK(d0_ensemble_step(ensemble));
+    ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
+    const size_t sent = rank ? rank->sent_bytes : 0;
+    ASSERT_OK(d0_ensemble_step(ensemble));
+    ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
+    if (rank)
+        ck_assert_uint_lt(rank->sent_bytes - sent, sizeof(float[STACK_WIDTH][STACK_WIDTH]));
+    double total = 0;
+    ASSERT_OK(d0_ensemble_loss(&total, ensemble, D0_ALL_SUBMODELS));
+    d0_ensemble_free(&ensemble);
+    d0_graph_free(&graph);
+    return total;
+}
+
+static void train_a_stack_on_a_rank(member *self)
+{
+    ck_assert_double_eq(train_a_stack(self->runtime, self), *(const double *)self->context);
+}
+
+START_TEST(a_stacks_parameters_stay_with_its_members_rows)
+{
+    d0_runtime *alone = open_repeated(1);
+    double expected = train_a_stack(alone, NULL);
+    close_runtime(alone);
+    run_ranks(three, train_a_stack_on_a_rank, &expected);
+}
+END_TEST
+
 /* ---- Streamed data ---- */
 
 enum { DATA_ROWS = 22, BATCH_ROWS = 6 };
@@ -197,6 +249,7 @@ void add_rank_tests(Suite *suite)
     tcase_add_test(ranks, a_checkpoint_passes_between_any_numbers_of_ranks);
     tcase_add_test(ranks, the_usual_mode_comes_close);
     tcase_add_test(ranks, every_rank_must_see_the_same_checkpoint);
+    tcase_add_test(ranks, a_stacks_parameters_stay_with_its_members_rows);
     tcase_add_test(ranks, a_rank_reads_its_own_rows_of_a_batch);
     tcase_add_test(ranks, a_source_that_fails_on_one_rank_stops_all);
 }

@@ -8,6 +8,30 @@ static d0_status do_nothing(void *context, const d0_piece *piece)
     return D0_OK;
 }
 
+/* No launch moves rows to another rank, so the draft is replaced by one that starts there. */
+static d0_status put_on_same_ranks(d0_array **draft, d0_array *pattern, const int64_t *lengths)
+{
+    d0_runtime *runtime = d0_array_runtime(pattern);
+    int64_t first = 0, rows = 0, entries = 0;
+    if (d0_runtime_rank_count(runtime) == 1)
+        return D0_OK;
+    TRY(d0_array_local_rows(&first, &rows, pattern));
+    for (int64_t row = first; row < first + rows; row++)
+        entries += lengths[row];
+    void *zeros = calloc((size_t)entries + 1, 1);
+    if (!zeros)
+        return FAIL_HOST_MEMORY();
+    d0_array *values = NULL, *old = *draft;
+    *draft = NULL;
+    d0_status status = d0_array_from_local_rows(&values, runtime, D0_U8, D0_SHAPE(entries), zeros);
+    if (status == D0_OK)
+        status = d0_ragged_view_like(draft, values, old);
+    d0_array_free(&values);
+    d0_array_free(&old);
+    free(zeros);
+    return status;
+}
+
 /* A ragged array of these lengths, whose rows lie where those of `pattern` do. A launch follows
  * its largest ragged argument, and so takes a draft there. */
 static d0_status lay_beside(d0_array **laid, d0_array *pattern, const int64_t *lengths)
@@ -18,8 +42,9 @@ static d0_status lay_beside(d0_array **laid, d0_array *pattern, const int64_t *l
     d0_array *draft = NULL, *leader = NULL;
     TRY(d0_ragged_create(&draft, runtime, D0_U8, shape, lengths));
     const int64_t width = d0_ragged_entries(draft) / d0_ragged_entries(pattern) + 1;
-    d0_status status =
-        d0_ragged_create_like(&leader, pattern, D0_U8, D0_SHAPE(count, D0_RAGGED, width));
+    d0_status status = put_on_same_ranks(&draft, pattern, lengths);
+    if (status == D0_OK)
+        status = d0_ragged_create_like(&leader, pattern, D0_U8, D0_SHAPE(count, D0_RAGGED, width));
     if (status == D0_OK)
         status = d0_launch_function(runtime, do_nothing, NULL, NULL,
                                     D0_ARGS(d0_in("leader", leader), d0_out("draft", draft)));

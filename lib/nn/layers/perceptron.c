@@ -202,10 +202,12 @@ static d0_status join(d0_model *model, node_state **layers, int count)
     return D0_OK;
 }
 
-/* With fewer sub-models, cores would idle that can share a product. */
+/* With fewer sub-models, cores would idle that can share a product. Ranks must make the same
+ * launches, so it has to hold on all. */
 static d0_status keeps_cores_busy(bool *does, const d0_model *model)
 {
-    int64_t cores = 0;
+    int64_t cores = 0, first = 0, submodels = 0;
+    int dissenter = 0;
     *does = true;
     for (int i = 0; i < d0_runtime_device_count(model->runtime); i++) {
         d0_device_info device = D0_INIT(d0_device_info);
@@ -213,7 +215,10 @@ static d0_status keeps_cores_busy(bool *does, const d0_model *model)
         *does &= device.kernel_shape == D0_KERNEL_SHAPE_CPU;
         cores += device.compute_units;
     }
-    *does &= row_count(d0_array_shape(model->parameters)) >= SUBMODELS_A_CORE * cores;
+    TRY(d0_array_local_rows(&first, &submodels, model->parameters));
+    *does &= submodels >= SUBMODELS_A_CORE * cores;
+    TRY(d0a_compare_ranks(&dissenter, NULL, model->runtime, does, sizeof *does));
+    *does &= dissenter == 0;
     return D0_OK;
 }
 
