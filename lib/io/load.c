@@ -149,6 +149,14 @@ static d0_runtime *ranks_to_ask(d0_runtime *runtime)
     return d0_runtime_rank_count(runtime) > 1 && !d0_loop_is_recording(runtime) ? runtime : NULL;
 }
 
+static d0_status load_member(d0_array **array, d0_runtime *runtime, d0_file *file,
+                             shared_member *from, d0_placement placement, d0_load_options options)
+{
+    if (!options.stream)
+        TRY(load_mapped(array, runtime, from, placement));
+    return *array ? D0_OK : load_backed(array, runtime, file, from, placement, options);
+}
+
 d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, const char *key,
                        d0_placement placement, const d0_load_options *options)
 {
@@ -158,13 +166,15 @@ d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, con
     REQUIRE(file);
     d0_load_options chosen;
     shared_member *from = NULL;
-    TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_load_options"));
-    TRY(d0_runtime_agree(ranks_to_ask(runtime), d0io_file_member(&from, file, key)));
-    if (ranks_to_ask(runtime))
-        TRY(check_ranks_agree(runtime, &from->base));
-    if (!chosen.stream)
-        TRY(load_mapped(array, runtime, from, placement));
-    return *array ? D0_OK : load_backed(array, runtime, file, from, placement, chosen);
+    d0_runtime *ranks = ranks_to_ask(runtime);
+    d0_status status = d0a_read_options(&chosen, sizeof chosen, options, "d0_load_options");
+    TRY(d0_runtime_agree(ranks, status ? status : d0io_file_member(&from, file, key)));
+    if (ranks)
+        TRY(check_ranks_agree(ranks, &from->base));
+    status = d0_runtime_agree(ranks, load_member(array, runtime, file, from, placement, chosen));
+    if (status)
+        d0_array_free(array);
+    return status;
 }
 
 d0_status d0_load(d0_array **array, d0_runtime *runtime, const char *path, d0_placement placement)

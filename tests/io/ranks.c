@@ -197,6 +197,46 @@ START_TEST(a_missing_or_different_file_fails_the_load_on_all)
 }
 END_TEST
 
+static void damage_a_value(const char *path)
+{
+    FILE *file = fopen(path, "r+b");
+    ck_assert_ptr_nonnull(file);
+    ck_assert_int_eq(fseek(file, COUNT, SEEK_SET), 0);
+    ck_assert_int_ne(fputs("damage", file), EOF);
+    ck_assert_int_eq(fclose(file), 0);
+}
+
+/* An archive's checksum is compared as its member is mapped, once the shapes have agreed. */
+static void load_a_damaged_copy(member *self)
+{
+    d0_array *x = counting_rows(self->runtime, 0, D0_SPLIT);
+    ASSERT_OK(d0_save("a.npz", x, NULL));
+    ASSERT_OK(d0_save("b.npz", x, NULL));
+    if (self->rank == 1)
+        damage_a_value("b.npz");
+    ASSERT_FAILS(d0_load(&x, self->runtime, self->rank == 1 ? "b.npz" : "a.npz", D0_SPLIT),
+                 D0_ERR_FORMAT, "on rank 1", "b.npz");
+    ck_assert_ptr_null(x);
+
+    d0_file *file = NULL;
+    const d0_load_options unsized = {0};
+    ASSERT_OK(d0_file_open(&file, "a.npz"));
+    ASSERT_FAILS(
+        d0_file_load(&x, self->runtime, file, NULL, D0_SPLIT, self->rank == 2 ? &unsized : NULL),
+        D0_ERR_ARGUMENT, "on rank 2", "d0_load_options");
+    ASSERT_OK(d0_file_load(&x, self->runtime, file, NULL, D0_SPLIT, NULL));
+    d0_file_close(&file);
+    int32_t *expected = counting(0);
+    ASSERT_HOLDS(x, expected);
+    free(expected);
+}
+
+START_TEST(a_load_that_fails_at_any_stage_fails_on_all)
+{
+    run_ranks(three, load_a_damaged_copy, NULL);
+}
+END_TEST
+
 void add_rank_tests(Suite *suite)
 {
     TCase *ranks = add_io_case(suite, "ranks");
@@ -205,4 +245,5 @@ void add_rank_tests(Suite *suite)
     tcase_add_loop_test(ranks, one_ranks_failure_leaves_the_old_output, 0, 2);
     tcase_add_loop_test(ranks, only_a_shared_array_goes_where_rank_0_alone_can_write, 0, 2);
     tcase_add_test(ranks, a_missing_or_different_file_fails_the_load_on_all);
+    tcase_add_test(ranks, a_load_that_fails_at_any_stage_fails_on_all);
 }
