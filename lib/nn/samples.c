@@ -259,7 +259,8 @@ static d0_status take_parts(sampling *self, bool in_order)
         if (rows == 0)
             return d0n_model_check(self->model);
         TRY(take_part(self, rows));
-        TRY(await_part_before(self));
+        /* A sink fails on its own rank alone, and the next part may begin with an exchange. */
+        TRY(d0_runtime_agree(self->model->runtime, await_part_before(self)));
         if (part % PARTS_A_CHECK == 0)
             TRY(d0n_model_check(self->model));
     }

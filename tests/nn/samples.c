@@ -228,6 +228,42 @@ START_TEST(a_file_gets_each_chunk_once_and_whole)
 }
 END_TEST
 
+typedef struct mishap {
+    double dropout; /* which has the parts taken in order, so that rows pass between ranks */
+    int64_t room;
+} mishap;
+
+static void fill_rank_1s_disk(member *self)
+{
+    const mishap *asked = self->context;
+    problem linear = linear_problem(self->runtime, FILE_ROWS, asked->dropout);
+    store *file = allocate(1, sizeof *file);
+    file->room = self->rank == 1 ? asked->room : FILE_ROWS;
+    d0_array *target = array_over(file, self->runtime);
+    ASSERT_FAILS(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING),
+                 D0_ERR_IO, "on rank 1", "the disk is full");
+    (void)d0_runtime_wait(self->runtime, D0_FOREVER);
+
+    int64_t first = 0, own = 0;
+    file->rows_given = 0;
+    file->room = FILE_ROWS;
+    ASSERT_OK(d0_array_local_rows(&first, &own, target));
+    ASSERT_OK(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING));
+    ck_assert_int_eq(file->rows_given, own);
+    d0_model_free(&linear.model);
+    close_runtime(self->runtime);
+    self->runtime = NULL;
+    free(file);
+}
+
+START_TEST(a_sink_that_fails_on_one_rank_leaves_the_runtime_usable)
+{
+    const d0_options tight = {.size = sizeof tight, .devices = "0", .memory_limit = TIGHT};
+    mishap asked = {_i % 2 ? 0.5 : 0, _i < 2 ? 0 : FILE_ROWS / 3 - CHUNK};
+    try_ranks((d0_options[]){tight, tight, tight}, 3, fill_rank_1s_disk, &asked);
+}
+END_TEST
+
 /* ---- Tied weights and dropout ---- */
 
 START_TEST(tied_weights_add_up)
@@ -523,6 +559,7 @@ void add_sample_tests(Suite *suite)
     TCase *parts = add_case(suite, "sample-parts", "cpu-only");
     tcase_add_test(parts, ranks_share_the_rows);
     tcase_add_loop_test(parts, a_file_gets_each_chunk_once_and_whole, 0, 2);
+    tcase_add_loop_test(parts, a_sink_that_fails_on_one_rank_leaves_the_runtime_usable, 0, 4);
     tcase_add_loop_test(parts, dropout_has_the_masks_of_the_next_pass, 0, 2);
     tcase_add_test(parts, the_model_stays_as_it_is);
     tcase_add_loop_test(parts, the_first_bad_label_is_told_with_its_row, 0, 2);
