@@ -103,17 +103,17 @@ END_TEST
 
 enum { STACKED = 6, STACK_WIDTH = 64 };
 
-/* The first member has half of all rows. Returns the loss of the second step. */
-static double train_a_stack(d0_runtime *runtime, member *rank)
+/* The first member has 10 rows, and each other 2. It has taken a step. */
+static d0_ensemble *new_stack(d0_runtime *runtime, int count)
 {
     d0_graph *graph = new_graph();
     d0_node *y = input_of(graph, "x", D0_SHAPE(STACK_WIDTH)), *loss;
     ASSERT_OK(d0_nn_linear(&y, y, "first", STACK_WIDTH, NULL));
     ASSERT_OK(d0_nn_linear(&y, y, "second", 1, NULL));
     ASSERT_OK(d0_nn_mse(&loss, y, input_of(graph, "target", D0_SHAPE(1))));
-    d0_feed feeds[STACKED][2];
-    d0_submodel submodels[STACKED];
-    for (int i = 0; i < STACKED; i++) {
+    d0_feed(*feeds)[2] = allocate(count, sizeof *feeds);
+    d0_submodel *submodels = allocate(count, sizeof *submodels);
+    for (int i = 0; i < count; i++) {
         const int64_t rows = i == 0 ? 10 : 2;
         feeds[i][0] = (d0_feed){"x", random_array(runtime, D0_SHAPE(rows, STACK_WIDTH), 1)};
         feeds[i][1] = (d0_feed){"target", random_array(runtime, D0_SHAPE(rows, 1), 2)};
@@ -122,9 +122,19 @@ static double train_a_stack(d0_runtime *runtime, member *rank)
     d0_ensemble *ensemble = NULL;
     d0_optimizer_options sgd = D0_INIT(d0_optimizer_options);
     ASSERT_OK(d0_optimizer_defaults(&sgd, D0_SGD));
-    ASSERT_OK(d0_ensemble_create(&ensemble, runtime, submodels, STACKED, &sgd, NULL));
+    ASSERT_OK(d0_ensemble_create(&ensemble, runtime, submodels, count, &sgd, NULL));
     ASSERT_OK(d0_ensemble_step(ensemble));
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
+    free(submodels);
+    free(feeds);
+    d0_graph_free(&graph);
+    return ensemble;
+}
+
+/* The first member has half of all rows. Returns the loss of the second step. */
+static double train_a_stack(d0_runtime *runtime, member *rank)
+{
+    d0_ensemble *ensemble = new_stack(runtime, STACKED);
     const size_t sent = rank ? rank->sent_bytes : 0;
     ASSERT_OK(d0_ensemble_step(ensemble));
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
@@ -133,7 +143,6 @@ static double train_a_stack(d0_runtime *runtime, member *rank)
     double total = 0;
     ASSERT_OK(d0_ensemble_loss(&total, ensemble, D0_ALL_SUBMODELS));
     d0_ensemble_free(&ensemble);
-    d0_graph_free(&graph);
     return total;
 }
 
@@ -148,6 +157,52 @@ START_TEST(a_stacks_parameters_stay_with_its_members_rows)
     double expected = train_a_stack(alone, NULL);
     close_runtime(alone);
     run_ranks(three, train_a_stack_on_a_rank, &expected);
+}
+END_TEST
+
+typedef struct stack_step {
+    int members;
+    int64_t kernels;
+    double loss;
+} stack_step;
+
+static stack_step watch_a_step(d0_runtime *runtime, int members)
+{
+    stack_step seen = {.members = members};
+    d0_device_stats stats = D0_INIT(d0_device_stats);
+    d0_ensemble *ensemble = new_stack(runtime, members);
+    ASSERT_OK(d0_runtime_reset_stats(runtime));
+    ASSERT_OK(d0_ensemble_step(ensemble));
+    ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
+    ASSERT_OK(d0_runtime_device_stats(&stats, runtime, 0));
+    seen.kernels = stats.kernels;
+    ASSERT_OK(d0_ensemble_loss(&seen.loss, ensemble, D0_ALL_SUBMODELS));
+    d0_ensemble_free(&ensemble);
+    return seen;
+}
+
+static void compare_a_step(member *self)
+{
+    const stack_step *alone = self->context;
+    const stack_step seen = watch_a_step(self->runtime, alone->members);
+    ck_assert_int_le(seen.kernels, alone->kernels);
+    ck_assert_double_eq(seen.loss, alone->loss);
+}
+
+START_TEST(a_rank_without_members_leaves_the_others_layers_joined)
+{
+    d0_options options[2] = {D0_INIT(d0_options)};
+    options[0].devices = "0=1";
+    options[0].flags = D0_KEEP_STATS;
+    options[1] = options[0];
+    options[1].devices = "0=0.000001";
+    d0_runtime *alone = NULL;
+    d0_device_info device = D0_INIT(d0_device_info);
+    ASSERT_OK(d0_runtime_open(&alone, &options[0]));
+    ASSERT_OK(d0_runtime_describe(&device, alone, 0));
+    stack_step expected = watch_a_step(alone, 2 * device.compute_units);
+    close_runtime(alone);
+    try_ranks(options, 2, compare_a_step, &expected);
 }
 END_TEST
 
@@ -249,7 +304,9 @@ void add_rank_tests(Suite *suite)
     tcase_add_test(ranks, a_checkpoint_passes_between_any_numbers_of_ranks);
     tcase_add_test(ranks, the_usual_mode_comes_close);
     tcase_add_test(ranks, every_rank_must_see_the_same_checkpoint);
+                        4);
     tcase_add_test(ranks, a_stacks_parameters_stay_with_its_members_rows);
+    tcase_add_test(ranks, a_rank_without_members_leaves_the_others_layers_joined);
     tcase_add_test(ranks, a_rank_reads_its_own_rows_of_a_batch);
     tcase_add_test(ranks, a_source_that_fails_on_one_rank_stops_all);
 }

@@ -203,7 +203,7 @@ static d0_status join(d0_model *model, node_state **layers, int count)
 }
 
 /* With fewer sub-models, cores would idle that can share a product. Ranks must make the same
- * launches, so it has to hold on all. */
+ * launches, so it has to hold on all that have sub-models. */
 static d0_status keeps_cores_busy(bool *does, const d0_model *model)
 {
     int64_t cores = 0, first = 0, submodels = 0;
@@ -216,7 +216,7 @@ static d0_status keeps_cores_busy(bool *does, const d0_model *model)
         cores += device.compute_units;
     }
     TRY(d0_array_local_rows(&first, &submodels, model->parameters));
-    *does &= submodels >= SUBMODELS_A_CORE * cores;
+    *does = submodels == 0 || (*does && submodels >= SUBMODELS_A_CORE * cores);
     TRY(d0a_compare_ranks(&dissenter, NULL, model->runtime, does, sizeof *does));
     *does &= dissenter == 0;
     return D0_OK;
