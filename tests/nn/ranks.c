@@ -99,6 +99,73 @@ START_TEST(every_rank_must_see_the_same_checkpoint)
 }
 END_TEST
 
+/* ---- Embeddings ---- */
+
+enum { WORDS = 5, FEATURES = 9, SENTENCES = 23, WORDS_EACH = 6 };
+
+typedef struct lookup {
+    bool is_ragged;
+    int64_t grain;
+    float *expected;
+} lookup;
+
+/* Each row of the table gets terms from every rank, so their order shows. */
+static float *embedding_gradient(d0_runtime *runtime, const lookup *asked)
+{
+    int32_t words[SENTENCES * WORDS_EACH];
+    int64_t lengths[SENTENCES] = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < COUNT_OF(words); i++) {
+        words[i] = (int32_t)random_below(&seed, WORDS);
+        lengths[random_below(&seed, SENTENCES / 2) * 2]++;
+    }
+    d0_array *feed = NULL;
+    if (asked->is_ragged)
+        ASSERT_OK(d0_ragged_from_lengths(&feed, runtime, D0_I32, D0_SHAPE(SENTENCES, D0_RAGGED),
+                                         lengths, words, sizeof words));
+    else
+        feed = split_array(runtime, D0_I32, D0_SHAPE(SENTENCES, WORDS_EACH), words);
+
+    d0_graph *graph = new_graph();
+    d0_node *y;
+    ASSERT_OK(d0_nn_input(&y, graph, "words", D0_I64,
+                          D0_SHAPE(asked->is_ragged ? D0_RAGGED : WORDS_EACH)));
+    ASSERT_OK(d0_nn_embedding(&y, y, "table", WORDS, FEATURES, NULL));
+    d0_model *model = model_of(runtime, y, NULL, asked->grain);
+    d0_backward_options options = D0_INIT(d0_backward_options);
+    float *slopes = random_floats((int64_t)COUNT_OF(words) * FEATURES, 2);
+    ASSERT_OK(d0_model_forward(model, D0_BATCH({"words", feed}), D0_TRAINING));
+    ASSERT_OK(d0_model_output(&options.output_gradient, model));
+    ASSERT_OK(
+        d0_array_write(options.output_gradient, slopes, d0_array_bytes(options.output_gradient)));
+    ASSERT_OK(d0_model_backward(model, &options));
+    float *gradient = read_gradients(model);
+    free(slopes);
+    d0_model_free(&model);
+    d0_graph_free(&graph);
+    return gradient;
+}
+
+static void compare_embedding_gradients(member *self)
+{
+    const lookup *asked = self->context;
+    float *found = embedding_gradient(self->runtime, asked);
+    ck_assert_mem_eq(found, asked->expected, sizeof(float[WORDS][FEATURES]));
+    free(found);
+}
+
+START_TEST(with_grains_an_embeddings_gradient_has_the_bits_of_one_process)
+{
+    lookup asked = {_i % 2, _i < 2 ? 1 : 4, NULL};
+    d0_runtime *alone = open_repeated(1);
+    asked.expected = embedding_gradient(alone, &asked);
+    close_runtime(alone);
+    run_ranks(two, compare_embedding_gradients, &asked);
+    run_ranks(three, compare_embedding_gradients, &asked);
+    free(asked.expected);
+}
+END_TEST
+
 /* ---- Stacks ---- */
 
 enum { STACKED = 6, STACK_WIDTH = 64 };
@@ -304,6 +371,7 @@ void add_rank_tests(Suite *suite)
     tcase_add_test(ranks, a_checkpoint_passes_between_any_numbers_of_ranks);
     tcase_add_test(ranks, the_usual_mode_comes_close);
     tcase_add_test(ranks, every_rank_must_see_the_same_checkpoint);
+    tcase_add_loop_test(ranks, with_grains_an_embeddings_gradient_has_the_bits_of_one_process, 0,
                         4);
     tcase_add_test(ranks, a_stacks_parameters_stay_with_its_members_rows);
     tcase_add_test(ranks, a_rank_without_members_leaves_the_others_layers_joined);
