@@ -347,8 +347,10 @@ static int run_and_clean_up(const settings *asked)
     d0_status status = anneal(&self, asked);
     status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    world_allow_interrupt(&self.runtime);
-    const bool failed = has_failed(status) || has_failed(flush_output());
+    /* Ctrl-C must not hide that its checkpoint could not be saved. */
+    const bool is_reported = status != D0_ERR_CANCELLED && has_failed(status);
+    world_allow_interrupt(&self.runtime, status);
+    const bool failed = is_reported || has_failed(status) || has_failed(flush_output());
     annealer_free(&self.annealer);
     snapshot_free(&self.safe);
     const int exit_status = program_close(&self.runtime, failed);

@@ -140,6 +140,7 @@ static d0_status save(run *self, const settings *asked)
         return D0_OK;
     interrupt_defer(asked->files.checkpoint);
     const d0_status status = d0_ensemble_save(asked->files.checkpoint, self->fit.ensemble);
+    interrupt_note_outcome(status);
     interrupt_allow();
     return status;
 }

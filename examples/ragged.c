@@ -122,7 +122,11 @@ static d0_status train(run *self, const settings *asked)
 static int run_and_clean_up(const settings *asked)
 {
     run self = {.work.files = asked->files};
-    const bool failed = has_failed(set_up(&self, asked)) || has_failed(train(&self, asked));
+    d0_status status = set_up(&self, asked);
+    if (!status)
+        status = train(&self, asked);
+    const bool failed = has_failed(status);
+    interrupt_note_outcome(status);
     interrupt_allow();
     trainer_destroy(&self.work);
     const int exit_status = program_close(&self.runtime, failed);

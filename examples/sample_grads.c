@@ -202,7 +202,7 @@ static int run_and_clean_up(const settings *asked)
     d0_status status = write_gradients(&self, asked);
     status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    world_allow_interrupt(&self.runtime);
+    world_allow_interrupt(&self.runtime, status);
     const bool failed = has_failed(status);
     d0_model_free(&self.model);
     const int exit_status = program_close(&self.runtime, failed);

@@ -201,8 +201,9 @@ static int run_and_clean_up(const settings *asked)
     d0_status status = set_up(&self, asked);
     if (!status)
         status = train(&self, asked);
-    const bool failed = has_failed(world_agree(self.runtime, status));
-    world_allow_interrupt(&self.runtime);
+    status = world_agree(self.runtime, status);
+    const bool failed = has_failed(status);
+    world_allow_interrupt(&self.runtime, status);
     trainer_destroy(&self.work);
     const int exit_status = program_close(&self.runtime, failed);
     images_free(&self.training_images);

@@ -193,7 +193,7 @@ static int carry_out(const request *asked)
     d0_status status = explain_scratch(&self, run(&self));
     status = world_agree(self.runtime, status);
     d0_writer_discard(&self.writer);
-    world_allow_interrupt(&self.runtime);
+    world_allow_interrupt(&self.runtime, status);
     int exit_status = close_runtime(&self.runtime, status);
     inputs_close(&self.inputs);
     return exit_status;

@@ -14,21 +14,21 @@
 
 # B: sends the warning to this shell alone, which passes it on: srun gives it to every task.
 is_warned=false
-trap 'is_warned=true; kill -USR1 "$step"' USR1
+trap 'is_warned=true; kill -USR1 "$!"' USR1
 
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit "${ANNEAL:-anneal}" --mpi --resume \
     --checkpoint "${CHECKPOINT:-anneal-$SLURM_JOB_ID.safetensors}" "$@" &
 step=$!
 
-# A trap ends the wait, but not the step.
-wait "$step"
-status=$?
+# A trap ends a wait, but not the step, so only a wait after the step's end gives its status.
 while kill -0 "$step" 2>/dev/null; do
     wait "$step"
-    status=$?
 done
+wait "$step"
+status=$?
 
-if "$is_warned" && [ "$status" -ne 0 ]; then
+# The program ends by the warning's signal, unless it has finished or failed.
+if "$is_warned" && [ "$status" -eq $((128 + $(kill -l USR1))) ]; then
     scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

@@ -84,6 +84,22 @@ class Requeueing(RankTest, TrainTest):
         self.assertEqual((facts["JobState"], facts["Restarts"]), ("FAILED", "0"))
         self.assertEqual(self.log().count("missing.npy"), 1, self.log())
 
+    def test_a_failure_after_the_warning_is_not_requeued(self):
+        """No save is due before the warning's, since the run is one epoch."""
+        self.write_idx(training=4000, validation=1)
+        (self.folder / "here").mkdir()
+        words = ["--model=convnet", "--data=data", "--batch=2", "--steps=2000"]
+        job = self.submit(
+            "train.sbatch", ["-N2", "-n2", "--export=ALL,CHECKPOINT=here/state"], words
+        )
+        wait_for(lambda: "loss" in self.log() or self.has_ended(job), "it did not train")
+        (self.folder / "here").rmdir()
+        self.succeed("scancel", "--batch", "--signal=USR1", job)
+        wait_for(lambda: self.has_ended(job), "the job did not end")
+        facts = LocalSlurm.job(job)
+        self.assertEqual((facts["JobState"], facts["Restarts"]), ("FAILED", "0"), self.log())
+        self.assertIn("here/state", self.log())
+
 
 if __name__ == "__main__":
     if obstacle():

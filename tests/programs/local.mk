@@ -1,5 +1,6 @@
 PROGRAM_TESTS = \
 	tests/programs/test_anneal.py \
+	tests/programs/test_batch_scripts.py \
 	tests/programs/test_compute.py \
 	tests/programs/test_files.py \
 	tests/programs/test_first.py \

@@ -159,6 +159,16 @@ class Checkpoints(AnnealTest):
         self.assertEqual(sorted(os.listdir(self.folder)), [*self.DATA, "state"])
         self.assert_resumes(40)
 
+    def test_a_save_that_fails_after_a_warning_is_a_failure(self):
+        (self.folder / "here").mkdir()
+        words = ["--shape=4,3,2", "--checkpoint=here/state", f"--iterations={10**15}"]
+        process = self.start_saving(*words, path="here/state")
+        (self.folder / "here").rename(self.folder / "gone")
+        process.send_signal(signal.SIGUSR1)
+        _, err = self.finish(process, status=1)
+        self.assertEqual(err.count("here/state"), 1, err)
+        self.assertNotIn("saved step", err)
+
     def test_without_resume_it_starts_afresh(self):
         self.anneal(*self.SAVING, "--iterations=30")
         self.assertIn("replaces state", self.anneal(*self.SAVING, "--iterations=10")[1])

@@ -15,7 +15,7 @@ static const double patience_seconds = 2;
 
 static sigset_t watched;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_deferred;
+static bool is_deferred, ignores_warnings;
 static double first_time;
 static atomic_int received;
 
@@ -28,10 +28,15 @@ static void die_of(int number)
     pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
 }
 
-/* Under the lock. */
+/* These two are called under the lock. */
+static bool is_ignored(int number)
+{
+    return number == SIGUSR1 && ignores_warnings;
+}
+
 static void receive(int number)
 {
-    if (!received) {
+    if (!received && !is_ignored(number)) {
         first_time = seconds_now();
         received = number;
     }
@@ -43,7 +48,7 @@ static void *watch(void *unused)
         pthread_mutex_lock(&lock);
         receive(number);
         const bool insists = number != SIGUSR1 && seconds_now() - first_time > patience_seconds;
-        if (!is_deferred || insists)
+        if (!is_ignored(number) && (!is_deferred || insists))
             die_of(number);
         pthread_mutex_unlock(&lock);
     }
@@ -93,6 +98,15 @@ void interrupt_adopt(int number)
 {
     pthread_mutex_lock(&lock);
     receive(number);
+    pthread_mutex_unlock(&lock);
+}
+
+void interrupt_note_outcome(d0_status status)
+{
+    pthread_mutex_lock(&lock);
+    ignores_warnings |= status != D0_OK && status != D0_ERR_CANCELLED;
+    if (is_ignored(received))
+        received = 0;
     pthread_mutex_unlock(&lock);
 }
 

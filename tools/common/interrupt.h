@@ -20,6 +20,10 @@ d0_status interrupt_check(void);
 int interrupt_signal(void);
 void interrupt_adopt(int number);
 
+/* Once `status` is a failure, and not the interruption itself, SIGUSR1 no longer counts, even if it
+ * has come: a batch script takes an end by that signal to mean that the job can go on. */
+void interrupt_note_outcome(d0_status status);
+
 /* Ends the program if a signal has come, as the next one will. */
 void interrupt_allow(void);
 

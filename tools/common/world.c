@@ -135,8 +135,9 @@ d0_status world_agree(d0_runtime *runtime, d0_status status)
     return status;
 }
 
-void world_allow_interrupt(d0_runtime **runtime)
+void world_allow_interrupt(d0_runtime **runtime, d0_status outcome)
 {
+    interrupt_note_outcome(outcome);
     /* The first rank to die would have the launcher kill the others, before they have tidied up. */
     if (has_ranks && interrupt_signal()) {
         if (*runtime)

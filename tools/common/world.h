@@ -28,7 +28,8 @@ bool world_is_interrupted(void);
 /* The last agreement, on the outcome of the work. `runtime` may be NULL. */
 d0_status world_agree(d0_runtime *runtime, d0_status status);
 
-/* As interrupt_allow, which leaves the other ranks in good order. *runtime may be NULL. */
-void world_allow_interrupt(d0_runtime **runtime);
+/* As interrupt_note_outcome and interrupt_allow, which leaves the other ranks in good order.
+ * *runtime may be NULL. */
+void world_allow_interrupt(d0_runtime **runtime, d0_status outcome);
 
 #endif
