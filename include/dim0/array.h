@@ -40,6 +40,9 @@ D0_API d0_status d0_array_read(d0_array *array, void *data, size_t bytes);
 D0_API d0_status d0_array_read_rows(d0_array *array, int64_t first_row, int64_t rows, void *data,
                                     size_t bytes);
 
+/* Queues the read, and returns. `data` is in use until *event, which the caller frees, is done. */
+D0_API d0_status d0_array_start_read(d0_event **event, d0_array *array, void *data, size_t bytes);
+
 /* Takes effect after earlier launches and before later ones. */
 D0_API d0_status d0_array_write(d0_array *array, const void *data, size_t bytes);
 D0_API d0_status d0_array_write_rows(d0_array *array, int64_t first_row, int64_t rows,
@@ -112,6 +115,11 @@ D0_API d0_status d0_array_borrow(d0_array **array, d0_runtime *runtime, d0_type 
  * work on the array or any view of it is refused with D0_ERR_STATE. */
 D0_API d0_status d0_array_acquire(d0_array *array, d0_access access);
 D0_API d0_status d0_array_release(d0_array *array);
+
+/* Waits until borrowed host memory has the array's values, which the host may then read until other
+ * work writes the array. For an array over a backing (extend.h), it is the sink that gets the rows
+ * which it lacks. Returns the failure of the sink, or of any work that was to write those rows. */
+D0_API d0_status d0_array_flush(d0_array *array);
 
 #ifdef __cplusplus
 }

@@ -43,6 +43,13 @@ typedef enum d0_status {
 /* The cause of this thread's last failed call. Valid until its next failed call. */
 D0_API const char *d0_error_message(void);
 
+/* For callbacks that fail: sets that message, as printf would, and returns `status`. */
+#if defined(__GNUC__)
+__attribute__((format(printf, 2, 3)))
+#endif
+D0_API d0_status
+d0_error_set(d0_status status, const char *format, ...);
+
 /* "D0_ERR_SHAPE" and so on. */
 D0_API const char *d0_status_name(d0_status status);
 

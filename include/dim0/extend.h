@@ -17,13 +17,6 @@
 extern "C" {
 #endif
 
-/* Sets this thread's d0_error_message, as printf would, and returns `status`. */
-#if defined(__GNUC__)
-__attribute__((format(printf, 2, 3)))
-#endif
-D0_API d0_status
-d0_error_set(d0_status status, const char *format, ...);
-
 /* ---- Host functions: OpenCL work on each piece of a launch ---- */
 
 /* Some consecutive rows of a launch, on one device. Valid during the call that it is passed to. */
@@ -172,10 +165,6 @@ D0_API d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_
 
 /* The grain of the array's backing; 0 if there is none, or if a view starts within one. */
 D0_API int64_t d0_array_backing_grain(const d0_array *array);
-
-/* Gives the backing's sink the rows that it lacks, and waits until it has all. Returns the failure
- * of the sink, or of any work that was to write those rows. */
-D0_API d0_status d0_array_flush(d0_array *array);
 
 /* Hands the rows to `sink` in order, as they become ready, and stops at the first failure. Returns
  * at once; `context` is in use until *event, which the caller frees, is done. */

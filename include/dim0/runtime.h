@@ -103,6 +103,10 @@ D0_API d0_status d0_runtime_close(d0_runtime **runtime);
  * for each other and agree on that failure, as in d0_runtime_agree. */
 D0_API d0_status d0_runtime_wait(d0_runtime *runtime, double timeout_seconds);
 
+/* Waits until a launch would be queued at once: no loop's run is ahead of it, and the queue has
+ * room. For threads that must stay responsive. Returns D0_OK or D0_ERR_TIMEOUT. */
+D0_API d0_status d0_runtime_wait_for_room(d0_runtime *runtime, double timeout_seconds);
+
 /* Cancels every launch made so far, as d0_event_cancel does. */
 D0_API d0_status d0_runtime_cancel(d0_runtime *runtime);
 

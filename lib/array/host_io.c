@@ -99,6 +99,19 @@ d0_status d0_array_read_rows(d0_array *array, int64_t first_row, int64_t rows, v
     return read_view(&part, data, bytes);
 }
 
+d0_status d0_array_start_read(d0_event **event, d0_array *array, void *data, size_t bytes)
+{
+    REQUIRE_AND_CLEAR(event);
+    REQUIRE(array);
+    const view *source = &array->view;
+    d0_event *call = NULL;
+    TRY(d0i_note_outcome(source->values->runtime, check_host_data(source, data, bytes)));
+    TRY(d0i_call_begin(&call, source->values->runtime));
+    const d0_status status = plan_read(call, source, data);
+    /* A refused read may have queued some of its parts, which must not outlast the call. */
+    return status ? d0i_call_end_and_wait(call, status) : d0i_call_end(call, D0_OK, event);
+}
+
 d0_status d0i_view_write(d0_event *call, const view *target, const void *local_data,
                          bool *must_wait)
 {

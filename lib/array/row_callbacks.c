@@ -1,4 +1,5 @@
 /* Arrays over a backing, and arrays into a row sink. */
+#include "array/lodging.h"
 #include "array/ragged.h"
 #include "array/row_step.h"
 #include "base/sized.h"
@@ -74,10 +75,11 @@ static d0_status plan_flush(d0_event *call, const view *flushed)
 {
     storage *values = flushed->values;
     task *end = NULL;
-    TRY(d0i_storage_prepare(values, NO_ACCESS));
+    TRY(d0i_storage_prepare(values, values->borrowed ? D0_READ : NO_ACCESS));
     TRY(d0i_task_create(&end, call, &call->runtime->host_lane));
+    const int slot = values->borrowed ? host_slot(values) : backing_slot(values);
     const d0_status status =
-        d0i_stage_off_device(call, values, view_local_rows(flushed), backing_slot(values), end);
+        d0i_stage_off_device(call, values, view_local_rows(flushed), slot, end);
     if (status == D0_OK)
         d0i_scheduler_commit(end);
     d0i_task_release(end);
@@ -87,8 +89,10 @@ static d0_status plan_flush(d0_event *call, const view *flushed)
 d0_status d0_array_flush(d0_array *array)
 {
     REQUIRE(array);
-    if (!array->view.values->backing.sink)
-        return FAIL(D0_ERR_ARGUMENT, "only an array whose backing has a sink can be flushed");
+    const storage *values = array->view.values;
+    if (!values->backing.sink && (!values->borrowed || is_lodged(values)))
+        return FAIL(D0_ERR_ARGUMENT,
+                    "only an array over host memory, or whose backing has a sink, can be flushed");
     d0_event *call = NULL;
     TRY(d0i_call_begin(&call, d0_array_runtime(array)));
     return d0i_call_end_and_wait(call, plan_flush(call, &array->view));

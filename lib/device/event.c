@@ -83,6 +83,23 @@ static bool must_wait(const d0_runtime *runtime, call_kind kind, uint64_t earlie
            graph->event_count - runs >= graph->queue_depth;
 }
 
+d0_status d0_runtime_wait_for_room(d0_runtime *runtime, double timeout_seconds)
+{
+    REQUIRE(runtime);
+    TRY(d0i_check_not_on_lane());
+    if (d0i_recorder_of(runtime))
+        return D0_OK;
+    scheduler *graph = &runtime->scheduler;
+    const deadline limit = d0i_deadline_in(timeout_seconds);
+    pthread_mutex_lock(&graph->lock);
+    while (must_wait(runtime, CALL_IN_TURN, graph->calls_made) &&
+           d0i_condition_wait(&graph->event_ended, &graph->lock, limit)) {
+    }
+    const bool is_full = must_wait(runtime, CALL_IN_TURN, graph->calls_made);
+    pthread_mutex_unlock(&graph->lock);
+    return is_full ? FAIL_TIMEOUT() : D0_OK;
+}
+
 static d0_status begin(d0_event **begun, d0_runtime *runtime, call_kind kind)
 {
     scheduler *graph = &runtime->scheduler;

@@ -141,7 +141,7 @@ static d0_status restore_optimizer(d0_optimizer *optimizer, const run_record *re
 {
     if (!optimizer->rate_was_set)
         optimizer->learning_rate = resumed_rate(record, &optimizer->settings);
-    return d0n_optimizer_set_steps(optimizer, record->step);
+    return d0_optimizer_set_steps(optimizer, record->step);
 }
 
 static d0_status restore(training_run run, d0_dataset *dataset, float *flat,

@@ -98,6 +98,7 @@ libdim0_nn_la_SOURCES = \
 	lib/nn/ledger.h \
 	lib/nn/model.c \
 	lib/nn/model.h \
+	lib/nn/moments.c \
 	lib/nn/optimizer.c \
 	lib/nn/optimizer.h \
 	lib/nn/parts.c \

@@ -148,8 +148,12 @@ static d0_status count_steps(d0_optimizer *self, int32_t taken)
                 d0_f32("log_beta2", logarithm(self->settings.beta2))));
 }
 
-d0_status d0n_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps)
+d0_status d0_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps)
 {
+    REQUIRE(optimizer);
+    if (steps < 0)
+        return FAIL(D0_ERR_ARGUMENT, "an optimiser's steps must be at least 0, not %" PRId64,
+                    steps);
     TRY(d0_array_write(optimizer->steps, &steps, sizeof steps));
     return count_steps(optimizer, 0);
 }

@@ -40,6 +40,4 @@ d0_status d0n_check_setting(const char *name, double value);
 /* Reads and checks them. */
 d0_status d0n_optimizer_settings(d0_optimizer_options *settings, const d0_optimizer_options *given);
 
-d0_status d0n_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps);
-
 #endif

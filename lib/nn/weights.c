@@ -150,6 +150,12 @@ model_tensor *d0n_find_tensor(const d0_model *model, const char *name)
     return NULL;
 }
 
+int64_t d0_model_find_tensor(const d0_model *model, const char *name)
+{
+    const model_tensor *found = model && name ? d0n_find_tensor(model, name) : NULL;
+    return found ? found - model->tensors : -1;
+}
+
 int64_t d0_model_tensor_count(const d0_model *model)
 {
     return model ? model->tensor_count : 0;

@@ -74,6 +74,21 @@ START_TEST(memory_holds_the_final_values_when_the_borrow_ends)
 }
 END_TEST
 
+START_TEST(a_flush_updates_the_memory_and_holds_up_no_work)
+{
+    int offset = layouts[_i].offset;
+    int32_t *memory = map_counting();
+    d0_runtime *runtime = open_repeated(3);
+    d0_array *x = borrow(runtime, memory + offset, layouts[_i].placement, D0_READ_WRITE);
+    for (int round = 1; round <= 2; round++) {
+        ASSERT_OK(try_add(x, x, 100, NULL));
+        ASSERT_OK(d0_array_flush(x));
+        assert_memory_counts(memory + offset, offset + 100 * round, COUNT);
+    }
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(read_only_memory_is_never_written)
 {
     int offset = layouts[_i].offset;
@@ -275,6 +290,7 @@ void add_borrow_tests(Suite *suite)
     TCase *any = add_core_case(suite, "borrow", NULL);
     tcase_add_loop_test(any, memory_holds_the_final_values_when_the_borrow_ends, 0,
                         COUNT_OF(layouts));
+    tcase_add_loop_test(any, a_flush_updates_the_memory_and_holds_up_no_work, 0, COUNT_OF(layouts));
     tcase_add_loop_test(any, read_only_memory_is_never_written, 0, COUNT_OF(layouts));
     tcase_add_loop_test(any, the_host_takes_turns_with_the_devices, 0, COUNT_OF(layouts));
     tcase_add_test(any, overlapping_borrows_both_read_right);

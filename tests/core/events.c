@@ -40,6 +40,44 @@ START_TEST(a_launch_returns_before_its_work_is_done)
 }
 END_TEST
 
+START_TEST(a_started_read_has_the_values_of_its_turn)
+{
+    d0_runtime *runtime = open_repeated(2);
+    gate held = {.open = TALLY_INIT};
+    d0_array *x = plus(gated_array(runtime, &held), 1, NULL);
+    int32_t values[GATED_ROWS] = {0};
+    d0_event *event;
+    ASSERT_FAILS(d0_array_start_read(&event, x, values, 4), D0_ERR_ARGUMENT, "takes 24 bytes");
+    ck_assert_ptr_null(event);
+    ASSERT_OK(d0_array_start_read(&event, x, values, sizeof values));
+    ASSERT_OK(d0_array_fill(x, &(int32_t){9}));
+    ck_assert(!is_done(event));
+    tally_raise(&held.open);
+    ASSERT_OK(d0_event_wait(event, D0_FOREVER));
+    ck_assert_mem_eq(values, ((int32_t[]){1, 2, 3, 4, 5, 6}), sizeof values);
+    close_runtime(runtime);
+}
+END_TEST
+
+START_TEST(there_is_room_until_the_queue_is_full)
+{
+    d0_options options = D0_INIT(d0_options);
+    options.devices = "0";
+    options.queue_depth = 2;
+    d0_runtime *runtime;
+    ASSERT_OK(d0_runtime_open(&runtime, &options));
+    gate held = {.open = TALLY_INIT};
+    d0_array *x = plus(gated_array(runtime, &held), 1, NULL);
+    ASSERT_OK(d0_runtime_wait_for_room(runtime, D0_FOREVER));
+    d0_array *y = plus(x, 1, NULL);
+    ck_assert_int_eq(d0_runtime_wait_for_room(runtime, BRIEFLY), D0_ERR_TIMEOUT);
+    tally_raise(&held.open);
+    ASSERT_OK(d0_runtime_wait_for_room(runtime, D0_FOREVER));
+    assert_counts_from(y, 2);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(polling_alone_brings_work_to_its_end)
 {
     d0_runtime *runtime = open_repeated(2);
@@ -289,6 +327,8 @@ void add_events_tests(Suite *suite)
 {
     TCase *events = add_core_case(suite, "events", NULL);
     tcase_add_test(events, a_launch_returns_before_its_work_is_done);
+    tcase_add_test(events, a_started_read_has_the_values_of_its_turn);
+    tcase_add_test(events, there_is_room_until_the_queue_is_full);
     tcase_add_test(events, polling_alone_brings_work_to_its_end);
     tcase_add_loop_test(events, launches_are_ordered_by_what_they_read_and_write, 1, 4);
     tcase_add_test(events, handles_may_be_freed_while_work_waits);

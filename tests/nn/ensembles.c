@@ -124,6 +124,30 @@ START_TEST(data_and_tensors_change_between_steps_and_nothing_moves)
 }
 END_TEST
 
+START_TEST(tensors_are_listed_as_a_lone_models_are)
+{
+    twins all;
+    d0_tensor_info listed = D0_INIT(d0_tensor_info), alone = listed;
+    make_twins(&all, 1, MIXTURE, true);
+    for (int i = 0; i < all.count; i++) {
+        const int64_t count = d0_model_tensor_count(all.of[i].model);
+        ck_assert_int_eq(d0_ensemble_tensor_count(all.ensemble, i), count);
+        ASSERT_OK(d0_ensemble_describe_tensor(&listed, all.ensemble, i, count - 1));
+        ASSERT_OK(d0_model_describe(&alone, all.of[i].model, count - 1));
+        ck_assert_str_eq(listed.name, alone.name);
+        ck_assert_int_eq(shape_elements(listed.shape), shape_elements(alone.shape));
+    }
+    ASSERT_OK(d0_ensemble_describe_tensor(&listed, all.ensemble, D0_ALL_SUBMODELS, 0));
+    ck_assert_str_eq(listed.name, "trunk.weight");
+    ck_assert_int_eq(d0_ensemble_tensor_count(all.ensemble, all.count), 0);
+    ASSERT_FAILS(d0_ensemble_describe_tensor(&listed, all.ensemble, all.count, 0), D0_ERR_ARGUMENT,
+                 "sub-model");
+    ASSERT_OK(d0_ensemble_set_learning_rate(all.ensemble, 0.25));
+    ck_assert(d0_ensemble_learning_rate(all.ensemble) == 0.25);
+    free_twins(&all);
+}
+END_TEST
+
 typedef struct head {
     float weight[CLASSES * 7];
 } head;
@@ -201,6 +225,7 @@ void add_ensemble_tests(Suite *suite)
     tcase_add_test(tests, joining_layers_changes_no_bit);
     tcase_add_loop_test(tests, one_that_is_alone_of_its_shape_is_a_task, 0, 2);
     tcase_add_test(tests, data_and_tensors_change_between_steps_and_nothing_moves);
+    tcase_add_test(tests, tensors_are_listed_as_a_lone_models_are);
     tcase_add_test(tests, first_values_follow_from_the_seed_and_the_number);
     tcase_add_test(tests, a_members_bits_depend_on_neither_devices_nor_neighbours);
 }

@@ -140,6 +140,49 @@ START_TEST(steps_follow_the_formulas)
 }
 END_TEST
 
+START_TEST(a_state_that_is_written_goes_on_from_there)
+{
+    enum { EARLIER_STEPS = 4, BIAS = PARAMETERS - CLASSES };
+    const float first[CLASSES] = {0.5F, -1, 0}, second[CLASSES] = {0.25F, 4, 1};
+    const float gradient[CLASSES] = {1, 2, -3};
+    const d0_optimizer_options options = defaults_of(D0_ADAM);
+    d0_runtime *runtime = open_repeated(2);
+    d0_model *model = new_classifier(runtime);
+    d0_optimizer *adam = new_optimizer(model, options);
+    float *before = read_parameters(model), moved[CLASSES];
+    ASSERT_OK(d0_optimizer_write(adam, "second.bias", "exp_avg", first, sizeof first));
+    ASSERT_OK(d0_optimizer_write(adam, "second.bias", "exp_avg_sq", second, sizeof second));
+    ASSERT_OK(d0_optimizer_set_steps(adam, EARLIER_STEPS));
+    ASSERT_OK(d0_model_write_gradient(model, "second.bias", gradient, sizeof gradient));
+    ASSERT_OK(d0_optimizer_step(adam));
+    ASSERT_OK(d0_optimizer_read(adam, "second.bias", "exp_avg", moved, sizeof moved));
+    float *after = read_parameters(model);
+    for (int i = 0; i < CLASSES; i++) {
+        reference expected = {before[BIAS + i], first[i], second[i]};
+        step_reference(&expected, &options, EARLIER_STEPS + 1, gradient[i]);
+        ck_assert_double_eq_tol(after[BIAS + i], expected.value, 1e-7);
+        ck_assert_double_eq_tol(moved[i], expected.first, 1e-6);
+    }
+
+    ck_assert_str_eq(d0_optimizer_moment_name(adam, 1), "exp_avg_sq");
+    ck_assert_ptr_null(d0_optimizer_moment_name(adam, 2));
+    ck_assert_int_eq(d0_model_find_tensor(model, "second.bias"), 3);
+    ck_assert_int_eq(d0_model_find_tensor(model, "third.bias"), -1);
+    ASSERT_FAILS(d0_optimizer_read(adam, "second.bias", "momentum_buffer", moved, sizeof moved),
+                 D0_ERR_ARGUMENT, "Adam keeps no 'momentum_buffer'");
+    ASSERT_FAILS(d0_optimizer_write(adam, "third.bias", "exp_avg", first, sizeof first),
+                 D0_ERR_ARGUMENT, "no parameter 'third.bias'");
+    ASSERT_FAILS(d0_optimizer_write(adam, "second.bias", "exp_avg", first, 4), D0_ERR_SHAPE,
+                 "12 bytes");
+    ASSERT_FAILS(d0_optimizer_set_steps(adam, -1), D0_ERR_ARGUMENT, "at least 0");
+    free(before);
+    free(after);
+    d0_optimizer_free(&adam);
+    d0_model_free(&model);
+    close_runtime(runtime);
+}
+END_TEST
+
 /* The zeros between parameters are such values. */
 START_TEST(without_epsilon_a_value_without_gradient_stays)
 {
@@ -344,6 +387,7 @@ void add_optimizer_tests(Suite *suite)
 {
     TCase *tests = add_case(suite, "optimizers", NULL);
     tcase_add_loop_test(tests, steps_follow_the_formulas, 0, 2);
+    tcase_add_test(tests, a_state_that_is_written_goes_on_from_there);
     tcase_add_test(tests, without_epsilon_a_value_without_gradient_stays);
     tcase_add_test(tests, a_subnormal_moment_becomes_zero);
     tcase_add_test(tests, steps_are_skipped_from_a_fault_until_it_is_told);

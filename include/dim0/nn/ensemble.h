@@ -52,6 +52,7 @@ D0_API d0_status d0_ensemble_update(d0_ensemble *ensemble);
 D0_API d0_status d0_ensemble_step(d0_ensemble *ensemble);
 
 D0_API d0_status d0_ensemble_set_learning_rate(d0_ensemble *ensemble, double learning_rate);
+D0_API double d0_ensemble_learning_rate(const d0_ensemble *ensemble);
 
 /* The updates so far. */
 D0_API int64_t d0_ensemble_steps(const d0_ensemble *ensemble);
@@ -68,6 +69,11 @@ D0_API d0_status d0_ensemble_read_output(d0_ensemble *ensemble, int64_t submodel
 /* Replaces the inputs that `data` has, from the next forward pass on. With all of them, the number
  * of rows may change. It waits for them, and copies them. */
 D0_API d0_status d0_ensemble_set_data(d0_ensemble *ensemble, int64_t submodel, d0_batch data);
+
+/* As d0_model_tensor_count and d0_model_describe. D0_ALL_SUBMODELS gives the shared part's. */
+D0_API int64_t d0_ensemble_tensor_count(const d0_ensemble *ensemble, int64_t submodel);
+D0_API d0_status d0_ensemble_describe_tensor(d0_tensor_info *info, d0_ensemble *ensemble,
+                                             int64_t submodel, int64_t tensor);
 
 /* As d0_model_read and its kin. A shared tensor answers to D0_ALL_SUBMODELS too. */
 D0_API d0_status d0_ensemble_read(d0_ensemble *ensemble, int64_t submodel, const char *tensor,

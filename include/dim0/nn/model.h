@@ -126,6 +126,9 @@ typedef struct d0_tensor_info {
 D0_API int64_t d0_model_tensor_count(const d0_model *model);
 D0_API d0_status d0_model_describe(d0_tensor_info *info, const d0_model *model, int64_t tensor);
 
+/* The number of the tensor that answers to `name`, or -1. */
+D0_API int64_t d0_model_find_tensor(const d0_model *model, const char *name);
+
 /* The elements of all parameters. */
 D0_API int64_t d0_model_parameter_count(const d0_model *model);
 

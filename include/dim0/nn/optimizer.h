@@ -51,6 +51,20 @@ D0_API double d0_optimizer_learning_rate(const d0_optimizer *optimizer);
 /* Waits, and counts the steps that took effect. It returns a fault. */
 D0_API d0_status d0_optimizer_steps(int64_t *steps, d0_optimizer *optimizer);
 
+/* ---- The state, to pass it to or from another library ---- */
+
+D0_API d0_status d0_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps);
+
+/* What it keeps for each parameter, by PyTorch's names: "exp_avg" and "exp_avg_sq", or
+ * "momentum_buffer", or nothing. NULL past the last. */
+D0_API const char *d0_optimizer_moment_name(const d0_optimizer *optimizer, int64_t index);
+
+/* As d0_model_read and d0_model_write, for a parameter's moment. */
+D0_API d0_status d0_optimizer_read(d0_optimizer *optimizer, const char *tensor, const char *moment,
+                                   void *data, size_t bytes);
+D0_API d0_status d0_optimizer_write(d0_optimizer *optimizer, const char *tensor, const char *moment,
+                                    const void *data, size_t bytes);
+
 #ifdef __cplusplus
 }
 #endif

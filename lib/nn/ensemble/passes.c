@@ -1,6 +1,8 @@
 /* Passes and updates. Nothing changes until the host has seen that every sub-model is sound. */
 #include "ensemble.h"
 
+#include <math.h>
+
 void d0n_blame(submodel *self, d0_status status)
 {
     if (status == D0_OK || self->failure != D0_OK)
@@ -144,6 +146,11 @@ d0_status d0_ensemble_set_learning_rate(d0_ensemble *ensemble, double learning_r
     return D0_OK;
 }
 
+double d0_ensemble_learning_rate(const d0_ensemble *ensemble)
+{
+    return ensemble ? ensemble->progress.learning_rate : NAN;
+}
+
 int64_t d0_ensemble_steps(const d0_ensemble *ensemble)
 {
     return ensemble ? ensemble->progress.steps : 0;
@@ -158,7 +165,7 @@ ensemble_progress d0n_ensemble_progress(const d0_ensemble *self)
 
 static d0_status set_steps(const learner *self, int64_t steps)
 {
-    return self->optimizer ? d0n_optimizer_set_steps(self->optimizer, steps) : D0_OK;
+    return self->optimizer ? d0_optimizer_set_steps(self->optimizer, steps) : D0_OK;
 }
 
 d0_status d0n_ensemble_set_progress(d0_ensemble *self, const ensemble_progress *progress)

@@ -60,6 +60,33 @@ static d0_status exchange(spot at, void *to, const void *from)
     return status;
 }
 
+/* ---- Listing them ---- */
+
+/* NULL if there is no such sub-model, or nothing is shared. */
+static const d0_model *outline_of(const d0_ensemble *self, int64_t number)
+{
+    if (number == D0_ALL_SUBMODELS)
+        return self->shared.model;
+    return number >= 0 && number < self->count ? self->submodels[number].kin->outline : NULL;
+}
+
+int64_t d0_ensemble_tensor_count(const d0_ensemble *ensemble, int64_t number)
+{
+    return ensemble ? d0_model_tensor_count(outline_of(ensemble, number)) : 0;
+}
+
+d0_status d0_ensemble_describe_tensor(d0_tensor_info *info, d0_ensemble *ensemble, int64_t number,
+                                      int64_t index)
+{
+    REQUIRE(ensemble);
+    submodel *one = NULL;
+    if (number != D0_ALL_SUBMODELS)
+        TRY(d0n_find_submodel(&one, ensemble, number));
+    if (!outline_of(ensemble, number))
+        return FAIL(D0_ERR_ARGUMENT, "the sub-models share no tensor");
+    return d0_model_describe(info, outline_of(ensemble, number), index);
+}
+
 /* ---- By name ---- */
 
 static d0_status find(spot *found, const d0_ensemble *self, const submodel *one, const char *name,
