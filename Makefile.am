@@ -12,6 +12,7 @@ check_LTLIBRARIES =
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+check_DATA =
 TESTS =
 further_tests =
 ## The longest starts first, so that the others run beside it.
@@ -53,6 +54,7 @@ endif
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk
+include python/local.mk
 include tests/local.mk
 include tests/layer/local.mk
 include tests/balance/local.mk
@@ -76,7 +78,8 @@ include tests/install/local.mk
 
 ## Automake writes the rule that runs a program only if TESTS may name it.
 if NEVER
-TESTS += $(further_tests) $(training_tests) $(long_training_tests) $(mpi_tests) tests/mpi/slurm.py
+TESTS += $(further_tests) $(training_tests) $(long_training_tests) $(mpi_tests) $(slurm_tests) \
+	python/tests/installing.py
 endif
 
 .PHONY: check-further check-training check-long-training check-long check-long-io lint format fuzz

@@ -46,6 +46,7 @@ $PACKAGE_STRING
   Check         $dim0_have_check
   C++17         $dim0_have_cxx17
   NumPy         $dim0_have_numpy
+  Python tests  $dim0_tests_package
   Oclgrind      ${OCLGRIND_ICD:-no}
   Random123     $ac_cv_header_Random123_philox_h
 ])

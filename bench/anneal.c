@@ -98,6 +98,36 @@ double measure_anneal_small(d0_runtime *runtime, const bench_options *options)
     return measure(runtime, D0_SHAPE(rows, 10, WIDTH), steps, options->seconds, NULL);
 }
 
+typedef struct lone_sum {
+    d0_kernel *kernel;
+    d0_array *a, *b, *w;
+    double energy;
+} lone_sum;
+
+static void run_lone_sum(void *context)
+{
+    lone_sum *self = context;
+    d0_array *sum;
+    require(d0_reduce(&sum, self->kernel, D0_SUM, D0_AXIS_ALL,
+                      D0_ARGS(d0_in("a", self->a), d0_in("b", self->b), d0_shared("w", self->w))));
+    require(d0_array_read(sum, &self->energy, sizeof self->energy));
+    d0_array_free(&sum);
+}
+
+double measure_sum_small(d0_runtime *runtime, const bench_options *options)
+{
+    const d0_shape shape = D0_SHAPE(options->rows ? options->rows : 2, 10, WIDTH);
+    lone_sum work;
+    double w[WIDTH];
+    require(annealer_plant(&work.a, &work.b, &work.w, runtime, shape, SEED));
+    require(d0_array_random(work.w, D0_UNIFORM, SEED + 1, 0));
+    require(d0_array_read(work.w, w, sizeof w));
+    require(d0_kernel_expr(&work.kernel, runtime, "fabs(a * w - b)"));
+    run_lone_sum(&work);
+    require_close(work.energy, host_energy(work.a, work.b, w, NULL), 1e-10);
+    return bench_rate(run_lone_sum, &work, 1, options->seconds);
+}
+
 double measure_anneal_compute(d0_runtime *runtime, const bench_options *options)
 {
     int64_t rows = options->rows ? options->rows : 256;

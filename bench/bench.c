@@ -24,6 +24,7 @@ static const char usage[] =
     "  sgemm          the product of two float32 matrices of 1536 x 1536\n"
     "  sum-narrow     the sum of 10^9 float32 in one dimension\n"
     "  sum-ranks      the sum over dimension 0 of one row a rank, of one float32\n"
+    "  sum-small      the misfit of anneal-small's arrays with 2 rows, launched and read\n"
     "  tasks          40 jobs of 100 annealing steps, on 8 to 47 x 10 x 100\n"
     "  tasks-launched 40 jobs of 10 maps and a sum on such arrays, without loops\n"
     "\n"
@@ -74,6 +75,7 @@ static const workload workloads[] = {
     {"sgemm", "GFLOP/s", WITH_BLAS(measure_sgemm)},
     {"sum-narrow", "GB/s", .measure = measure_sum_narrow, .takes_values = true},
     {"sum-ranks", "sums/s", .measure = measure_sum_ranks, .takes_values = true},
+    {"sum-small", "sums/s", .measure = measure_sum_small},
     {"tasks", "jobs/s", .measure = measure_tasks},
     {"tasks-launched", "jobs/s", .measure = measure_tasks_launched},
 };

@@ -39,11 +39,13 @@ EXTRA_DIST += \
 	bench/comparison/machine.py \
 	bench/comparison/networks.py \
 	bench/comparison/npy.py \
+	bench/comparison/package.py \
 	bench/comparison/ranks.py \
 	bench/comparison/report.py \
 	bench/comparison/running.py \
 	bench/comparison/scaling.py \
 	bench/comparison/session.py \
+	bench/from_python.py \
 	bench/peers/native.c \
 	bench/peers/networks.py \
 	bench/peers/numpy_blas.py \

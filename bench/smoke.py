@@ -37,6 +37,14 @@ class Smoke(Programs):
         table = self.run_program(command, env=OPTIMISED).stdout
         self.assertRegex(table, r"tasks-launched, two cores \| [\d.,]+ jobs/s|Absent: tasks-")
 
+    def test_the_python_package_is_timed_beside_c(self):
+        command = [*COMPARE, "python-sum-small", "python-anneal-large", *TINY, "--rounds", "1"]
+        table = self.run_program(command).stdout
+        if "Absent: python-" in table:
+            self.skipTest("this build has no Python package")
+        self.assertRegex(table, r"python-sum-small, a call beyond C's \| -?[\d.]+ µs")
+        self.assertRegex(table, r"python-anneal-large \| [\d.,]+ iterations/s \| dim0, from C")
+
     def test_bad_input_is_named(self):
         for command, status, cause in [
             (BENCH, 2, "missing: WORKLOAD"),
@@ -124,7 +132,7 @@ case "$*" in
 *--reproducible*) value=150 ;;
 *) value=200 ;;
 esac
-echo '{"workload": "any", "value": '$value', "unit": "images/s"}'
+echo '{"workload": "any", "peer": "any", "value": '$value', "unit": "images/s"}'
 """
 
 

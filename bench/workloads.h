@@ -16,6 +16,7 @@ double measure_sample_grads(d0_runtime *runtime, const bench_options *options);
 double measure_sgemm(d0_runtime *runtime, const bench_options *options);
 double measure_sum_narrow(d0_runtime *runtime, const bench_options *options);
 double measure_sum_ranks(d0_runtime *runtime, const bench_options *options);
+double measure_sum_small(d0_runtime *runtime, const bench_options *options);
 double measure_tasks(d0_runtime *runtime, const bench_options *options);
 double measure_tasks_launched(d0_runtime *runtime, const bench_options *options);
 double measure_training(d0_runtime *runtime, const bench_options *options);

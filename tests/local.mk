@@ -1,6 +1,7 @@
 AM_TESTS_ENVIRONMENT = \
 	abs_top_builddir='$(abs_top_builddir)'; abs_top_srcdir='$(abs_top_srcdir)'; \
 	export OCLGRIND_ICD='$(OCLGRIND_ICD)'; test_target='$@'; \
+	export PYTHON='$(PYTHON)' CAN_TEST_PACKAGE='$(CAN_TEST_PACKAGE)'; \
 	. '$(abs_top_srcdir)/tests/support/environment.sh';
 core_suite_scripts = tests/core/plain.sh tests/core/optimised.sh
 further_core_scripts = tests/core/strict.sh tests/core/oclgrind.sh

@@ -73,12 +73,15 @@ def step_cost(session: Session, workload: str) -> Iterator[Row]:
 
 
 def tasks(session: Session, workload: str) -> Iterator[Row]:
+    return on_two_cores(session, workload, session.bench(workload, session.options.rows))
+
+
+def on_two_cores(session: Session, workload: str, command: list[str]) -> Iterator[Row]:
     """Default settings on two cores, against the same on one."""
     cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
     if len(cores) < 2 or not shutil.which("taskset") or session.options.gpu:
         session.notes.append(f"Absent: {workload}, which needs taskset and two cores.")
         return iter([])
-    command = session.bench(workload, session.options.rows)
     # PoCL starts a thread for each core of the machine, whichever it may use.
     two, one = (
         Entrant(label, ["taskset", "-c", ",".join(cores[:n]), *command], pocl_threads(n))

@@ -3,7 +3,8 @@ mpi_tests = \
 	tests/mpi/test_compute.py \
 	tests/mpi/test_anneal.py \
 	tests/mpi/test_library.py
-EXTRA_DIST += $(mpi_tests) tests/mpi/local_slurm.py tests/mpi/ranks.py tests/mpi/slurm.py
+slurm_tests = tests/mpi/slurm.py tests/mpi/slurm_dask.py
+EXTRA_DIST += $(mpi_tests) tests/mpi/local_slurm.py tests/mpi/ranks.py $(slurm_tests)
 
 if HAVE_MPI
 check_PROGRAMS += tests/mpi/library
@@ -19,4 +20,5 @@ check-mpi:
 
 ## Needs root, and takes some minutes.
 check-slurm:
-	MPIEXEC='$(MPIEXEC)' CHECK_THOROUGHLY=1 $(MAKE) $(AM_MAKEFLAGS) check TESTS=tests/mpi/slurm.py
+	MPIEXEC='$(MPIEXEC)' TORCH_PYTHON='$(TORCH_PYTHON)' CHECK_THOROUGHLY=1 \
+	    $(MAKE) $(AM_MAKEFLAGS) check TESTS='$(slurm_tests)'

@@ -1,0 +1,193 @@
+"""Work on a Dask array's blocks of rows, each on the device of the worker that has it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .. import _launch
+from .._arguments import Role, shared, split
+from .._array import Array
+from .._convert import Host, Shape, ShapeLike, as_shape
+from .._creation import array, lent_to
+from .._errors import ShapeError
+from .._host import host_array
+from .._kernel import Kernel
+from .._runtime import current_runtime
+from ..nn import Model
+from ..nn._feeds import sort_out
+from ..nn._model import Mode, c_mode
+from ._parcel import Parcel
+
+
+def _by_rows(arrays: Mapping[str, Any]) -> list[da.Array]:
+    """Each in blocks of whole rows, cut where the first Dask array is."""
+    lead = next((one for one in arrays.values() if isinstance(one, da.Array)), None)
+    if lead is None:
+        raise TypeError("there is no Dask array among the arguments")
+    aligned = []
+    for name, given in arrays.items():
+        one = da.asarray(given)
+        if one.ndim == 0 or any(math.isnan(extent) for extent in one.shape):
+            raise ShapeError(f"'{name}' needs rows of a known number: see compute_chunk_sizes")
+        if len(one) != len(lead):
+            raise ShapeError(f"'{name}' has {len(one)} rows, but another array has {len(lead)}")
+        aligned.append(one.rechunk((lead.chunks[0], *one.shape[1:])))
+    return aligned
+
+
+def _block(
+    parcel: Parcel, names: list[str], shape: Shape, dtype: np.dtype[Any], *blocks: Host
+) -> Host:
+    expected = (len(blocks[0]), *shape)
+    if not expected[0]:
+        return np.empty(expected, dtype)
+    runtime = current_runtime()
+    arrays = {name: lent_to(runtime, host_array(one)[0]) for name, one in zip(names, blocks)}
+    result = parcel.open()(arrays)
+    values: Host = result.numpy() if isinstance(result, Array) else np.array(result)
+    if (values.shape, values.dtype) != (expected, dtype):
+        raise ShapeError(
+            f"a block's result is {values.dtype} {values.shape}, not {dtype} {expected}: "
+            "tell map_blocks its dtype and shape"
+        )
+    return values
+
+
+def _blockwise(
+    label: str,
+    work: Callable[[dict[str, Array]], Any],
+    arrays: Mapping[str, Any],
+    shape: Shape,
+    dtype: DTypeLike,
+) -> da.Array:
+    aligned, parcel, own = _by_rows(arrays), Parcel(work), np.dtype(dtype)
+    indexed: list[Any] = []
+    for number, one in enumerate(aligned):
+        indexed += [one, ("row", *(f"in{number}.{axis}" for axis in range(1, one.ndim)))]
+    new_axes = {f"out{axis}": extent for axis, extent in enumerate(shape)}
+    constants = [list(arrays), None, shape, None, own, None]
+    return da.blockwise(
+        _block,
+        ("row", *new_axes),
+        parcel.as_dependency(),
+        None,
+        *constants,
+        *indexed,
+        token=f"dim0-{label}",
+        new_axes=new_axes,
+        concatenate=True,
+        align_arrays=False,
+        meta=np.empty((0,) * (1 + len(shape)), own),
+    )
+
+
+class _Mapping:
+    """A map whose shared arguments go to the device at its first block."""
+
+    def __init__(self, source: str | Kernel, dtype: DTypeLike, others: dict[str, Any]) -> None:
+        self.source, self.dtype, self.others = source, dtype, others
+
+    def __call__(self, arrays: dict[str, Array]) -> Array:
+        self.others = {
+            name: Role(one.kind, array(one.array, shared=True))
+            if isinstance(one, Role) and not isinstance(one.array, Array)
+            else one
+            for name, one in self.others.items()
+        }
+        cut = {name: split(one) for name, one in arrays.items()}
+        return _launch.map(self.source, cut, self.others, dtype=self.dtype)
+
+
+def _map_kernel(
+    source: str | Kernel, arguments: dict[str, Any], dtype: DTypeLike | None, shape: Shape | None
+) -> da.Array:
+    arrays = {name: one for name, one in arguments.items() if isinstance(one, da.Array)}
+    _by_rows(arrays)
+    others = {
+        name: one if isinstance(one, Role) or np.ndim(one) == 0 else shared(np.asarray(one))
+        for name, one in arguments.items()
+        if name not in arrays
+    }
+    whole = [one.array for one in others.values() if isinstance(one, Role) and one.kind == "shared"]
+    if shape is None and isinstance(source, Kernel) and source.form.endswith("_row"):
+        shape = ()
+    elif shape is None:
+        rank = max(one.ndim for one in arrays.values())
+        rows = [one.shape[1:] + (1,) * (rank - one.ndim) for one in arrays.values()]
+        shape = np.broadcast_shapes(
+            *rows, *(np.shape(one)[max(np.ndim(one) - rank + 1, 0) :] for one in whole)
+        )
+    if dtype is None:
+        numbers = [one for one in others.values() if isinstance(one, (float, np.floating))]
+        dtype = np.result_type(*(one.dtype for one in (*arrays.values(), *whole)), *numbers)
+    return _blockwise("map", _Mapping(source, dtype, others), arrays, shape, dtype)
+
+
+def _model_inputs(model: Model, batch: Any) -> dict[str, Any]:
+    arrays = sort_out(batch, model.input_names)
+    with model._lock:
+        model._meet({name: tuple(np.shape(one))[1:] for name, one in arrays.items()})
+    return arrays
+
+
+def map_blocks(
+    work: str | Kernel | Model | Callable[..., Any],
+    /,
+    *arrays: Any,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike | None = None,
+    **arguments: Any,
+) -> da.Array:
+    """A Dask array with a row for each row of the given ones, and in their chunks.
+
+    An expression or kernel is mapped, with Dask arrays split and other arrays shared; its d0_row
+    counts within a block. A model gives its output. A function gets dim0 arrays for Dask's.
+
+    `dtype` and `shape`, which is that of a row, describe the result. By default an expression has
+    NumPy's type for its arguments, and a function's result is like the first array.
+    """
+    row = None if shape is None else as_shape(shape)
+    if isinstance(work, (str, Kernel)):
+        if arrays:
+            raise TypeError("a kernel's arguments go by name, as in x=...")
+        return _map_kernel(work, arguments, dtype, row)
+    if isinstance(work, Model):
+        inputs = _model_inputs(work, (*arrays, arguments))
+        return _blockwise("model", work, inputs, work._nodes[0].shape, np.float32)
+    given = {**{str(number): one for number, one in enumerate(arrays)}, **arguments}
+    cut = {name: one for name, one in given.items() if isinstance(one, da.Array)}
+    others, count = {name: one for name, one in given.items() if name not in cut}, len(arrays)
+
+    def call(blocks: dict[str, Array]) -> Any:
+        named = {**others, **blocks}
+        listed = [named.pop(str(number)) for number in range(count)]
+        return work(*listed, **named)
+
+    first = _by_rows(cut)[0]
+    return _blockwise(
+        "function", call, cut, first.shape[1:] if row is None else row, dtype or first.dtype
+    )
+
+
+def _parameter_count(model: Model) -> int:
+    """A model that has no devices yet gets none here, where there may be none."""
+    if model._made:
+        return model.parameter_count
+    return int(dask.delayed(lambda: model.parameter_count)().compute())
+
+
+def sample_gradients(model: Model, batch: Any, mode: Mode = "evaluation") -> da.Array:
+    """As Model.sample_gradients, for a batch of Dask arrays, and in their chunks."""
+    c_mode(mode)
+    inputs = _model_inputs(model, batch)
+    shape = (_parameter_count(model),)
+    return _blockwise(
+        "gradients", lambda blocks: model.sample_gradients(blocks, mode), inputs, shape, np.float32
+    )
