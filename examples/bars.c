@@ -63,7 +63,7 @@ void bars_draw(FILE *file, const bar_chart *chart)
     const double scale = draw_scale(file, chart);
     const double pitch = (double)PLOT_WIDTH / chart->group_count;
     const double width = 0.84 * pitch / chart->series_count;
-    for (int series = 0; series < chart->series_count; series++) {
+    for (int series = 0; series < chart->series_count && series < MOST_SERIES; series++) {
         draw_box(file, LEFT, 32 + 17 * series, 12, 12, series);
         draw_text(file, LEFT + 18, 42 + 17 * series, "start", chart->series[series]);
         for (int group = 0; group < chart->group_count; group++) {

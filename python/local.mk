@@ -38,6 +38,7 @@ EXTRA_DIST += \
 	python/dim0/_native/__init__.py \
 	python/dim0/_operation.py \
 	python/dim0/_operators.py \
+	python/dim0/_repeats.py \
 	python/dim0/_runtime.py \
 	python/dim0/_tasks.py \
 	python/dim0/_waiting.py \
@@ -79,6 +80,7 @@ EXTRA_DIST += \
 	python/setup.py \
 	python/tests/bridges.sh \
 	python/tests/bridges/test_dask.py \
+	python/tests/bridges/test_pages.py \
 	python/tests/bridges/test_torch_modules.py \
 	python/tests/bridges/test_torch_training.py \
 	python/tests/conftest.py \

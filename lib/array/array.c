@@ -217,7 +217,7 @@ d0_status d0_array_from_local_rows(d0_array **array, d0_runtime *runtime, d0_typ
     d0_status status =
         offers && cuts ? check_local_rows(runtime, type, local_shape, data) : FAIL_HOST_MEMORY();
     status = d0i_ranks_vote(runtime, status, &own, offers, sizeof own);
-    if (status == D0_OK)
+    if (status == D0_OK && offers && cuts)
         status = add_up_offers(&shape, cuts, offers, ranks);
     if (status == D0_OK)
         status = create_array(array, runtime, type, shape, D0_SPLIT, cuts, data);

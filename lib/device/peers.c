@@ -309,7 +309,8 @@ d0_status d0i_peers_agree(peers *self, d0_status status)
     if (d0i_peers_transport(self)->rank_count == 1)
         return status;
     failure *cause = status == D0_OK ? NULL : d0i_failure_capture(status);
-    status = d0i_peers_meet(self, &(meeting){.purpose = {AGREEING, 1}, .cause = cause});
+    status = d0i_peers_meet(
+        self, &(meeting){.purpose = {.occasion = AGREEING, .rows = 1}, .cause = cause});
     d0i_failure_release(cause);
     return status;
 }
@@ -323,7 +324,7 @@ d0_status d0i_peers_gather(peers *self, const void *own, void *all, size_t bytes
     for (size_t rank = 0; rank < ranks; rank++)
         parcels[rank] = (d0_parcel){own, bytes, (char *)all + rank * bytes, bytes};
     const d0_status status =
-        d0i_peers_meet(self, &(meeting){.purpose = {GATHERING, 1, (int64_t)bytes},
+        d0i_peers_meet(self, &(meeting){.purpose = {GATHERING, 1, (int64_t)bytes, 0},
                                         .parcels = parcels,
                                         .sends_alike = true});
     free(parcels);

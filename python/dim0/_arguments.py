@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Union
 
@@ -10,17 +9,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._array import Array, pointer_of
-from ._convert import Shape, ShapeLike, as_shape, c_data, c_shape, c_string, c_type
+from ._convert import Shape, ShapeLike, as_shape, c_data, c_name, c_shape, c_type
 from ._creation import copy_to
 from ._host import host_array
 from ._native import CData, core
 from ._operation import Axis, Op, c_axis, c_op
 from ._runtime import Runtime, current_runtime
 
-_MAKERS = {kind: getattr(core, f"d0_{kind}") for kind in ("in", "out", "inout", "shared", "table")}
 _CUT = ("in", "out", "inout")
-
-c_name = functools.lru_cache(maxsize=1024)(c_string)
 
 
 class Role(NamedTuple):
@@ -168,7 +164,7 @@ class Binding:
     row where another has more: NumPy's rule. Any other is split.
     """
 
-    __slots__ = ("runtime", "rank", "size", "is_split", "items", "kind", "_kept")
+    __slots__ = ("runtime", "rank", "size", "is_split", "items", "kind", "roles", "_kept")
 
     def __init__(self, arguments: list[tuple[str, Any]], is_single: bool, result: Array | None):
         given = [
@@ -203,6 +199,7 @@ class Binding:
         self.rank, self.size, self.is_split = split_rank or shared_rank, size, split_rank > 0
         self.items: list[CData] = []
         self.kind: list[object] = []  # what the compiled program depends on, roughly
+        self.roles: dict[str, Any] = {}  # each array's, and each number's type
         self._kept: list[object] = [given]
         for name, value in given:
             if type(value) is not Array:
@@ -234,11 +231,8 @@ class Binding:
             self._kept.append(array)
         elif array.runtime is not self.runtime:
             pointer_of(array, self.runtime, f"argument '{name}'")
-        bound = array._bound.get((name, role))
-        if bound is None:
-            text = c_name(name)
-            kind = hash((name, role, array.dtype, *(extent == 1 for extent in array.shape)))
-            bound = array._bound[name, role] = _MAKERS[role](text, array._pointer), kind, text
+        bound = array._bound.get((name, role)) or array._bind(name, role)
+        self.roles[name] = role
         self.items.append(bound[0])
         self.kind.append(bound[1])
 
@@ -259,6 +253,7 @@ class Binding:
             value = np.int64(value) if value < 2**63 else np.uint64(value)
         self.items.append(core.d0_scalar(text, c_type(value.dtype), c_data(np.asarray(value))))
         self.kind.append((name, value.dtype))
+        self.roles[name] = type(value)
 
 
 def _is_float32(given: list[tuple[str, Any]]) -> bool:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import operator
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,13 +21,14 @@ from ._convert import (
     ShapeLike,
     as_shape,
     c_data,
+    c_name,
     c_shape,
     c_type,
     python_shape,
 )
 from ._errors import Error
 from ._host import host_array, integers
-from ._lifetime import Context
+from ._lifetime import HEAVY_BYTES, Context
 from ._native import CData, core, ffi
 from ._operators import Operators
 from ._runtime import Runtime
@@ -38,8 +41,36 @@ _MOST_VALUES_SHOWN = 1000
 _DLPACK_CPU = (1, 0)
 
 
-def new_box() -> CData:
-    return ffi.new("d0_array **")
+new_box: Callable[[], CData] = functools.partial(ffi.new, ffi.typeof("d0_array **"))
+_new_event = functools.partial(ffi.new, ffi.typeof("d0_event **"))
+_free, _start_read = core.d0_array_free, core.d0_array_start_read
+_CELLS = {
+    dtype: ffi.typeof(
+        {"bool": "bool", "float32": "float", "float64": "double"}.get(dtype.name, f"{dtype.name}_t")
+        + " *"
+    )
+    for dtype in DTYPES.values()
+}
+
+
+class _Kind:
+    """All that decides an array's role in a launch. Arrays that are alike have the same one."""
+
+    __slots__ = ("facts", "cell", "__weakref__")
+
+    def __init__(self, *facts: Any) -> None:
+        self.facts, self.cell = facts, _CELLS[facts[1]]
+
+
+_kinds: weakref.WeakValueDictionary[tuple[Any, ...], _Kind] = weakref.WeakValueDictionary()
+
+
+def _kind_of(context: Context, pointer: CData) -> _Kind:
+    dtype = DTYPES[core.d0_array_type(pointer)]
+    shape = python_shape(core.d0_array_shape(pointer))
+    is_shared = core.d0_array_placement(pointer) == core.D0_SHARED
+    facts = context, dtype, shape, is_shared, core.d0_array_bytes(pointer)
+    return _kinds.get(facts) or _kinds.setdefault(facts, _Kind(*facts))
 
 
 class Array(Operators):
@@ -50,7 +81,7 @@ class Array(Operators):
 
     __slots__ = (
         *("runtime", "dtype", "shape", "is_shared", "nbytes"),
-        *("_context", "_box", "_pointer", "_memory", "_bound", "__weakref__"),
+        *("_context", "_box", "_pointer", "_memory", "_kind", "_bound", "__weakref__"),
     )
     runtime: Runtime
     dtype: np.dtype[Any]
@@ -61,6 +92,7 @@ class Array(Operators):
     _box: CData
     _pointer: CData
     _memory: Host | None  # what it borrows
+    _kind: _Kind
     _bound: dict[Any, Any]  # its forms as an argument
 
     def __init__(self) -> None:
@@ -68,20 +100,26 @@ class Array(Operators):
 
     @staticmethod
     def _adopt(
-        runtime: Runtime, box: CData, memory: Host | None = None, is_one_value: bool = False
+        runtime: Runtime, box: CData, memory: Host | None = None, kind: _Kind | None = None
     ) -> Array:
         self = Array.__new__(Array)
         self.runtime, self._box, self._memory, self._bound = runtime, box, memory, {}
         self._context = context = runtime._context
-        self._pointer = pointer = box[0]
-        self.dtype = DTYPES[context.ask(core.d0_array_type, pointer)]
-        if is_one_value:
-            self.shape, self.is_shared, self.nbytes = (), True, self.dtype.itemsize
-        else:
-            self.shape = python_shape(context.ask(core.d0_array_shape, pointer))
-            self.is_shared = context.ask(core.d0_array_placement, pointer) == core.D0_SHARED
-            self.nbytes = context.ask(core.d0_array_bytes, pointer)
+        self._pointer = box[0]
+        self._kind = kind = kind or context.ask(_kind_of, context, box[0])
+        _, self.dtype, self.shape, self.is_shared, self.nbytes = kind.facts
         return self
+
+    def _bind(self, name: str, role: str) -> tuple[CData, int, CData]:
+        """Its d0_arg, a hash of what a program is compiled for, and the name that it points to."""
+        text = c_name(name)
+        kind = hash((name, role, self.dtype, *(extent == 1 for extent in self.shape)))
+        bound = self._bound[name, role] = (
+            getattr(core, f"d0_{role}")(text, self._pointer),
+            kind,
+            text,
+        )
+        return bound
 
     def _derive(self, function: CData, *arguments: CData, memory: Host | None = None) -> Array:
         """For a function that makes an array of this one."""
@@ -94,7 +132,7 @@ class Array(Operators):
             context = self._context
         except AttributeError:
             return
-        context.free(core.d0_array_free, self._box)
+        context.free(_free, self._box)
 
     # ---- What it is ----
 
@@ -139,24 +177,21 @@ class Array(Operators):
         """For the work that writes it, and raises that work's failure."""
         self._context.wait(core.d0_array_wait, self._pointer, timeout)
 
-    def _read_into(self, values: Host) -> Host:
-        context, size = self._context, self.nbytes
-        data = ffi.from_buffer(values)
-        if not context.is_quick(size):
-            interruptibly(lambda: context.call(core.d0_array_read, self._pointer, data, size))
-            return values
-        event = ffi.new("d0_event **")
+    def _read(self, data: CData) -> None:
+        context, size, event = self._context, self.nbytes, _new_event()
         try:
-            context.call(core.d0_array_start_read, event, self._pointer, data, size)
-            context.wait(core.d0_event_wait, event[0])
+            if size < HEAVY_BYTES and context.call_if_quick(
+                _start_read, (event, self._pointer, data, size)
+            ):
+                context.finish_event(event)
+                return
         except BaseException:
             if event[0]:
                 keep = _callbacks.hold(lambda *outcome: data)
                 context.ask(core.d0_event_on_done, event[0], _callbacks.on_done, keep)
+                context.free(core.d0_event_free, event)
             raise
-        finally:
-            context.free(core.d0_event_free, event)
-        return values
+        interruptibly(lambda: context.call(core.d0_array_read, self._pointer, data, size))
 
     def _refuse_if_ragged(self) -> None:
         if self.is_ragged:
@@ -165,13 +200,17 @@ class Array(Operators):
     def numpy(self) -> Host:
         """A copy of its values."""
         self._refuse_if_ragged()
-        return self._read_into(np.empty(self.shape, self.dtype))
+        values = np.empty(self.shape, self.dtype)
+        self._read(c_data(values))
+        return values
 
     def item(self) -> Any:
         """Its one value, as a Python number."""
         if self.nbytes != self.dtype.itemsize:
             raise ValueError(f"the array has {self.size} values, not one")
-        return self._read_into(np.empty((), self.dtype)).item()
+        cell = ffi.new(self._kind.cell)
+        self._read(cell)
+        return cell[0]
 
     def tolist(self) -> Any:
         """Nested lists; of a ragged array, a list of NumPy arrays."""

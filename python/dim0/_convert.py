@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -71,6 +72,9 @@ def c_string(text: str | None) -> CData:
     if "\0" in text:
         raise ValueError(f"{text!r} has a null character")
     return ffi.new("char[]", text.encode())
+
+
+c_name = functools.lru_cache(maxsize=1024)(c_string)
 
 
 def c_path(path: PathLike | None) -> CData:

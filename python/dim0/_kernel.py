@@ -11,6 +11,7 @@ from ._convert import c_string, choose
 from ._event import Event
 from ._lifetime import Context
 from ._native import CData, core, ffi
+from ._runtime import Runtime
 from ._waiting import interruptibly
 
 T = TypeVar("T")
@@ -44,15 +45,19 @@ class Launchable:
     def _compile(self, context: Context) -> Compiled:
         raise NotImplementedError
 
-    def _run(self, binding: Binding, kind: object, call: Callable[[CData], T]) -> T:
-        """Calls `call` with the kernel; on this thread, unless that may compile or wait."""
-        kept, context = binding.runtime._kernels, binding.runtime._context
-        compiled = kept.get(self._key)
+    def _on(self, runtime: Runtime) -> Compiled:
+        kept = runtime._kernels
+        compiled: Compiled | None = kept.get(self._key)
         if compiled is None:
             if len(kept) >= _MOST_KEPT:
                 for oldest in list(kept)[: _MOST_KEPT // 2]:
                     kept.pop(oldest, None)
-            compiled = kept[self._key] = self._compile(context)
+            compiled = kept[self._key] = self._compile(runtime._context)
+        return compiled
+
+    def _run(self, binding: Binding, kind: object, call: Callable[[CData], T]) -> T:
+        """Calls `call` with the kernel; on this thread, unless that may compile or wait."""
+        compiled, context = self._on(binding.runtime), binding.runtime._context
         kind = (kind, *binding.kind)
         if kind in compiled.kinds and context.is_quick(binding.size):
             return call(compiled.pointer)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from numpy.typing import DTypeLike
 
+from . import _repeats
 from ._arguments import Binding, Positional, named
 from ._array import Array, new_box, pointer_of
 from ._convert import DTYPES, c_type, python_shape
@@ -91,6 +92,15 @@ def _reduce(
     out: Array | None,
     arguments: dict[str, Any],
 ) -> Array:
+    key = None
+    if type(source) is Array and not arguments:
+        source, arguments = "x", {"x": source}
+    if not options and out is None and isinstance(source, (str, Kernel)):
+        key = _repeats.key_of((op, source, axis, dtype), arguments)
+        repeat = _repeats.known.get(key)
+        again = repeat.run(arguments) if repeat else None
+        if again is not None:
+            return again
     kernel, binding = _bind(source, options, arguments, dtype, out)
     runtime = binding.runtime
     how = c_op(op, runtime), c_axis(axis, binding.rank)
@@ -100,10 +110,13 @@ def _reduce(
     def call(pointer: CData) -> Array:
         box = new_box()
         runtime._context.call(core.d0_reduce, box, pointer, *how, c_args(binding))
-        made = Array._adopt(runtime, box, None, how[1] == ALL_AXES)
+        made = Array._adopt(runtime, box)
         return made if out is None else out
 
-    return kernel._run(binding, how, call)
+    result = kernel._run(binding, how, call)
+    if key:
+        _repeats.note(key, kernel._on(runtime), how, binding, result)
+    return result
 
 
 def reduce(

@@ -13,7 +13,7 @@ from typing import Any
 from . import _callbacks
 from ._errors import Error, StateError, check, error_of
 from ._native import CData, core
-from ._waiting import helper, in_slices, interruptibly, this_thread
+from ._waiting import SLICE_SECONDS, helper, in_slices, interruptibly, this_thread
 
 # A call on this many bytes may wait for memory or for a copy, and a hand-over costs it nothing.
 HEAVY_BYTES = 8 << 20
@@ -23,6 +23,8 @@ _FORKED = (
     "start processes with the 'spawn' or 'forkserver' method, or fork before the first use"
 )
 _TIMEOUT: int = core.D0_ERR_TIMEOUT
+_wait_for_room = core.d0_runtime_wait_for_room
+_wait_for_event, _free_event = core.d0_event_wait, core.d0_event_free
 
 
 class Scope:
@@ -121,8 +123,35 @@ class Context(Scope):
         return (
             size < HEAVY_BYTES
             and not helper.unfinished
-            and not self.ask(core.d0_runtime_wait_for_room, self.pointer, 0.0)
+            and not self.ask(_wait_for_room, self.pointer, 0.0)
         )
+
+    def call_if_quick(self, function: CData, arguments: tuple[CData, ...]) -> bool:
+        """`is_quick` and `call` in one, for calls whose every microsecond shows."""
+        try:
+            self._users.append(None)
+            if self.end or helper.unfinished or _wait_for_room(self.pointer, 0.0):
+                return False
+            status = function(*arguments)
+        finally:
+            self._users.pop()
+        if status:
+            raise error_of(status)
+        return True
+
+    def finish_event(self, event: CData) -> None:
+        """Waits for it, and frees it unless that raises. It keeps the runtime from closing."""
+        try:
+            self._users.append(None)
+            if self.end:
+                raise StateError(self.end)
+            while (status := _wait_for_event(event[0], SLICE_SECONDS)) == _TIMEOUT:
+                pass
+            if status:
+                raise error_of(status)
+            _free_event(event)
+        finally:
+            self._users.pop()
 
     def adopt(self, free: CData, box: CData, children: list[Context] | None = None) -> None:
         """For an object that closing the C runtime would not free, or that has child runtimes."""
@@ -142,7 +171,7 @@ class Context(Scope):
 
     def _end(self, reason: str) -> None:
         # Callbacks may use the runtime until their work has ended.
-        while not self.ask(core.d0_runtime_wait_for_room, self.pointer, -1.0):
+        while not self.ask(_wait_for_room, self.pointer, -1.0):
             if not self.callbacks_to_come:
                 break
             time.sleep(0.001)

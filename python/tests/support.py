@@ -29,6 +29,16 @@ def assert_close(values, expected, tolerance=1e-5):
     np.testing.assert_allclose(np.asarray(values), expected, rtol=0, atol=bound)
 
 
+def page_code(name):
+    """The Python of a page of the manual, at its own line numbers."""
+    lines, is_code = [], False
+    for line in (EXAMPLES.parent.parent / "docs" / f"{name}.md").read_text().splitlines():
+        lines.append(line if is_code and line != "```" else "")
+        is_code = line == "```python" or is_code and line != "```"
+    assert any(lines)
+    return compile("\n".join(lines), f"{name}.md", "exec")
+
+
 def run_example(name, *arguments):
     """Its variables at the end."""
     path = str(EXAMPLES / f"{name}.py")

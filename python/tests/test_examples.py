@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import EXAMPLES, assert_close, regression_gradients, run_example
+from support import EXAMPLES, assert_close, page_code, regression_gradients, run_example
 
 
 @pytest.mark.parametrize("name", ["anneal", "ragged", "ensemble", "sample_grads", "train"])
@@ -37,3 +37,9 @@ def test_sample_grads_writes_a_short_last_chunk(tmp_path):
     chunks = [np.fromfile(tmp_path / f"g.zarr/c/{chunk}/0", "<f4") for chunk in range(3)]
     expected = regression_gradients(end["model"].state_dict(), end["x"].numpy(), end["y"].numpy())
     assert_close(np.concatenate(chunks).reshape(-1, 402)[:2001], expected)
+
+
+def test_the_manual(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(page_code("python"), {})
+    assert (tmp_path / "run.safetensors").exists()

@@ -37,6 +37,16 @@ def test_axes_are_numpys_where_dim0_has_them():
         a.sum(1)
 
 
+def test_a_repeated_reduction_sees_new_values_and_new_shapes():
+    def misfit(a, w, k, n):
+        found = dim0.sum("a * w * k + n", a=dim0.array(a), w=dim0.array(w), k=k, n=n, dtype=float)
+        assert found.item() == pytest.approx((a * w * k + n).sum(), rel=1e-13)
+
+    for a, w, k, n in [(A, W, 0.1, 1), (B, -W, 0.3, -2), (A, B, 0.1, 1), (A, W, 0.1, 2**63)]:
+        misfit(a, w, k, n)
+        misfit(a, w, k, n)
+
+
 def test_an_operation_of_your_own():
     values = np.arange(1, 100, dtype=np.int32) ** 3
     found = dim0.reduce(dim0.Op("a ^ b", "0"), values)

@@ -3,7 +3,7 @@
 # uninitialised values.
 set -eu
 
-# shellcheck source=tests/support/oclgrind.sh
+# shellcheck source=../support/oclgrind.sh
 . "${abs_top_srcdir:?}/tests/support/oclgrind.sh"
 
 suite=$abs_top_builddir/tests/core/suite

@@ -2,7 +2,7 @@
 # The networks' kernels in the GPU shape, under Oclgrind's checks for races and bad accesses.
 set -eu
 
-# shellcheck source=tests/support/oclgrind.sh
+# shellcheck source=../support/oclgrind.sh
 . "${abs_top_srcdir:?}/tests/support/oclgrind.sh"
 export OCLGRIND_COMPUTE_UNITS=1
 
