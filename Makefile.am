@@ -75,6 +75,10 @@ endif
 include tests/programs/local.mk
 include tests/mpi/local.mk
 include tests/install/local.mk
+include tests/abi/local.mk
+include tests/manual/local.mk
+include tests/soak/local.mk
+include docs/local.mk
 
 ## Automake writes the rule that runs a program only if TESTS may name it.
 if NEVER

@@ -2,7 +2,7 @@
 
 #include "measure.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

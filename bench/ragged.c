@@ -150,7 +150,7 @@ static void train(void *context)
     training *self = context;
     float bias = 0;
     for (int number = 0; number < BATCHES; number++)
-        require(d0_train_step(self->optimizer, d0_batch_of(self->feeds[number], 2)));
+        require(d0_optimizer_train_step(self->optimizer, d0_batch_of(self->feeds[number], 2)));
     require(d0_model_read(self->model, "head.bias", &bias, sizeof bias));
 }
 

@@ -3,7 +3,7 @@
 #include "oddnet.h"
 #include "workloads.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static void take_step(void *context)
 {
     training *self = context;
     double loss;
-    require(d0_train_step(self->optimizer, batch_of(self)));
+    require(d0_optimizer_train_step(self->optimizer, batch_of(self)));
     require(d0_runtime_wait(d0_model_runtime(self->model), D0_FOREVER));
     require(d0_model_loss(&loss, self->model));
 }

@@ -11,7 +11,7 @@
 #include "progress.h"
 #include "snapshot.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "annealer.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <math.h>
 #include <stdlib.h>
 

@@ -3,7 +3,6 @@
 #include "../tools/common/world.h"
 #include "program.h"
 
-#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -5,7 +5,6 @@
 #include "program.h"
 #include "trainer.h"
 
-#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <stdio.h>
 

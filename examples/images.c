@@ -2,7 +2,6 @@
 
 #include "networks.h"
 
-#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
 #include <limits.h>

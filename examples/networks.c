@@ -2,7 +2,7 @@
 
 #include "try.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

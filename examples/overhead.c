@@ -7,7 +7,7 @@
 #include "try.h"
 #include "ways.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

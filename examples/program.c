@@ -4,7 +4,7 @@
 #include "../tools/common/interrupt.h"
 #include "../tools/common/world.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>

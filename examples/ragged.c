@@ -5,7 +5,7 @@
 #include "ragged_settings.h"
 #include "trainer.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdlib.h>
 
 typedef struct run {
@@ -77,7 +77,7 @@ static d0_status find_accuracy(double *accuracy, run *self)
     if (!logits)
         return d0_error_set(D0_ERR_MEMORY, "out of memory");
     d0_array *outputs = NULL;
-    d0_status status = d0_predict(&outputs, self->work.model, self->work.validation);
+    d0_status status = d0_model_predict(&outputs, self->work.model, self->work.validation);
     if (!status)
         status = d0_array_read(outputs, logits, bytes);
     int64_t hits = 0;
@@ -92,7 +92,7 @@ static d0_status find_accuracy(double *accuracy, run *self)
 static d0_status validate(run *self)
 {
     d0_metrics validated = D0_INIT(d0_metrics);
-    d0_status status = d0_evaluate(&validated, self->work.model, self->work.validation);
+    d0_status status = d0_model_evaluate(&validated, self->work.model, self->work.validation);
     if (!status)
         status = find_accuracy(&validated.accuracy, self);
     return status ? status : trainer_report(&self->work, &validated);

@@ -7,7 +7,7 @@
 #include "program.h"
 #include "sampler.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdatomic.h>
 #include <stdio.h>
 

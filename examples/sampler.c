@@ -39,7 +39,8 @@ d0_status sampler_write(d0_writer *writer, const char *key, d0_model *model, d0_
     d0_status status =
         d0_writer_create(&gradients, writer, key, d0_model_runtime(model), D0_F32, shape);
     if (!status)
-        status = d0_sample_gradients(gradients, model, D0_BATCH({"x", x}, {"y", y}), D0_EVALUATION);
+        status = d0_model_sample_gradients(gradients, model, D0_BATCH({"x", x}, {"y", y}),
+                                           D0_EVALUATION);
     d0_array_free(&gradients);
     return status;
 }

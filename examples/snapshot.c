@@ -1,6 +1,6 @@
 #include "snapshot.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdlib.h>
 
 static d0_array *array_of(const annealer *state, int index)

@@ -8,7 +8,6 @@
 #include "train_settings.h"
 #include "trainer.h"
 
-#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
 #include <stdio.h>
@@ -147,7 +146,7 @@ static d0_status set_up(run *self, const settings *asked)
 static d0_status validate(run *self)
 {
     d0_metrics validated = D0_INIT(d0_metrics);
-    d0_status status = d0_evaluate(&validated, self->work.model, self->work.validation);
+    d0_status status = d0_model_evaluate(&validated, self->work.model, self->work.validation);
     if (status)
         return status;
     progress_end();

@@ -2,7 +2,6 @@
 
 #include "program.h"
 
-#include <dim0/extend.h>
 #include <dim0/io.h>
 #include <errno.h>
 #include <stdio.h>
@@ -74,7 +73,7 @@ d0_status trainer_step(trainer *self)
     self->is_saved = false;
     d0_status status = d0_dataset_next(&batch, self->training);
     if (!status)
-        status = d0_train_step(self->optimizer, batch);
+        status = d0_optimizer_train_step(self->optimizer, batch);
     return status ? status : d0_dataset_tell(&self->epoch, &self->row, self->training);
 }
 

@@ -3,7 +3,7 @@
 #include "../tools/common/console.h"
 #include "try.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdlib.h>
 
 typedef struct trial {
@@ -53,7 +53,7 @@ static d0_status train_an_epoch(const trial *self)
     for (int64_t step = 0; step < d0_dataset_batches(self->dataset); step++) {
         d0_batch batch;
         TRY(d0_dataset_next(&batch, self->dataset));
-        TRY(d0_train_step(self->optimizer, batch));
+        TRY(d0_optimizer_train_step(self->optimizer, batch));
     }
     d0_metrics metrics = D0_INIT(d0_metrics);
     TRY(d0_model_metrics(&metrics, self->model, D0_TRAINING));

@@ -1,5 +1,6 @@
 pkginclude_HEADERS = \
 	include/dim0/array.h \
+	include/dim0/backing.h \
 	include/dim0/base.h \
 	include/dim0/dim0.h \
 	include/dim0/event.h \

@@ -8,7 +8,7 @@
 #include "inputs.h"
 #include "print.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdlib.h>
 #include <string.h>
 

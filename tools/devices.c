@@ -4,7 +4,7 @@
 #include "common/world.h"
 #include "print.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "common/operand.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>

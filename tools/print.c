@@ -1,6 +1,6 @@
 #include "print.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <errno.h>
 #include <float.h>
 #include <inttypes.h>

@@ -17,6 +17,11 @@ typedef enum d0_placement {
 D0_API d0_status d0_array_create(d0_array **array, d0_runtime *runtime, d0_type type,
                                  d0_shape shape, d0_placement placement);
 
+/* A split array of zeros that is cut between devices at multiples of `grain` rows, so that launches
+ * with that d0_grain move none of them. */
+D0_API d0_status d0_array_create_in_grains(d0_array **array, d0_runtime *runtime, d0_type type,
+                                           d0_shape shape, int64_t grain);
+
 /* A copy of `data`. */
 D0_API d0_status d0_array_from_host(d0_array **array, d0_runtime *runtime, d0_type type,
                                     d0_shape shape, d0_placement placement, const void *data);
@@ -117,7 +122,7 @@ D0_API d0_status d0_array_acquire(d0_array *array, d0_access access);
 D0_API d0_status d0_array_release(d0_array *array);
 
 /* Waits until borrowed host memory has the array's values, which the host may then read until other
- * work writes the array. For an array over a backing (extend.h), it is the sink that gets the rows
+ * work writes the array. For an array over a backing (backing.h), it is the sink that gets the rows
  * which it lacks. Returns the failure of the sink, or of any work that was to write those rows. */
 D0_API d0_status d0_array_flush(d0_array *array);
 

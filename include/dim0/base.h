@@ -53,7 +53,12 @@ d0_error_set(d0_status status, const char *format, ...);
 /* "D0_ERR_SHAPE" and so on. */
 D0_API const char *d0_status_name(d0_status status);
 
-/* The library's release, such as "0.1.0". */
+/* The release of these headers. */
+#define D0_VERSION_MAJOR 0
+#define D0_VERSION_MINOR 1
+#define D0_VERSION_PATCH 0
+
+/* That of the library in use, such as "0.1.0". It may be a later one. */
 D0_API const char *d0_version(void);
 
 typedef enum d0_type {

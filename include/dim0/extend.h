@@ -1,8 +1,6 @@
-/* Adding to the core: OpenCL work and objects of your own, row sources and sinks, and ranks.
+/* OpenCL work and objects of your own. No other header of the core needs OpenCL's.
  *
- * The functions that are handed in here are steps of the work itself. They may call d0_error_set
- * and the getters that return no status; calls that queue or wait for work are refused there with
- * D0_ERR_STATE. A status other than D0_OK fails the work, with the message from d0_error_set. */
+ * A host function is a step of the work itself, under the rules that backing.h gives for those. */
 #ifndef DIM0_EXTEND_H
 #define DIM0_EXTEND_H
 
@@ -64,15 +62,6 @@ typedef d0_status (*d0_piece_fn)(void *context, const d0_piece *piece);
 D0_API d0_status d0_launch_function(d0_runtime *runtime, d0_piece_fn function,
                                     d0_release_fn release, void *context, d0_args args);
 
-/* Host functions and raw kernels only: pieces start at multiples of `rows`. The last grain may be
- * short. */
-D0_API d0_arg d0_grain(int64_t rows);
-
-/* A split array of zeros that is cut between devices at multiples of `grain` rows, so that launches
- * with that d0_grain move none of them. */
-D0_API d0_status d0_array_create_in_grains(d0_array **array, d0_runtime *runtime, d0_type type,
-                                           d0_shape shape, int64_t grain);
-
 /* A host function's own kernel, written as docs/extending.md says. Start it with
  * D0_INIT(d0_piece_kernel). */
 typedef struct d0_piece_kernel {
@@ -128,73 +117,6 @@ D0_API d0_status d0_array_borrow_buffers(d0_array **array, d0_runtime *runtime, 
                                          d0_shape shape, d0_placement placement,
                                          const d0_buffer_rows *parts, int count, d0_access access,
                                          d0_release_fn release, void *context);
-
-/* ---- Sources and sinks. Rows pass in windows of a few MiB. A runtime calls its sources and sinks
- * one at a time, on one library thread. ---- */
-
-typedef d0_status (*d0_source_fn)(void *context, int64_t first_row, int64_t rows, void *data);
-typedef d0_status (*d0_sink_fn)(void *context, int64_t first_row, int64_t rows, const void *data);
-
-enum {
-    D0_STREAM_ONLY = 1,  /* a split array keeps no rows on devices, even if they would fit */
-    D0_STARTS_EMPTY = 2, /* the array starts as zeros, which the sink has yet to be given */
-};
-
-/* Where an array's rows lie when they are not on a device. Start it with D0_INIT(d0_backing). Both
- * functions get ranges in any order, and perhaps more than once. */
-typedef struct d0_backing {
-    size_t size;
-    d0_source_fn source;   /* if NULL, the array starts empty, and can only be written */
-    d0_sink_fn sink;       /* if NULL, rows that are written stay with dim0 */
-    d0_release_fn release; /* as for d0_launch_function */
-    void *context;
-    int64_t grain;  /* where memory allows, windows are cut at multiples of so many rows */
-    uint32_t flags; /* D0_STREAM_ONLY | D0_STARTS_EMPTY */
-} d0_backing;
-
-/* An array of any size over a backing. Rows that have been written go to the sink when the devices
- * have no room for them, and at d0_array_flush; freeing the array drops those that have not. */
-D0_API d0_status d0_array_from_backing(d0_array **array, d0_runtime *runtime, d0_type type,
-                                       d0_shape shape, d0_placement placement,
-                                       const d0_backing *backing);
-
-/* Short for a backing with a source alone. */
-D0_API d0_status d0_array_from_source(d0_array **array, d0_runtime *runtime, d0_type type,
-                                      d0_shape shape, d0_placement placement, d0_source_fn source,
-                                      d0_release_fn release, void *context);
-
-/* The grain of the array's backing; 0 if there is none, or if a view starts within one. */
-D0_API int64_t d0_array_backing_grain(const d0_array *array);
-
-/* Hands the rows to `sink` in order, as they become ready, and stops at the first failure. Returns
- * at once; `context` is in use until *event, which the caller frees, is done. */
-D0_API d0_status d0_array_to_sink(d0_event **event, d0_array *array, d0_sink_fn sink,
-                                  void *context);
-
-/* ---- A transport of your own between ranks, which ranks.h describes ---- */
-
-/* What passes between this rank and one peer. Either size may be 0. */
-typedef struct d0_parcel {
-    const void *send;
-    size_t send_bytes;
-    void *receive;
-    size_t receive_bytes;
-} d0_parcel;
-
-/* Start it with D0_INIT(d0_transport). It is copied. */
-typedef struct d0_transport {
-    size_t size;
-    int rank;
-    int rank_count;
-    /* An all-to-all exchange, with a parcel for each rank; this rank's own is empty. Returns once
-     * all are sent and received. It is called in the same order on every rank: by the thread that
-     * opens the runtime, and from then on by one library thread. */
-    d0_status (*exchange)(void *context, const d0_parcel *parcels);
-    d0_release_fn release; /* may be NULL; d0_runtime_close calls it, and a failed open does not */
-    void *context;
-    /* Ranks with the same number here share out their machine's devices. 0 shares nothing. */
-    uint64_t machine;
-} d0_transport;
 
 #ifdef __cplusplus
 }

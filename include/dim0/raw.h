@@ -32,6 +32,10 @@ D0_API d0_arg d0_bytes(const void *value, size_t bytes);
 /* For a __local parameter. */
 D0_API d0_arg d0_local(size_t bytes);
 
+/* For host functions too: pieces start at multiples of `rows`. The last grain may be
+ * short. */
+D0_API d0_arg d0_grain(int64_t rows);
+
 /* The global size, of rank 1 to 3. On `row_axis` it counts for each row, or for each d0_grain if
  * that is given. Without this, there is one work-item a row. */
 D0_API d0_arg d0_work_items(d0_shape items, int row_axis);

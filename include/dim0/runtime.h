@@ -82,7 +82,7 @@ typedef struct d0_options {
     uint64_t queue_depth;         /* unfinished calls at which the next one waits; 256 */
     d0_log_fn log;                /* warnings are dropped without it */
     void *log_context;
-    const struct d0_transport *transport; /* makes this one rank of several: see extend.h */
+    const struct d0_transport *transport; /* makes this one rank of several: see ranks.h */
     const char *trace;  /* DIM0_TRACE; a file for Perfetto, whole once the runtime is closed */
     d0_balance balance; /* DIM0_BALANCE */
     uint32_t reserved;  /* 0 */

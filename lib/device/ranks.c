@@ -65,7 +65,7 @@ d0_status d0i_note_outcome(d0_runtime *runtime, d0_status status)
     return status;
 }
 
-d0_status d0_runtime_note(d0_runtime *runtime, d0_status status)
+d0_status d0_runtime_note_failure(d0_runtime *runtime, d0_status status)
 {
     return runtime ? d0i_note_outcome(runtime, status) : status;
 }

@@ -210,5 +210,6 @@ static d0_status take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first,
 /* To agree on every batch would keep the host from running ahead. */
 d0_status d0n_take_batch(d0_batch *batch, d0_dataset *dataset, int64_t first, bool is_shuffled)
 {
-    return d0_runtime_note(dataset->runtime, take_batch(batch, dataset, first, is_shuffled));
+    return d0_runtime_note_failure(dataset->runtime,
+                                   take_batch(batch, dataset, first, is_shuffled));
 }

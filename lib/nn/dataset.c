@@ -118,7 +118,7 @@ d0_status d0_dataset_add_file(d0_dataset *dataset, const char *name, const char 
 }
 
 d0_status d0_dataset_add_source(d0_dataset *dataset, const char *name, d0_type type, d0_shape shape,
-                                d0_rows_fn source, void *context, const d0_scaling *scaling)
+                                d0_source_fn source, void *context, const d0_scaling *scaling)
 {
     REQUIRE(dataset);
     REQUIRE(name);

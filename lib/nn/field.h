@@ -14,7 +14,7 @@ typedef struct field_origin {
     const void *values;
     d0_file *file;
     char *key;
-    d0_rows_fn source;
+    d0_source_fn source;
     void *context;
     int64_t *offsets; /* NULL unless it is ragged; the rows of `shape` are then the entries */
 } field_origin;

@@ -17,7 +17,7 @@ static d0_status check_passes(d0_model *model)
                                   : status;
 }
 
-d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
+d0_status d0_model_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset)
 {
     REQUIRE(metrics);
     REQUIRE(model);
@@ -70,7 +70,7 @@ static d0_status predict_all(d0_array *outputs, d0_model *model, d0_dataset *dat
     return check_passes(model);
 }
 
-d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
+d0_status d0_model_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset)
 {
     REQUIRE(outputs);
     *outputs = NULL;

@@ -289,7 +289,7 @@ d0_status d0_optimizer_step(d0_optimizer *optimizer)
     return count_steps(optimizer, 1);
 }
 
-d0_status d0_train_step(d0_optimizer *optimizer, d0_batch batch)
+d0_status d0_optimizer_train_step(d0_optimizer *optimizer, d0_batch batch)
 {
     REQUIRE(optimizer);
     int64_t rows = 0;

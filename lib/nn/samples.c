@@ -305,7 +305,8 @@ static d0_status sample(sampling asked)
     return FAIL(D0_ERR_VALUE, "the losses of the batch's rows are too large to add up");
 }
 
-d0_status d0_sample_gradients(d0_array *gradients, d0_model *model, d0_batch batch, d0_mode mode)
+d0_status d0_model_sample_gradients(d0_array *gradients, d0_model *model, d0_batch batch,
+                                    d0_mode mode)
 {
     REQUIRE(gradients);
     REQUIRE(model);
@@ -330,7 +331,7 @@ static d0_status find_norms(d0_array *norms, d0_model *model, d0_batch batch, d0
     return d0_array_wait(norms, D0_FOREVER);
 }
 
-d0_status d0_sample_norms(d0_array **norms, d0_model *model, d0_batch batch, d0_mode mode)
+d0_status d0_model_sample_norms(d0_array **norms, d0_model *model, d0_batch batch, d0_mode mode)
 {
     REQUIRE(norms);
     *norms = NULL;

@@ -47,7 +47,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._event import Event
-from ._files import File, Member, Writer, load, save
+from ._files import File, MemberInfo, Writer, load, save
 from ._kernel import Kernel
 from ._launch import argmax, argmin, map, max, mean, min, prod, reduce, sum
 from ._loop import Loop
@@ -69,7 +69,7 @@ __all__ = [
     "Device", "DeviceStats", "Runtime", "Stats",
     "current_runtime", "devices", "set_default_runtime",
     "Array", "array", "asarray", "full", "ones", "ragged", "random", "unpad", "zeros", "zeros_like",
-    "Items", "batch", "batches", "File", "Member", "Writer", "load", "save",
+    "Items", "batch", "batches", "File", "MemberInfo", "Writer", "load", "save",
     "Event", "Kernel", "Loop", "Op", "Tasks", "linalg", "nn", "raw",
     "map", "reduce", "argmax", "argmin", "max", "mean", "min", "prod", "sum",
     "split", "shared", "table", "out", "inout", "reduced", "scratch",

@@ -56,10 +56,9 @@ _CELLS = {
 class _Kind:
     """All that decides an array's role in a launch. Arrays that are alike have the same one."""
 
-    __slots__ = ("facts", "cell", "__weakref__")
-
-    def __init__(self, *facts: Any) -> None:
-        self.facts, self.cell = facts, _CELLS[facts[1]]
+    def __init__(self, dtype: np.dtype[Any], shape: Shape, is_shared: bool, nbytes: int):
+        self.dtype, self.shape, self.is_shared, self.nbytes = dtype, shape, is_shared, nbytes
+        self.cell = _CELLS[dtype]
 
 
 _kinds: weakref.WeakValueDictionary[tuple[Any, ...], _Kind] = weakref.WeakValueDictionary()
@@ -70,7 +69,7 @@ def _kind_of(context: Context, pointer: CData) -> _Kind:
     shape = python_shape(core.d0_array_shape(pointer))
     is_shared = core.d0_array_placement(pointer) == core.D0_SHARED
     facts = context, dtype, shape, is_shared, core.d0_array_bytes(pointer)
-    return _kinds.get(facts) or _kinds.setdefault(facts, _Kind(*facts))
+    return _kinds.get(facts) or _kinds.setdefault(facts, _Kind(*facts[1:]))
 
 
 class Array(Operators):
@@ -80,14 +79,16 @@ class Array(Operators):
     """
 
     __slots__ = (
-        *("runtime", "dtype", "shape", "is_shared", "nbytes"),
-        *("_context", "_box", "_pointer", "_memory", "_kind", "_bound", "__weakref__"),
+        "_runtime",
+        "_context",
+        "_box",
+        "_pointer",
+        "_memory",
+        "_kind",
+        "_bound",
+        "__weakref__",
     )
-    runtime: Runtime
-    dtype: np.dtype[Any]
-    shape: Shape
-    is_shared: bool
-    nbytes: int
+    _runtime: Runtime
     _context: Context
     _box: CData
     _pointer: CData
@@ -103,11 +104,10 @@ class Array(Operators):
         runtime: Runtime, box: CData, memory: Host | None = None, kind: _Kind | None = None
     ) -> Array:
         self = Array.__new__(Array)
-        self.runtime, self._box, self._memory, self._bound = runtime, box, memory, {}
+        self._runtime, self._box, self._memory, self._bound = runtime, box, memory, {}
         self._context = context = runtime._context
         self._pointer = box[0]
-        self._kind = kind = kind or context.ask(_kind_of, context, box[0])
-        _, self.dtype, self.shape, self.is_shared, self.nbytes = kind.facts
+        self._kind = kind or context.ask(_kind_of, context, box[0])
         return self
 
     def _bind(self, name: str, role: str) -> tuple[CData, int, CData]:
@@ -135,6 +135,26 @@ class Array(Operators):
         context.free(_free, self._box)
 
     # ---- What it is ----
+
+    @property
+    def runtime(self) -> Runtime:
+        return self._runtime
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._kind.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self._kind.shape
+
+    @property
+    def is_shared(self) -> bool:
+        return self._kind.is_shared
+
+    @property
+    def nbytes(self) -> int:
+        return self._kind.nbytes
 
     @property
     def ndim(self) -> int:
@@ -178,7 +198,7 @@ class Array(Operators):
         self._context.wait(core.d0_array_wait, self._pointer, timeout)
 
     def _read(self, data: CData) -> None:
-        context, size, event = self._context, self.nbytes, _new_event()
+        context, size, event = self._context, self._kind.nbytes, _new_event()
         try:
             if size < HEAVY_BYTES and context.call_if_quick(
                 _start_read, (event, self._pointer, data, size)
@@ -206,9 +226,10 @@ class Array(Operators):
 
     def item(self) -> Any:
         """Its one value, as a Python number."""
-        if self.nbytes != self.dtype.itemsize:
+        kind = self._kind
+        if kind.nbytes != kind.dtype.itemsize:
             raise ValueError(f"the array has {self.size} values, not one")
-        cell = ffi.new(self._kind.cell)
+        cell = ffi.new(kind.cell)
         self._read(cell)
         return cell[0]
 

@@ -46,7 +46,7 @@ _COMPRESSIONS = {None: 0, "none": core.D0_COMPRESSION_NONE, "zstd": core.D0_COMP
 
 
 @dataclasses.dataclass(frozen=True)
-class Member:
+class MemberInfo:
     """As d0_member_info."""
 
     dtype: np.dtype[Any]
@@ -94,10 +94,12 @@ class File:
         keys = self._keys(io.d0_file_metadata_count, io.d0_file_metadata_key)
         return {key: string(io.d0_file_metadata(self._box[0], c_string(key))) for key in keys}
 
-    def describe(self, key: str | None = None) -> Member:
+    def describe(self, key: str | None = None) -> MemberInfo:
         info = sized("d0_member_info")
         process.call(io.d0_file_describe, info, self._box[0], c_string(key))
-        return from_struct(Member, info, dtype=DTYPES[info.type], shape=python_shape(info.shape))
+        return from_struct(
+            MemberInfo, info, dtype=DTYPES[info.type], shape=python_shape(info.shape)
+        )
 
     @interruptible
     def read(self, key: str | None = None, rows: slice = slice(None)) -> Host:

@@ -45,7 +45,7 @@ class _Repeat:
             items.append(
                 step(text, value) if text else (value._bound.get(step) or value._bind(*step))[0]
             )
-        runtime, box, listed = arguments[self.lead].runtime, new_box(), _new_args(items)
+        runtime, box, listed = arguments[self.lead]._runtime, new_box(), _new_args(items)
         call = (box, self.compiled.pointer, self.op, self.axis, (listed, len(items)))
         if not runtime._context.call_if_quick(_reduce, call):
             return None

@@ -20,6 +20,7 @@ from ._native import core, ffi
 
 __all__ = [
     "Kernel",
+    "grain",
     "local",
     "piece_first_row",
     "piece_rows",
@@ -86,6 +87,11 @@ def struct(value: Any) -> Option:
 def local(size: int) -> Option:
     """So many bytes, for a __local parameter."""
     return option(core.d0_local, size)
+
+
+def grain(rows: int) -> Option:
+    """Pieces start at multiples of `rows`, and `work_items` counts for so many."""
+    return option(core.d0_grain, rows)
 
 
 def work_items(shape: ShapeLike, row_axis: int = 0) -> Option:

@@ -166,6 +166,8 @@ def test_placement_and_type_change_by_a_copy():
     made = dim0.array(BASE)
     assert (made.is_shared, made.rows_held) == (False, [2, 2, 2])
     assert dim0.asarray(made) is made
+    with pytest.raises(AttributeError):
+        made.shape = (2,)
     assert dim0.asarray(made, shared=True).rows_held == [6, 6, 6]
     assert_same(dim0.asarray(made, "f8"), BASE.astype("f8"))
 

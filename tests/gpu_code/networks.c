@@ -87,7 +87,7 @@ static void take_step(job *self, d0_method method)
     must(d0_optimizer_defaults(&options, method));
     options.momentum = method == D0_SGD ? 0.9 : 0;
     must(d0_optimizer_create(&optimizer, self->model, &options));
-    must(d0_train_step(optimizer, batch_of(self)));
+    must(d0_optimizer_train_step(optimizer, batch_of(self)));
     d0_optimizer_free(&optimizer);
 }
 
@@ -150,8 +150,8 @@ static void samples(job *self)
     const d0_shape shape = D0_SHAPE(ROWS, d0_model_parameter_count(self->model));
     d0_array **gradients = slot(self);
     must(d0_array_create(gradients, self->runtime, D0_F32, shape, D0_SPLIT));
-    must(d0_sample_gradients(*gradients, self->model, batch_of(self), D0_EVALUATION));
-    must(d0_sample_norms(slot(self), self->model, batch_of(self), D0_EVALUATION));
+    must(d0_model_sample_gradients(*gradients, self->model, batch_of(self), D0_EVALUATION));
+    must(d0_model_sample_norms(slot(self), self->model, batch_of(self), D0_EVALUATION));
 }
 
 static void ensemble(job *self)

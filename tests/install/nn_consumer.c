@@ -25,7 +25,7 @@ int main(void)
         d0_dataset_create(&data, runtime, &options) ||
         d0_dataset_add_host(data, "x", D0_F32, D0_SHAPE(COUNT), values, NULL) ||
         d0_dataset_add_host(data, "target", D0_F32, D0_SHAPE(COUNT), targets, NULL) ||
-        d0_evaluate(&metrics, model, data)) {
+        d0_model_evaluate(&metrics, model, data)) {
         fprintf(stderr, "%s\n", d0_error_message());
         return 1;
     }

@@ -225,7 +225,8 @@ START_TEST(a_load_recovers_from_a_step_whose_input_failed)
         d0_array *x;
         ASSERT_OK(d0_array_from_source(&x, runtime, D0_F32, D0_SHAPE(4, 2, 3, 4), D0_SPLIT,
                                        fail_to_read, NULL, NULL));
-        ASSERT_OK(d0_train_step(subject->optimizer, D0_BATCH({"x", x}, {"labels", labels})));
+        ASSERT_OK(
+            d0_optimizer_train_step(subject->optimizer, D0_BATCH({"x", x}, {"labels", labels})));
         if (is_told) {
             ASSERT_FAILS(save_trainee(subject, path), D0_ERR_IO, path);
             ASSERT_FAILS(save_trainee(subject, path), D0_ERR_IO, path);

@@ -509,7 +509,7 @@ START_TEST(padding_is_not_counted)
         with_examples(new_dataset(runtime, _i ? 4 : 8, IN_ORDER, 0), 5, x, labels);
     for (int repeat = 0; repeat < 2; repeat++) {
         d0_metrics metrics = D0_INIT(d0_metrics);
-        ASSERT_OK(d0_evaluate(&metrics, model, dataset));
+        ASSERT_OK(d0_model_evaluate(&metrics, model, dataset));
         ck_assert_int_eq(metrics.rows, 5);
         ck_assert_double_eq(metrics.accuracy, 0.2);
     }
@@ -537,7 +537,7 @@ START_TEST(a_short_last_batch_counts_by_its_rows)
     for (int step = 0; step < 49; step++)
         ASSERT_OK(d0_model_forward(model, next_batch(dataset), D0_TRAINING));
     d0_metrics evaluated = D0_INIT(d0_metrics), trained = D0_INIT(d0_metrics);
-    ASSERT_OK(d0_evaluate(&evaluated, model, dataset));
+    ASSERT_OK(d0_model_evaluate(&evaluated, model, dataset));
     ASSERT_OK(d0_model_metrics(&trained, model, D0_TRAINING));
     ck_assert_int_eq(trained.rows, COUNT);
     ck_assert_double_eq_tol(trained.loss, mean, 1e-5);
@@ -559,11 +559,11 @@ START_TEST(predictions_are_in_row_order_and_need_no_labels)
         with_examples(new_dataset(runtime, 4, SHUFFLED | _i % 2 * STREAMED, 0), 10, x, NULL);
     next_batch(dataset);
     d0_array *outputs = NULL;
-    ASSERT_OK(d0_predict(&outputs, model, dataset));
+    ASSERT_OK(d0_model_predict(&outputs, model, dataset));
     ck_assert_int_eq(d0_array_shape(outputs).dims[0], 10);
     ASSERT_HOLDS(outputs, x);
     d0_metrics metrics = D0_INIT(d0_metrics);
-    ASSERT_FAILS(d0_evaluate(&metrics, model, dataset), D0_ERR_ARGUMENT, "labels");
+    ASSERT_FAILS(d0_model_evaluate(&metrics, model, dataset), D0_ERR_ARGUMENT, "labels");
 
     assert_position(dataset, 0, 4);
     ASSERT_VALUES(next_batch(dataset).feeds[0].array, float, x[18], x[19], x[16], x[17], x[8], x[9],
@@ -586,12 +586,12 @@ START_TEST(inference_meets_empty_and_unfit_data)
     d0_dataset *foreign = with_examples(new_dataset(other, 4, IN_ORDER, 0), 1, x, labels);
     d0_metrics metrics = D0_INIT(d0_metrics);
     d0_array *outputs = NULL;
-    ASSERT_FAILS(d0_evaluate(&metrics, model, bad), D0_ERR_VALUE, "label");
-    ASSERT_FAILS(d0_predict(&outputs, model, foreign), D0_ERR_ARGUMENT, "different runtimes");
-    ASSERT_OK(d0_evaluate(&metrics, model, empty));
+    ASSERT_FAILS(d0_model_evaluate(&metrics, model, bad), D0_ERR_VALUE, "label");
+    ASSERT_FAILS(d0_model_predict(&outputs, model, foreign), D0_ERR_ARGUMENT, "different runtimes");
+    ASSERT_OK(d0_model_evaluate(&metrics, model, empty));
     ck_assert_int_eq(metrics.rows, 0);
     ck_assert_double_nan(metrics.loss);
-    ASSERT_OK(d0_predict(&outputs, model, empty));
+    ASSERT_OK(d0_model_predict(&outputs, model, empty));
     ck_assert_uint_eq(d0_array_bytes(outputs), 0);
     d0_dataset_free(&empty);
     d0_dataset_free(&bad);

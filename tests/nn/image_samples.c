@@ -21,8 +21,8 @@ static void check_samples(d0_runtime *runtime, const image_layer *layer, int64_t
     d0_array *gradients = split_array(runtime, D0_F32, D0_SHAPE(rows, columns), NULL);
     d0_array *norms = NULL;
     const d0_feed feeds[] = {{"x", images}, {"target", targets}};
-    ASSERT_OK(d0_sample_gradients(gradients, model, d0_batch_of(feeds, 2), D0_EVALUATION));
-    ASSERT_OK(d0_sample_norms(&norms, model, d0_batch_of(feeds, 2), D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_gradients(gradients, model, d0_batch_of(feeds, 2), D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, d0_batch_of(feeds, 2), D0_EVALUATION));
 
     float *parameters = read_parameters(model), *x = read_array(images), *dy = read_array(targets);
     float *found = read_array(gradients), *found_norms = read_array(norms);

@@ -111,7 +111,8 @@ static void step_on(d0_optimizer *optimizer, d0_runtime *runtime, d0_type type,
         ASSERT_OK(d0_ragged_from_lengths(&feeds[i], runtime, i ? D0_I64 : type,
                                          D0_SHAPE(ITEMS, D0_RAGGED), LENGTHS, i ? tags : words,
                                          sizeof SOUND));
-    ASSERT_OK(d0_train_step(optimizer, D0_BATCH({"words", feeds[0]}, {"tags", feeds[1]})));
+    ASSERT_OK(
+        d0_optimizer_train_step(optimizer, D0_BATCH({"words", feeds[0]}, {"tags", feeds[1]})));
     d0_array_free(&feeds[0]);
     d0_array_free(&feeds[1]);
 }
@@ -179,9 +180,10 @@ START_TEST(inference_reports_a_bad_index_by_its_row)
     ASSERT_OK(d0_dataset_create(&dataset, runtime, &options));
     ASSERT_OK(d0_dataset_add_host(dataset, "words", D0_I64, D0_SHAPE(5), indices, NULL));
     ASSERT_OK(d0_dataset_add_host(dataset, "labels", D0_I64, D0_SHAPE(5), labels, NULL));
-    ASSERT_FAILS(d0_predict(&output, model, dataset), D0_ERR_VALUE, "as one batch: item 3 ");
+    ASSERT_FAILS(d0_model_predict(&output, model, dataset), D0_ERR_VALUE, "as one batch: item 3 ");
     ck_assert_ptr_null(output);
-    ASSERT_FAILS(d0_evaluate(&metrics, model, dataset), D0_ERR_VALUE, "as one batch: item 3 ");
+    ASSERT_FAILS(d0_model_evaluate(&metrics, model, dataset), D0_ERR_VALUE,
+                 "as one batch: item 3 ");
     d0_dataset_free(&dataset);
     d0_model_free(&model);
     d0_graph_free(&graph);

@@ -105,8 +105,8 @@ void assert_rows_go_alone(d0_runtime *runtime, net_fn *net, d0_shape shape)
              *target = random_array(runtime, target_shape, 15);
     d0_array *gradients = split_array(runtime, D0_F32, D0_SHAPE(rows, columns), NULL), *norms;
     const d0_batch batch = D0_BATCH({"x", x}, {"target", target});
-    ASSERT_OK(d0_sample_gradients(gradients, model, batch, D0_EVALUATION));
-    ASSERT_OK(d0_sample_norms(&norms, model, batch, D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_gradients(gradients, model, batch, D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, batch, D0_EVALUATION));
 
     float *all = read_array(gradients), *lengths = read_array(norms);
     for (int64_t i = 0; i < rows; i++) {

@@ -23,7 +23,7 @@ static void lose_in_step(d0_optimizer *optimizer, d0_batch batch, d0_runtime *ru
 {
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
     gpu->fail_command(device, nth, CL_OUT_OF_RESOURCES);
-    (void)d0_train_step(optimizer, batch);
+    (void)d0_optimizer_train_step(optimizer, batch);
     (void)d0_runtime_wait(runtime, D0_FOREVER);
     ck_assert(is_lost(runtime, device));
 }
@@ -77,12 +77,12 @@ START_TEST(a_model_without_labels_goes_on)
     d0_model *model = model_of(runtime, y, loss, 2);
     d0_optimizer *optimizer = optimizer_of(model, D0_ADAM, 0.1);
     ASSERT_OK(d0_checkpoint_save(scratch_path("run"), model, optimizer, NULL));
-    ASSERT_OK(d0_train_step(optimizer, regression_batch(feeds, runtime)));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, regression_batch(feeds, runtime)));
     float *expected = read_parameters(model);
     lose_in_step(optimizer, regression_batch(feeds, runtime), runtime, 0, 1);
 
     ASSERT_OK(d0_checkpoint_load(scratch_path("run"), model, optimizer, NULL));
-    ASSERT_OK(d0_train_step(optimizer, regression_batch(feeds, runtime)));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, regression_batch(feeds, runtime)));
     float *found = read_parameters(model);
     ASSERT_CLOSE(found, expected, d0_model_parameter_count(model), 0);
     free(found);

@@ -240,7 +240,8 @@ static void assert_same_parameters(d0_model *a, d0_model *b)
     free(theirs);
 }
 
-/* Its twin never meets the fault, and makes the three calls that d0_train_step stands for. */
+/* Its twin never meets the fault, and makes the three calls that d0_optimizer_train_step stands
+ * for. */
 static void assert_fault_costs_only_steps(d0_runtime *runtime, d0_optimizer_options options,
                                           d0_batch good, d0_batch bad)
 {
@@ -250,9 +251,9 @@ static void assert_fault_costs_only_steps(d0_runtime *runtime, d0_optimizer_opti
     d0_optimizer *twins = new_optimizer(twin, options);
     for (int64_t round = 1; round <= 2; round++) {
         int64_t steps = 0;
-        ASSERT_OK(d0_train_step(optimizer, good));
-        ASSERT_OK(d0_train_step(optimizer, bad));
-        ASSERT_OK(d0_train_step(optimizer, good));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, good));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, bad));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, good));
         ASSERT_FAILS(d0_optimizer_steps(&steps, optimizer), D0_ERR_VALUE, "");
         ck_assert_int_eq(steps_of(optimizer), round);
 
@@ -297,10 +298,10 @@ START_TEST(an_optimizer_outlives_its_model)
     d0_array *x = random_array(runtime, D0_SHAPE(ROWS, FEATURES), 1);
     d0_array *labels = split_array(runtime, D0_I64, D0_SHAPE(ROWS), NULL);
     d0_model_free(&model);
-    ASSERT_FAILS(d0_train_step(optimizer, D0_BATCH({"x", x})), D0_ERR_ARGUMENT, "labels");
-    ASSERT_OK(d0_train_step(optimizer, D0_BATCH({"x", x}, {"labels", labels})));
+    ASSERT_FAILS(d0_optimizer_train_step(optimizer, D0_BATCH({"x", x})), D0_ERR_ARGUMENT, "labels");
+    ASSERT_OK(d0_optimizer_train_step(optimizer, D0_BATCH({"x", x}, {"labels", labels})));
     ck_assert_int_eq(steps_of(optimizer), 1);
-    ASSERT_OK(d0_train_step(optimizer, D0_BATCH({"x", x}, {"labels", labels})));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, D0_BATCH({"x", x}, {"labels", labels})));
     d0_optimizer_free(&optimizer);
     ck_assert_ptr_null(optimizer);
     d0_optimizer_free(&optimizer);

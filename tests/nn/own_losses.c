@@ -61,7 +61,7 @@ START_TEST(an_own_loss_trains_a_free_parameter)
     ASSERT_CLOSE(found, slopes, WIDTH, 1e-6);
 
     d0_array *samples = split_array(runtime, D0_F32, D0_SHAPE(ROWS, WIDTH), NULL);
-    ASSERT_OK(d0_sample_gradients(samples, model, batch, D0_TRAINING));
+    ASSERT_OK(d0_model_sample_gradients(samples, model, batch, D0_TRAINING));
     float *rows = read_array(samples);
     ASSERT_CLOSE(rows, each_row, (int64_t)ROWS * WIDTH, 1e-6);
     free(rows);

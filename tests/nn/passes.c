@@ -244,7 +244,7 @@ static float *train(int64_t *count, d0_runtime *runtime, int64_t grain)
         const int64_t rows = step < STEPS - 1 ? BATCH : 2;
         d0_array *x = random_array(runtime, D0_SHAPE(rows, 2, SIDE, SIDE), (uint64_t)step);
         d0_array *y = split_array(runtime, D0_I64, D0_SHAPE(rows), labels);
-        ASSERT_OK(d0_train_step(optimizer, D0_BATCH({"x", x}, {"labels", y})));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, D0_BATCH({"x", x}, {"labels", y})));
         d0_array_free(&x);
     }
     float *parameters = read_parameters(model);
@@ -285,7 +285,7 @@ START_TEST(memory_does_not_grow_with_the_steps)
                  {"labels", split_array(runtime, D0_I64, D0_SHAPE(ROWS), LABELS)});
     uint64_t after_two = 0;
     for (int step = 1; step <= 6; step++) {
-        ASSERT_OK(d0_train_step(optimizer, batch));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, batch));
         after_two = step == 2 ? memory_used(runtime) : after_two;
     }
     ck_assert_uint_le(memory_used(runtime), after_two);
@@ -312,14 +312,14 @@ START_TEST(a_fault_stops_all_changes_until_it_is_told)
     if (_i == NAN_INPUT)
         ASSERT_OK(d0_array_write_rows(bad_x, 5, 1, image, sizeof image));
     const d0_batch good = D0_BATCH({"x", x}, {"labels", labels});
-    ASSERT_OK(d0_train_step(optimizer, good));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, good));
     float *before = read_parameters(model);
     ASSERT_OK(d0_model_read(model, "norm.running_mean", means[0], sizeof means[0]));
 
-    ASSERT_OK(d0_train_step(
+    ASSERT_OK(d0_optimizer_train_step(
         optimizer,
         D0_BATCH({"x", bad_x}, {"labels", split_array(runtime, D0_I64, D0_SHAPE(ROWS), bad)})));
-    ASSERT_OK(d0_train_step(optimizer, good));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, good));
     d0_metrics metrics = D0_INIT(d0_metrics);
     const char *const causes[] = {"row 4 of the batch has the label 5 in 'labels'",
                                   "row 4 of the batch has the label -100", "the loss is NaN"};
@@ -330,7 +330,7 @@ START_TEST(a_fault_stops_all_changes_until_it_is_told)
     ASSERT_OK(d0_model_read(model, "norm.running_mean", means[1], sizeof means[1]));
     ASSERT_CLOSE(means[1], means[0], 4, 0);
 
-    ASSERT_OK(d0_train_step(optimizer, good));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, good));
     ASSERT_OK(d0_model_metrics(&metrics, model, D0_TRAINING));
     ASSERT_OK(d0_model_read(model, "norm.num_batches_tracked", &passes, sizeof passes));
     ck_assert_int_eq(metrics.rows, 2 * (int64_t)ROWS);

@@ -147,13 +147,14 @@ START_TEST(inference_goes_over_all_items_in_their_order)
     d0_dataset *dataset = new_dataset(runtime, true, false);
     d0_array *predicted;
     ASSERT_OK(d0_dataset_add_host(dataset, "zeros", D0_F32, D0_SHAPE(ITEMS, WIDTH), zeros, NULL));
-    ASSERT_FAILS(d0_predict(&predicted, model, dataset), D0_ERR_ARGUMENT, "ragged field", "'x'");
+    ASSERT_FAILS(d0_model_predict(&predicted, model, dataset), D0_ERR_ARGUMENT, "ragged field",
+                 "'x'");
     ASSERT_OK(add_x(dataset, offsets, values));
 
-    ASSERT_OK(d0_predict(&predicted, model, dataset));
+    ASSERT_OK(d0_model_predict(&predicted, model, dataset));
     assert_items(predicted, numbers, ITEMS, outputs);
     d0_metrics metrics = D0_INIT(d0_metrics);
-    ASSERT_OK(d0_evaluate(&metrics, model, dataset));
+    ASSERT_OK(d0_model_evaluate(&metrics, model, dataset));
     ck_assert_int_eq(metrics.rows, ITEMS);
     ck_assert_double_eq_tol(metrics.loss, squares / (ITEMS * WIDTH), 1e-5);
     d0_dataset_free(&dataset);

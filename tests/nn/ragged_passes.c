@@ -147,7 +147,7 @@ static float *train_on(d0_runtime *runtime, int64_t grain, int64_t *count)
     d0_optimizer *optimizer = optimizer_of(model, D0_SGD, 0.05);
     for (int i = 0; i < COUNT_OF(batches); i++) {
         sample given = sample_of(runtime, batches[i].items, batches[i].lengths);
-        ASSERT_OK(d0_train_step(optimizer, batch_of(&given)));
+        ASSERT_OK(d0_optimizer_train_step(optimizer, batch_of(&given)));
         free_sample(&given);
     }
     float *parameters = read_parameters(model);

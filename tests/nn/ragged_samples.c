@@ -97,8 +97,8 @@ static float *gradients_of(d0_model *model, const items *from, d0_mode mode)
     d0_array *norms, *gradients = split_array(d0_model_runtime(model), D0_F32,
                                               D0_SHAPE(from->count, columns), NULL);
     ASSERT_OK(d0_array_fill(gradients, &(float){NAN}));
-    ASSERT_OK(d0_sample_gradients(gradients, model, batch, mode));
-    ASSERT_OK(d0_sample_norms(&norms, model, batch, mode));
+    ASSERT_OK(d0_model_sample_gradients(gradients, model, batch, mode));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, batch, mode));
     float *values = read_array(gradients), *lengths = read_array(norms);
     for (int64_t item = 0; item < from->count; item++) {
         double squares = 0;
@@ -254,9 +254,9 @@ START_TEST(a_bad_index_is_told_with_its_item_in_the_whole_batch)
     set.tokens[set.offsets[13] + 2] = TOKENS;
     d0_feed feeds[3];
     d0_array *norms;
-    ASSERT_FAILS(
-        d0_sample_norms(&norms, model, batch_of(feeds, model, &set, 0, set.count), D0_EVALUATION),
-        D0_ERR_VALUE, "'tokens'", "item 13 ");
+    ASSERT_FAILS(d0_model_sample_norms(&norms, model, batch_of(feeds, model, &set, 0, set.count),
+                                       D0_EVALUATION),
+                 D0_ERR_VALUE, "'tokens'", "item 13 ");
     free_items(&set);
     d0_model_free(&model);
     close_runtime(runtime);

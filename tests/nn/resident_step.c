@@ -29,7 +29,7 @@ static strict_gpu_counters count_held_step(d0_runtime *runtime, d0_optimizer *op
 {
     gpu->reset_counters();
     gpu->hold(0);
-    ASSERT_OK(d0_train_step(optimizer, batch));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, batch));
     gpu->resume(0);
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
     return gpu->counters(STRICT_GPU_ALL);
@@ -43,8 +43,8 @@ static int64_t launches_of_warm_step(d0_runtime *runtime, int64_t rows)
     d0_array *labels = split_array(runtime, D0_I64, D0_SHAPE(rows), NULL);
     const d0_batch batch = D0_BATCH({"x", x}, {"labels", labels});
     double before, after;
-    ASSERT_OK(d0_train_step(optimizer, batch));
-    ASSERT_OK(d0_train_step(optimizer, batch));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, batch));
+    ASSERT_OK(d0_optimizer_train_step(optimizer, batch));
     ASSERT_OK(d0_model_loss(&before, model));
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
 

@@ -26,7 +26,7 @@ static int64_t rows_of(d0_batch batch)
 static float *gradients_of(d0_model *model, d0_batch batch, d0_mode mode)
 {
     d0_array *gradients = room_for(model, rows_of(batch));
-    ASSERT_OK(d0_sample_gradients(gradients, model, batch, mode));
+    ASSERT_OK(d0_model_sample_gradients(gradients, model, batch, mode));
     float *values = read_array(gradients);
     d0_array_free(&gradients);
     return values;
@@ -35,7 +35,7 @@ static float *gradients_of(d0_model *model, d0_batch batch, d0_mode mode)
 static float *norms_of(d0_model *model, d0_batch batch, d0_mode mode)
 {
     d0_array *norms;
-    ASSERT_OK(d0_sample_norms(&norms, model, batch, mode));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, batch, mode));
     ck_assert(d0_array_shape(norms).rank == 1 && d0_array_shape(norms).dims[0] == rows_of(batch));
     float *values = read_array(norms);
     d0_array_free(&norms);
@@ -154,7 +154,7 @@ START_TEST(rows_stay_on_their_devices)
     d0_array *gradients = room_for(linear.model, ROWS);
     ASSERT_OK(d0_runtime_wait(runtime, D0_FOREVER));
     ASSERT_OK(d0_runtime_reset_stats(runtime));
-    ASSERT_OK(d0_sample_gradients(gradients, linear.model, batch_of(&linear), D0_TRAINING));
+    ASSERT_OK(d0_model_sample_gradients(gradients, linear.model, batch_of(&linear), D0_TRAINING));
     d0_device_stats stats[DEVICES];
     for (int device = 0; device < DEVICES; device++) {
         stats[device] = D0_INIT(d0_device_stats);
@@ -212,13 +212,13 @@ START_TEST(a_file_gets_each_chunk_once_and_whole)
     file->room = FILE_ROWS;
     d0_array *target = array_over(file, runtime);
     ck_assert_int_eq(d0_array_backing_grain(target), CHUNK);
-    ASSERT_OK(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_gradients(target, linear.model, batch_of(&linear), D0_EVALUATION));
     ck_assert_int_eq(file->rows_given, FILE_ROWS);
     ck_assert(!file->has_cut_a_chunk);
     assert_closed_form(&linear, file->values);
 
     file->rows_given = file->room = 0;
-    ASSERT_FAILS(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_EVALUATION),
+    ASSERT_FAILS(d0_model_sample_gradients(target, linear.model, batch_of(&linear), D0_EVALUATION),
                  D0_ERR_IO, "the disk is full");
     (void)d0_runtime_wait(runtime, D0_FOREVER);
     ck_assert_int_lt(file->rows_given, FILE_ROWS / 2);
@@ -240,7 +240,7 @@ static void fill_rank_1s_disk(member *self)
     store *file = allocate(1, sizeof *file);
     file->room = self->rank == 1 ? asked->room : FILE_ROWS;
     d0_array *target = array_over(file, self->runtime);
-    ASSERT_FAILS(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING),
+    ASSERT_FAILS(d0_model_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING),
                  D0_ERR_IO, "on rank 1", "the disk is full");
     (void)d0_runtime_wait(self->runtime, D0_FOREVER);
 
@@ -248,7 +248,7 @@ static void fill_rank_1s_disk(member *self)
     file->rows_given = 0;
     file->room = FILE_ROWS;
     ASSERT_OK(d0_array_local_rows(&first, &own, target));
-    ASSERT_OK(d0_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING));
+    ASSERT_OK(d0_model_sample_gradients(target, linear.model, batch_of(&linear), D0_TRAINING));
     ck_assert_int_eq(file->rows_given, own);
     d0_model_free(&linear.model);
     close_runtime(self->runtime);
@@ -280,9 +280,9 @@ START_TEST(tied_weights_add_up)
     ASSERT_OK(d0_model_write(model, "inner.weight", &(float){3}, sizeof(float)));
     d0_array *x = split_array(runtime, D0_F32, D0_SHAPE(2, 1), (float[]){1, 2});
     d0_array *gradients = room_for(model, 2), *norms;
-    ASSERT_OK(d0_sample_gradients(gradients, model, D0_BATCH({"x", x}), D0_TRAINING));
+    ASSERT_OK(d0_model_sample_gradients(gradients, model, D0_BATCH({"x", x}), D0_TRAINING));
     ASSERT_VALUES(gradients, float, 6, 12);
-    ASSERT_OK(d0_sample_norms(&norms, model, D0_BATCH({"x", x}), D0_TRAINING));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, D0_BATCH({"x", x}), D0_TRAINING));
     ASSERT_VALUES(norms, float, 6, 12);
     d0_model_free(&model);
     d0_graph_free(&graph);
@@ -449,8 +449,8 @@ static void assert_both_fail(d0_array *gradients, d0_model *model, d0_batch batc
                              d0_status status, const char *text)
 {
     d0_array *norms = gradients;
-    ASSERT_FAILS(d0_sample_gradients(gradients, model, batch, mode), status, text);
-    ASSERT_FAILS(d0_sample_norms(&norms, model, batch, mode), status, text);
+    ASSERT_FAILS(d0_model_sample_gradients(gradients, model, batch, mode), status, text);
+    ASSERT_FAILS(d0_model_sample_norms(&norms, model, batch, mode), status, text);
     ck_assert_ptr_null(norms);
 }
 
@@ -464,7 +464,7 @@ START_TEST(the_first_bad_label_is_told_with_its_row)
     assert_both_fail(gradients, images.model, batch_of(&images), D0_EVALUATION, D0_ERR_VALUE,
                      "row 13 of the batch has the label 7");
     ASSERT_OK(d0_array_write_rows(labels, 13, 4, (uint8_t[]){0, 0, 0, 0}, 4));
-    ASSERT_OK(d0_sample_gradients(gradients, images.model, batch_of(&images), D0_EVALUATION));
+    ASSERT_OK(d0_model_sample_gradients(gradients, images.model, batch_of(&images), D0_EVALUATION));
     assert_both_fail(gradients, images.model, batch_of(&images), D0_TRAINING, D0_ERR_UNSUPPORTED,
                      "norm: in training mode");
     d0_model_free(&images.model);
@@ -480,7 +480,7 @@ START_TEST(a_loss_of_nan_is_told_and_so_is_an_earlier_one)
     const float y[OUTPUTS] = {0, NAN, 0}, zeros[4 * COLUMNS] = {0};
     ASSERT_OK(d0_array_write_rows(linear.feeds[1].array, 3, 1, y, sizeof y));
     ASSERT_OK(d0_model_forward(linear.model, batch_of(&linear), D0_TRAINING));
-    ASSERT_FAILS(d0_sample_gradients(gradients, linear.model, batch_of(&linear), D0_TRAINING),
+    ASSERT_FAILS(d0_model_sample_gradients(gradients, linear.model, batch_of(&linear), D0_TRAINING),
                  D0_ERR_VALUE, "training pass 1");
     ASSERT_HOLDS(gradients, zeros);
     assert_both_fail(gradients, linear.model, batch_of(&linear), D0_TRAINING, D0_ERR_VALUE, "NaN");
@@ -509,13 +509,14 @@ START_TEST(what_does_not_fit_is_refused)
         {split_array(other, D0_F32, shape, NULL), D0_ERR_ARGUMENT, "different runtimes"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++)
-        ASSERT_FAILS(d0_sample_gradients(cases[i].target, model, batch, D0_TRAINING),
+        ASSERT_FAILS(d0_model_sample_gradients(cases[i].target, model, batch, D0_TRAINING),
                      cases[i].status, cases[i].text);
 
     d0_array *target = room_for(model, 4);
     d0_graph *graph = new_graph();
     d0_model *lossless = model_of(runtime, input_of(graph, "x", D0_SHAPE(INPUTS)), NULL, 0);
-    ASSERT_FAILS(d0_sample_norms(NULL, model, batch, D0_TRAINING), D0_ERR_ARGUMENT, "`norms`");
+    ASSERT_FAILS(d0_model_sample_norms(NULL, model, batch, D0_TRAINING), D0_ERR_ARGUMENT,
+                 "`norms`");
     assert_both_fail(target, NULL, batch, D0_TRAINING, D0_ERR_ARGUMENT, "`model` is NULL");
     assert_both_fail(target, lossless, batch, D0_TRAINING, D0_ERR_ARGUMENT, "no loss");
     assert_both_fail(target, model, batch, D0_INFERENCE, D0_ERR_ARGUMENT, "not D0_INFERENCE");
@@ -538,8 +539,9 @@ START_TEST(no_rows_and_no_parameters_are_fine)
     d0_node *x = input_of(graph, "x", D0_SHAPE(1));
     d0_model *model = model_of(runtime, x, x, 0);
     d0_array *values = random_array(runtime, D0_SHAPE(3, 1), 1), *norms;
-    ASSERT_OK(d0_sample_gradients(room_for(model, 3), model, D0_BATCH({"x", values}), D0_TRAINING));
-    ASSERT_OK(d0_sample_norms(&norms, model, D0_BATCH({"x", values}), D0_TRAINING));
+    ASSERT_OK(
+        d0_model_sample_gradients(room_for(model, 3), model, D0_BATCH({"x", values}), D0_TRAINING));
+    ASSERT_OK(d0_model_sample_norms(&norms, model, D0_BATCH({"x", values}), D0_TRAINING));
     ASSERT_VALUES(norms, float, 0, 0, 0);
     d0_model_free(&model);
     d0_graph_free(&graph);

@@ -95,7 +95,7 @@ void train(trainee *self, int steps)
     for (int i = 0; i < steps; i++) {
         d0_batch batch;
         ASSERT_OK(d0_dataset_next(&batch, self->dataset));
-        ASSERT_OK(d0_train_step(self->optimizer, batch));
+        ASSERT_OK(d0_optimizer_train_step(self->optimizer, batch));
     }
 }
 
@@ -104,7 +104,7 @@ void train_on_a_bad_label(trainee *self)
     d0_runtime *runtime = d0_model_runtime(self->model);
     d0_array *x = random_array(runtime, D0_SHAPE(4, 2, 3, 4), 3);
     d0_array *labels = split_array(runtime, D0_I64, D0_SHAPE(4), (int64_t[]){0, 1, 7, 2});
-    ASSERT_OK(d0_train_step(self->optimizer, D0_BATCH({"x", x}, {"labels", labels})));
+    ASSERT_OK(d0_optimizer_train_step(self->optimizer, D0_BATCH({"x", x}, {"labels", labels})));
     d0_array_free(&x);
     d0_array_free(&labels);
 }

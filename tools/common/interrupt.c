@@ -3,7 +3,7 @@
 
 #include "console.h"
 
-#include <dim0/extend.h>
+#include <dim0/dim0.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -3,7 +3,6 @@
 #include "console.h"
 #include "interrupt.h"
 
-#include <dim0/extend.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -131,9 +131,9 @@ static void check_step(const trial *self)
     options.learning_rate = 1;
     MUST(d0_optimizer_create(&optimizer, model, &options));
     const double *expected = step_on_host(x, read_parameters(model));
-    MUST(d0_train_step(optimizer,
-                       D0_BATCH({"x", split_array(D0_F32, D0_SHAPE(ROWS, INS, SIDE, SIDE), x)},
-                                {"labels", split_array(D0_I64, D0_SHAPE(ROWS), LABELS)})));
+    MUST(d0_optimizer_train_step(
+        optimizer, D0_BATCH({"x", split_array(D0_F32, D0_SHAPE(ROWS, INS, SIDE, SIDE), x)},
+                            {"labels", split_array(D0_I64, D0_SHAPE(ROWS), LABELS)})));
     expect_close("parameters", shared_array(D0_F32, D0_SHAPE(PARAMETERS), read_parameters(model)),
                  expected, 0, 1e-5);
     d0_optimizer_free(&optimizer);

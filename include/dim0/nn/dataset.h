@@ -47,13 +47,9 @@ D0_API d0_status d0_dataset_add_host(d0_dataset *dataset, const char *name, d0_t
 D0_API d0_status d0_dataset_add_file(d0_dataset *dataset, const char *name, const char *path,
                                      const char *key, const d0_scaling *scaling);
 
-/* Fills `data` with `rows` rows from `first_row` on, as a d0_source_fn does, on a library thread.
- */
-typedef d0_status (*d0_rows_fn)(void *context, int64_t first_row, int64_t rows, void *data);
-
-/* `context` is in use until the data set is freed. */
+/* `source` is called as a backing's is. `context` is in use until the data set is freed. */
 D0_API d0_status d0_dataset_add_source(d0_dataset *dataset, const char *name, d0_type type,
-                                       d0_shape shape, d0_rows_fn source, void *context,
+                                       d0_shape shape, d0_source_fn source, void *context,
                                        const d0_scaling *scaling);
 
 /* For a ragged input. `shape` is (rows, D0_RAGGED, ...), and the rest is as for
@@ -82,10 +78,10 @@ D0_API d0_status d0_dataset_seek(d0_dataset *dataset, int64_t epoch, int64_t row
 /* ---- Inference over all rows in their stored order. The data set's position stays. ---- */
 
 /* Waits. It resets the model's metrics of evaluation first. */
-D0_API d0_status d0_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset);
+D0_API d0_status d0_model_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset);
 
 /* A new split array of the outputs, which is ragged if they are. Waits. */
-D0_API d0_status d0_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset);
+D0_API d0_status d0_model_predict(d0_array **outputs, d0_model *model, d0_dataset *dataset);
 
 #ifdef __cplusplus
 }

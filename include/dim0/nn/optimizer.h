@@ -42,7 +42,7 @@ D0_API void d0_optimizer_free(d0_optimizer **optimizer);
 D0_API d0_status d0_optimizer_step(d0_optimizer *optimizer);
 
 /* A forward pass in training mode, a backward pass and a step. */
-D0_API d0_status d0_train_step(d0_optimizer *optimizer, d0_batch batch);
+D0_API d0_status d0_optimizer_train_step(d0_optimizer *optimizer, d0_batch batch);
 
 /* For later steps. */
 D0_API d0_status d0_optimizer_set_learning_rate(d0_optimizer *optimizer, double learning_rate);

@@ -20,11 +20,12 @@ extern "C" {
  * i is the gradient of row i's loss: each parameter flat, from its `column` on. To stream them to a
  * file, pass an array from d0_writer_create. After a failure its values mean nothing, so discard
  * that writer. */
-D0_API d0_status d0_sample_gradients(d0_array *gradients, d0_model *model, d0_batch batch,
-                                     d0_mode mode);
+D0_API d0_status d0_model_sample_gradients(d0_array *gradients, d0_model *model, d0_batch batch,
+                                           d0_mode mode);
 
 /* A new split array of the Euclidean norm of each such row. The rows are never formed. */
-D0_API d0_status d0_sample_norms(d0_array **norms, d0_model *model, d0_batch batch, d0_mode mode);
+D0_API d0_status d0_model_sample_norms(d0_array **norms, d0_model *model, d0_batch batch,
+                                       d0_mode mode);
 
 #ifdef __cplusplus
 }

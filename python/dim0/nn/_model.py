@@ -230,14 +230,14 @@ class Model:
     def evaluate(self, dataset: Dataset) -> Metrics:
         found = sized("d0_metrics")
         with self._using(dataset) as rows:
-            self._own.call(nn.d0_evaluate, found, self._own.pointer, rows)
+            self._own.call(nn.d0_model_evaluate, found, self._own.pointer, rows)
         return from_struct(Metrics, found)
 
     @in_turn
     def predict(self, dataset: Dataset) -> Array:
         """The outputs of all rows, in their stored order."""
         with self._using(dataset) as rows:
-            return self._array(nn.d0_predict, rows)
+            return self._array(nn.d0_model_predict, rows)
 
     @in_turn
     def check_gradients(
@@ -269,14 +269,14 @@ class Model:
             rows = next((len(array) for array in feeds.arrays.values() if array.ndim), 0)
             out = zeros_on(own.runtime, (rows, self.parameter_count), np.dtype(np.float32))
         target = pointer_of(out, own.runtime, "'out'")
-        own.call(nn.d0_sample_gradients, target, own.pointer, feeds.batch, c_mode(mode))
+        own.call(nn.d0_model_sample_gradients, target, own.pointer, feeds.batch, c_mode(mode))
         return out
 
     @in_turn
     def sample_norms(self, batch: Any, mode: Mode = "evaluation") -> Array:
         """The Euclidean norm of each such row, which is never formed."""
         feeds = self._take(batch, may_borrow=True)
-        return self._array(nn.d0_sample_norms, feeds.batch, c_mode(mode))
+        return self._array(nn.d0_model_sample_norms, feeds.batch, c_mode(mode))
 
     # ---- Tensors ----
 

@@ -60,10 +60,10 @@ class Optimizer:
         """Queues a forward pass, a backward pass and an update. A Dataset gives its next batch."""
         if isinstance(batch, Dataset):
             with self.model._using(batch):
-                self._call(nn.d0_train_step, batch._next())
+                self._call(nn.d0_optimizer_train_step, batch._next())
         else:
             feeds = self.model._take(batch)
-            self._call(nn.d0_train_step, feeds.batch)
+            self._call(nn.d0_optimizer_train_step, feeds.batch)
 
     def _train_epoch(self, data: Iterable[Any]) -> Metrics:
         is_fresh, batches = True, iter(data)

@@ -170,7 +170,7 @@ class Model:
         self.optimizer = make("d0_optimizer_create", self.handle, C.byref(options))
 
     def train_step(self, **inputs):
-        call("d0_train_step", self.optimizer, self.runtime.batch(**inputs))
+        call("d0_optimizer_train_step", self.optimizer, self.runtime.batch(**inputs))
         return self.loss()
 
     def sample_gradients(self, mode, **inputs):
@@ -178,5 +178,5 @@ class Model:
         shape = shape_of((rows, LIBRARY.d0_model_parameter_count(self.handle)))
         batch = self.runtime.batch(**inputs)
         gradients = make("d0_array_create", self.runtime.handle, F32, shape, SPLIT)
-        call("d0_sample_gradients", gradients, self.handle, batch, mode)
-        return take(gradients), take(make("d0_sample_norms", self.handle, batch, mode))
+        call("d0_model_sample_gradients", gradients, self.handle, batch, mode)
+        return take(gradients), take(make("d0_model_sample_norms", self.handle, batch, mode))

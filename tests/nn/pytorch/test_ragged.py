@@ -113,8 +113,8 @@ class RaggedExample(Comparison):
         expected = torch.stack(rows)
         with Example(runtime, module) as model:
             batch, found = model.batch(items, labels), runtime.array(torch.ones(expected.shape))
-            d0.call("d0_sample_gradients", found, model.handle, batch, d0.EVALUATION)
-            norms = d0.take(d0.make("d0_sample_norms", model.handle, batch, d0.EVALUATION))
+            d0.call("d0_model_sample_gradients", found, model.handle, batch, d0.EVALUATION)
+            norms = d0.take(d0.make("d0_model_sample_norms", model.handle, batch, d0.EVALUATION))
             for number, row in enumerate(d0.take(found)):
                 self.assert_near(row, expected[number], 1e-5, f"item {number}")
         self.assert_near(norms, expected.norm(dim=1), 1e-5, "the norms")
