@@ -86,12 +86,12 @@ libdim0_la_SOURCES = \
 	lib/balance/policy.h \
 	lib/balance/scales.c \
 	lib/balance/scales.h \
+	lib/base/checks.h \
 	lib/base/containers.c \
 	lib/base/containers.h \
 	lib/base/error.c \
 	lib/base/error.h \
 	lib/base/numbers.h \
-	lib/base/sized.c \
 	lib/base/sized.h \
 	lib/base/text.c \
 	lib/base/text.h \
@@ -138,6 +138,8 @@ libdim0_la_SOURCES = \
 	lib/device/notifier.h \
 	lib/device/peers.c \
 	lib/device/peers.h \
+	lib/device/piece_launch.c \
+	lib/device/piece_launch.h \
 	lib/device/pinned.c \
 	lib/device/pinned.h \
 	lib/device/polling.c \
@@ -166,6 +168,7 @@ libdim0_la_SOURCES = \
 	lib/device/selection.h \
 	lib/device/settings.c \
 	lib/device/settings.h \
+	lib/device/settling.c \
 	lib/device/slice_size.c \
 	lib/device/slice_size.h \
 	lib/device/slices.c \

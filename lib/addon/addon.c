@@ -18,40 +18,6 @@ char *d0a_format(const char *format, ...)
     return length < 0 ? NULL : text;
 }
 
-d0_status d0a_struct_size(size_t *size, const void *theirs, const char *type_name)
-{
-    memcpy(size, theirs, sizeof *size);
-    if (*size < sizeof *size || *size > 4 * KIB || *size % sizeof(int) != 0)
-        return FAIL(D0_ERR_ARGUMENT, "the size field of this %s is %zu: start it with D0_INIT(%s)",
-                    type_name, *size, type_name);
-    return D0_OK;
-}
-
-d0_status d0a_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name)
-{
-    memset(ours, 0, our_size);
-    if (!theirs)
-        return D0_OK;
-    size_t size = 0;
-    TRY(d0a_struct_size(&size, theirs, type_name));
-    for (size_t i = our_size; i < size; i++)
-        if (((const char *)theirs)[i])
-            return FAIL(D0_ERR_ARGUMENT, "this %s sets fields that dim0 %s does not know",
-                        type_name, d0_version());
-    memcpy(ours, theirs, size < our_size ? size : our_size);
-    return D0_OK;
-}
-
-d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const char *type_name)
-{
-    size_t size = 0;
-    TRY(d0a_struct_size(&size, theirs, type_name));
-    memset(theirs, 0, size);
-    memcpy(theirs, ours, size < our_size ? size : our_size);
-    memcpy(theirs, &size, sizeof size);
-    return D0_OK;
-}
-
 d0_status d0a_compare_ranks(int *rank, void *pair, d0_runtime *runtime, const void *own,
                             size_t bytes)
 {
@@ -107,5 +73,14 @@ d0_status d0a_piece_array(piece_array *found, const d0_piece *piece, const char 
     size_t offset = 0;
     TRY(d0_piece_buffer(&found->buffer, &offset, piece, name));
     found->offset = (int64_t)offset;
+    return D0_OK;
+}
+
+d0_status d0a_piece_matrix(d0_piece_matrix *matrix, const d0_piece *piece, const char *name)
+{
+    piece_array found;
+    TRY(d0a_piece_array(&found, piece, name));
+    matrix->buffer = found.buffer;
+    matrix->offset = found.offset;
     return D0_OK;
 }

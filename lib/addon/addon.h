@@ -3,27 +3,13 @@
 #ifndef D0A_ADDON_H
 #define D0A_ADDON_H
 
-#include <dim0/extend.h>
+#include "../base/checks.h"
+#include "../base/sized.h"
+
+#include <dim0/blas_pieces.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        d0_status tried = (call);                                                                  \
-        if (tried)                                                                                 \
-            return tried;                                                                          \
-    } while (0)
-
-/* d0_error_set in a form that lets the analyser see the status. */
-#define FAIL(status, ...) (d0_error_set((status), __VA_ARGS__), (status))
-#define FAIL_HOST_MEMORY() FAIL(D0_ERR_MEMORY, "the host is out of memory")
-
-#define REQUIRE(pointer)                                                                           \
-    do {                                                                                           \
-        if (!(pointer))                                                                            \
-            return FAIL(D0_ERR_ARGUMENT, "%s: `%s` is NULL", __func__, #pointer);                  \
-    } while (0)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -34,17 +20,6 @@ d0_status d0a_error_prefix(d0_status status, const char *name);
 
 /* As printf, into memory that the caller frees; NULL if there is none. */
 __attribute__((format(printf, 1, 2))) char *d0a_format(const char *format, ...);
-
-/* Reads a struct that starts with its size, so that programs and library may differ in age. Fields
- * that the caller's lacks become 0, as all do if it is NULL; set fields that ours lacks are
- * refused. */
-d0_status d0a_read_options(void *ours, size_t our_size, const void *theirs, const char *type_name);
-
-/* The reverse: fills as much as the caller's holds, and zeroes what ours lacks. */
-d0_status d0a_write_info(void *theirs, const void *ours, size_t our_size, const char *type_name);
-
-/* Refuses a size that D0_INIT cannot have set. */
-d0_status d0a_struct_size(size_t *size, const void *theirs, const char *type_name);
 
 /* Collective. Sets *rank to the first whose bytes differ from rank 0's, or else to 0. `pair`, which
  * may be NULL, gets rank 0's bytes and then that rank's. */
@@ -69,6 +44,9 @@ typedef struct piece_array {
 } piece_array;
 
 d0_status d0a_piece_array(piece_array *found, const d0_piece *piece, const char *name);
+
+/* The same for a matrix, whose strides stay as they are. */
+d0_status d0a_piece_matrix(d0_piece_matrix *matrix, const d0_piece *piece, const char *name);
 
 /* PIECE_VALUES(VALUE(x.buffer), VALUE(x.offset)) are the last two arguments of d0_piece_enqueue. */
 #define VALUE(variable)                                                                            \

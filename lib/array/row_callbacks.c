@@ -9,7 +9,7 @@
 static d0_status read_backing(d0_backing *backing, const d0_backing *given)
 {
     const uint32_t known_flags = D0_STREAM_ONLY | D0_STARTS_EMPTY;
-    TRY(d0i_sized_read(backing, sizeof *backing, given, "d0_backing"));
+    TRY(read_sized(backing, sizeof *backing, given, "d0_backing"));
     if (!backing->source && !backing->sink)
         return FAIL(D0_ERR_ARGUMENT, "a backing needs a source or a sink");
     if (backing->grain < 0)

@@ -12,15 +12,6 @@ typedef struct plan {
 
 /* ---- On a device ---- */
 
-static d0_status find_matrix(d0_piece_matrix *matrix, const d0_piece *piece, const char *name)
-{
-    piece_array found;
-    TRY(d0a_piece_array(&found, piece, name));
-    matrix->buffer = found.buffer;
-    matrix->offset = found.offset;
-    return D0_OK;
-}
-
 /* The core sets aside an input that overlaps an output, except where they are the same rows. That
  * shows only here, so c's rows are copied for the factors that they are. */
 static d0_status multiply_in_place(const d0_piece *piece, d0_product *p, bool is_a, bool is_b)
@@ -53,10 +44,10 @@ static d0_status multiply_piece(void *context, const d0_piece *piece)
 {
     const plan *self = context;
     d0_product p = self->whole;
-    TRY(find_matrix(&p.c, piece, "c"));
+    TRY(d0a_piece_matrix(&p.c, piece, "c"));
     if (reads_factors(&p)) {
-        TRY(find_matrix(&p.a, piece, "a"));
-        TRY(find_matrix(&p.b, piece, "b"));
+        TRY(d0a_piece_matrix(&p.a, piece, "a"));
+        TRY(d0a_piece_matrix(&p.b, piece, "b"));
     }
     *(self->cut == CUT_M ? &p.m : self->cut == CUT_K ? &p.k : &p.batches) = piece->rows;
     if (self->cut == CUT_K && !self->cuts_b)
@@ -181,7 +172,7 @@ static d0_status start_plan(plan *self, const d0_array *c, double alpha, double 
                             const d0_blas_options *given)
 {
     d0_blas_options options;
-    TRY(d0a_read_options(&options, sizeof options, given, "d0_blas_options"));
+    TRY(read_sized(&options, sizeof options, given, "d0_blas_options"));
     for (size_t i = 0; i < sizeof options.reserved; i++)
         if (options.reserved[i])
             return FAIL(D0_ERR_ARGUMENT, "the reserved bytes of d0_blas_options must be 0");

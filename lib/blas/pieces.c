@@ -8,7 +8,7 @@ enum { MEMORY_PER_GPU_WORKSPACE = 4 };
 
 static d0_status read_product(d0_product *p, const d0_product *given)
 {
-    TRY(d0a_read_options(p, sizeof *p, given, "d0_product"));
+    TRY(read_sized(p, sizeof *p, given, "d0_product"));
     if (!is_float(p->type))
         return FAIL(D0_ERR_ARGUMENT, "a product is of float32 or float64, not %s",
                     d0_type_name(p->type));

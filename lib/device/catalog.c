@@ -394,7 +394,7 @@ d0_status d0_device_describe(d0_device_info *info, int index)
         status = FAIL(D0_ERR_ARGUMENT, "there is no device %d: this machine has %zu", index,
                       machine.count);
     if (status == D0_OK)
-        status = d0i_sized_write(info, &machine.items[index].info, sizeof *info, "d0_device_info");
+        status = write_sized(info, &machine.items[index].info, sizeof *info, "d0_device_info");
     free(machine.items);
     return status;
 }

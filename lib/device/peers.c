@@ -40,7 +40,7 @@ struct peers {
 
 static d0_status read_transport(d0_transport *transport, const d0_transport *given)
 {
-    TRY(d0i_sized_read(transport, sizeof *transport, given, "d0_transport"));
+    TRY(read_sized(transport, sizeof *transport, given, "d0_transport"));
     if (transport->rank < 0 || transport->rank >= transport->rank_count)
         return FAIL(D0_ERR_ARGUMENT, "the transport says rank %d of %d", transport->rank,
                     transport->rank_count);

@@ -168,5 +168,5 @@ d0_status d0_runtime_describe(d0_device_info *info, d0_runtime *runtime, int ind
     now.memory_used = root->memory_used - root->spares.bytes;
     pthread_mutex_unlock(&root->memory_lock);
     now.lost = self->loss != NULL;
-    return d0i_sized_write(info, &now, sizeof now, "d0_device_info");
+    return write_sized(info, &now, sizeof now, "d0_device_info");
 }

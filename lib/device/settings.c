@@ -97,7 +97,7 @@ d0_status d0i_settings_resolve(d0_options *settings, const d0_options *given)
 {
     *settings = D0_INIT(d0_options);
     if (given)
-        TRY(d0i_sized_read(settings, sizeof *settings, given, "d0_options"));
+        TRY(read_sized(settings, sizeof *settings, given, "d0_options"));
     uint32_t unknown =
         settings->flags & ~(uint32_t)(D0_IGNORE_ENVIRONMENT | D0_NO_DISK_CACHE | D0_KEEP_STATS |
                                       D0_PRINT_STATS | D0_NO_PINNED_MEMORY);

@@ -92,24 +92,14 @@ void d0i_task_uses_all(task *work, const task *other)
     work->incomplete |= other && other->incomplete;
 }
 
-static void add_leader(task *work, task *earlier, bool carries_failure)
+void d0i_task_needs(task *work, task *earlier)
 {
     if (!earlier)
         return;
-    if (VECTOR_PUSH(work->leaders, (follower){earlier, carries_failure}))
+    if (VECTOR_PUSH(work->leaders, (follower){earlier, .carries_failure = true}))
         d0i_task_retain(earlier);
     else
         work->incomplete = true;
-}
-
-void d0i_task_needs(task *work, task *earlier)
-{
-    add_leader(work, earlier, true);
-}
-
-void d0i_task_follows(task *work, task *earlier)
-{
-    add_leader(work, earlier, false);
 }
 
 static bool add_command(task *work, command order)

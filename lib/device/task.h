@@ -140,7 +140,6 @@ void d0i_task_doom(task *work, d0_status status);
 void d0i_task_uses(task *work, memory *block, int mode);
 void d0i_task_uses_all(task *work, const task *other);
 void d0i_task_needs(task *work, task *earlier);
-void d0i_task_follows(task *work, task *earlier);
 
 /* On blocks of the lane's device or the host; the host is filled with zeros only. These declare
  * their uses themselves. */

@@ -1,8 +1,7 @@
 /* The kernels that host functions enqueue through dim0. */
 #include "base/sized.h"
 #include "base/text.h"
-#include "device/grid.h"
-#include "device/health.h"
+#include "device/piece_launch.h"
 #include "device/program.h"
 #include "kernel/embedded.h"
 
@@ -117,25 +116,6 @@ static d0_status check_launch(const d0_piece_kernel *kernel, int64_t groups)
     return D0_OK;
 }
 
-static d0_status set_values(cl_kernel entry, const device *where, const char *name,
-                            const d0_piece_value *values, size_t count)
-{
-    cl_uint parameters = 0; /* the first is the number of groups */
-    TRY(d0i_device_status(
-        where, clGetKernelInfo(entry, CL_KERNEL_NUM_ARGS, sizeof parameters, &parameters, NULL),
-        "clGetKernelInfo"));
-    if (count + 1 < parameters)
-        return FAIL(D0_ERR_ARGUMENT, "'%s' takes %u values, not %zu", name, parameters - 1, count);
-    for (size_t i = 0; i < count; i++) {
-        const cl_int code = clSetKernelArg(entry, (cl_uint)i + 1, values[i].bytes, values[i].data);
-        if (code == CL_INVALID_ARG_INDEX || code == CL_INVALID_ARG_SIZE)
-            return FAIL(D0_ERR_ARGUMENT, "'%s' has no parameter %zu of %zu bytes", name, i,
-                        values[i].bytes);
-        TRY(d0i_device_status(where, code, "clSetKernelArg"));
-    }
-    return D0_OK;
-}
-
 d0_status d0_piece_enqueue(const d0_piece *piece, const d0_piece_kernel *kernel, int64_t groups,
                            const d0_piece_value *values, size_t count)
 {
@@ -145,17 +125,10 @@ d0_status d0_piece_enqueue(const d0_piece *piece, const d0_piece_kernel *kernel,
     device *where = &piece->runtime->devices[piece->device];
     d0_piece_kernel wanted;
     cl_kernel entry = NULL;
-    TRY(d0i_sized_read(&wanted, sizeof wanted, kernel, "d0_piece_kernel"));
+    TRY(read_sized(&wanted, sizeof wanted, kernel, "d0_piece_kernel"));
     TRY(check_launch(&wanted, groups));
     if (groups == 0)
         return D0_OK;
     TRY(find_kernel(&entry, where, &wanted));
-    TRY(d0i_device_status(where, clSetKernelArg(entry, 0, sizeof groups, &groups),
-                          "clSetKernelArg"));
-    TRY(set_values(entry, where, wanted.name, values, count));
-    const grid shape = grid_on(where, groups, (size_t)wanted.group_size);
-    return d0i_device_status(where,
-                             clEnqueueNDRangeKernel(piece->queue, entry, 3, NULL, shape.items,
-                                                    shape.group, 0, NULL, NULL),
-                             "clEnqueueNDRangeKernel");
+    return d0i_enqueue_for_piece(piece, entry, &wanted, groups, values, count);
 }

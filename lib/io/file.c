@@ -205,7 +205,7 @@ d0_status d0_file_describe(d0_member_info *info, d0_file *file, const char *key)
     d0_member_info ours = {.type = base->element.type, .shape = base->shape};
     snprintf(ours.stored_type, sizeof ours.stored_type, "%s", d0io_stored_name(base->element));
     snprintf(ours.layout, sizeof ours.layout, "%s", base->layout);
-    return d0a_write_info(info, &ours, sizeof ours, "d0_member_info");
+    return write_sized(info, &ours, sizeof ours, "d0_member_info");
 }
 
 d0_status d0_file_read_rows(d0_file *file, const char *key, int64_t first_row, int64_t rows,

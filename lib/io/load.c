@@ -167,7 +167,7 @@ d0_status d0_file_load(d0_array **array, d0_runtime *runtime, d0_file *file, con
     d0_load_options chosen;
     shared_member *from = NULL;
     d0_runtime *ranks = ranks_to_ask(runtime);
-    d0_status status = d0a_read_options(&chosen, sizeof chosen, options, "d0_load_options");
+    d0_status status = read_sized(&chosen, sizeof chosen, options, "d0_load_options");
     TRY(d0_runtime_agree(ranks, status ? status : d0io_file_member(&from, file, key)));
     if (ranks)
         TRY(check_ranks_agree(ranks, &from->base));

@@ -192,7 +192,7 @@ d0_status d0_writer_open(d0_writer **writer, const char *path, const d0_save_opt
     REQUIRE(path);
     d0_save_options chosen;
     const format_writer *format = NULL;
-    TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_save_options"));
+    TRY(read_sized(&chosen, sizeof chosen, options, "d0_save_options"));
     TRY(settle_options(&format, &chosen, path));
 
     d0_writer *opened = calloc(1, sizeof *opened + strlen(path) + 1);

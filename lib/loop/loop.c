@@ -129,7 +129,7 @@ d0_status d0_loop_run(d0_loop *loop, int64_t steps, const d0_loop_options *optio
         *event = NULL;
     REQUIRE(loop);
     if (options)
-        TRY(d0i_sized_read(&asked, sizeof asked, options, "d0_loop_options"));
+        TRY(read_sized(&asked, sizeof asked, options, "d0_loop_options"));
     TRY(d0i_note_outcome(loop->step.runtime, check_run(loop, steps, &asked)));
     run *wanted = malloc(sizeof *wanted);
     if (!wanted)

@@ -100,7 +100,7 @@ static void release(void *context)
 
 static d0_status read_options(d0_options *chosen, const d0_options *given)
 {
-    TRY(d0a_read_options(chosen, sizeof *chosen, given, "d0_options"));
+    TRY(read_sized(chosen, sizeof *chosen, given, "d0_options"));
     chosen->size = sizeof *chosen;
     return chosen->transport ? FAIL(D0_ERR_ARGUMENT, "the options have a transport already")
                              : D0_OK;

@@ -161,7 +161,7 @@ d0_status d0_model_backward(d0_model *model, const d0_backward_options *options)
     REQUIRE(model);
     const float zero = 0;
     d0_backward_options settings;
-    TRY(d0a_read_options(&settings, sizeof settings, options, "d0_backward_options"));
+    TRY(read_sized(&settings, sizeof settings, options, "d0_backward_options"));
     TRY(check_start(model, settings.output_gradient));
     for (int i = 0; i < model->tensor_count; i++)
         model->tensors[i].has_gradient = settings.accumulate;

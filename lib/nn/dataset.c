@@ -9,7 +9,7 @@ d0_status d0_dataset_create(d0_dataset **dataset, d0_runtime *runtime,
     REQUIRE(runtime);
     REQUIRE(options);
     d0_dataset_options chosen;
-    TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_dataset_options"));
+    TRY(read_sized(&chosen, sizeof chosen, options, "d0_dataset_options"));
     if (chosen.batch_rows < 1)
         return FAIL(D0_ERR_ARGUMENT, "a batch has 1 row or more, but batch_rows is %" PRId64,
                     chosen.batch_rows);

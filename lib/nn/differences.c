@@ -232,7 +232,7 @@ static d0_status check_on_copies(checker self, d0_batch batch)
 
 static d0_status read_options(d0_check_options *options, const d0_check_options *given)
 {
-    TRY(d0a_read_options(options, sizeof *options, given, "d0_check_options"));
+    TRY(read_sized(options, sizeof *options, given, "d0_check_options"));
     options->step = options->step == 0 ? 1.0 / 512 : options->step;
     options->tolerance = options->tolerance == 0 ? 0.01 : options->tolerance;
     options->probes = options->probes == 0 ? 16 : options->probes;

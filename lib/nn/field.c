@@ -44,7 +44,7 @@ static d0_status set_scaling(field *self, d0_runtime *runtime, d0_shape shape,
                              const d0_scaling *given)
 {
     d0_scaling scaling;
-    TRY(d0a_read_options(&scaling, sizeof scaling, given, "d0_scaling"));
+    TRY(read_sized(&scaling, sizeof scaling, given, "d0_scaling"));
     if (scaling.channels != 1 && (shape.rank < 2 || scaling.channels != shape.dims[1]))
         return FAIL(D0_ERR_SHAPE, "a scaling of %" PRId64 " channels does not fit the shape %s",
                     scaling.channels, d0a_shape_text(shape).chars);

@@ -127,7 +127,7 @@ d0_status d0n_check_input(const d0_node *x, const char *layer, int rank)
 
 d0_status d0n_layer_options(d0_layer_options *options, const d0_layer_options *given)
 {
-    TRY(d0a_read_options(options, sizeof *options, given, "d0_layer_options"));
+    TRY(read_sized(options, sizeof *options, given, "d0_layer_options"));
     if (options->flags & ~(uint64_t)(D0_NO_BIAS | D0_REUSE))
         return FAIL(D0_ERR_ARGUMENT, "the layer's flags, %#" PRIx64 ", have unknown ones",
                     options->flags);

@@ -23,7 +23,7 @@ d0_status d0_model_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *da
     REQUIRE(model);
     REQUIRE(dataset);
     size_t size = 0;
-    TRY(d0a_struct_size(&size, metrics, "d0_metrics"));
+    TRY(size_of_struct(&size, metrics, "d0_metrics"));
     TRY(check_pair(model, dataset));
     TRY(d0n_model_check(model));
     TRY(d0_model_reset_metrics(model, D0_EVALUATION));

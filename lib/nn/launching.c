@@ -22,8 +22,9 @@ void d0n_kernels_destroy(kernel_shelf *shelf)
     }
 }
 
-d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
-                     const char *helpers)
+/* A kernel that the model keeps, known by its text. `helpers` may be NULL. */
+static d0_status find_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
+                             const char *helpers)
 {
     helpers = helpers ? helpers : "";
     for (const kernel_shelf *one = model->kernels; one; one = one->next)
@@ -54,7 +55,7 @@ d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char
                      d0_args args)
 {
     d0_kernel *kernel = NULL;
-    TRY(d0n_kernel(&kernel, model, form, code, helpers));
+    TRY(find_kernel(&kernel, model, form, code, helpers));
     return d0_launch(kernel, args);
 }
 

@@ -85,10 +85,6 @@ typedef struct layer_kind {
 d0_arg d0n_fault_argument(const layer_run *run);
 d0_status d0n_note_fault(const layer_run *run);
 
-/* A kernel that the model keeps, known by its text. `helpers` may be NULL. */
-d0_status d0n_kernel(d0_kernel **kernel, d0_model *model, d0_form form, const char *code,
-                     const char *helpers);
-
 /* Short for that and d0_launch. */
 d0_status d0n_launch(d0_model *model, d0_form form, const char *code, const char *helpers,
                      d0_args args);
@@ -144,11 +140,6 @@ d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int
  * backward pass. One that is first asked for there is a temporary. */
 d0_status d0n_row_state(d0_array **state, const layer_run *run, int slot, d0_type type,
                         int64_t elements);
-
-/* The run of a kind that works on items, as a layer on the entries of its ragged output would see
- * it; only `rows`, `items` and `first_row` differ. Pass d0_ragged_values to what is launched with
- * it. */
-layer_run d0n_run_on_entries(const layer_run *run);
 
 /* ---- Layers that others build on ---- */
 

@@ -204,7 +204,7 @@ d0_status d0_model_metrics(d0_metrics *metrics, d0_model *model, d0_mode mode)
         .rows = read.rows,
         .loss = ((double)read.loss[0] + read.loss[1]) / rows,
         .accuracy = d0n_pass_has_kind(model, &d0n_cross_entropy) ? (double)read.hits / rows : NAN};
-    return d0a_write_info(metrics, &ours, sizeof ours, "d0_metrics");
+    return write_sized(metrics, &ours, sizeof ours, "d0_metrics");
 }
 
 d0_status d0_model_reset_metrics(d0_model *model, d0_mode mode)

@@ -99,7 +99,7 @@ d0_status d0_model_create(d0_model **model, d0_runtime *runtime, d0_node *output
     REQUIRE(runtime);
     REQUIRE(output);
     d0_model_options settings;
-    TRY(d0a_read_options(&settings, sizeof settings, options, "d0_model_options"));
+    TRY(read_sized(&settings, sizeof settings, options, "d0_model_options"));
     if (settings.grain < 0 || settings.grain > INT32_MAX)
         return FAIL(D0_ERR_ARGUMENT, "a model's grain is from 0 to %d rows, not %" PRId64,
                     INT32_MAX, settings.grain);

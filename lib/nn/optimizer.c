@@ -46,7 +46,7 @@ d0_status d0_optimizer_defaults(d0_optimizer_options *options, d0_method method)
     }
     if (method == D0_ADAMW)
         defaults.weight_decay = 1e-2;
-    return d0a_write_info(options, &defaults, sizeof defaults, "d0_optimizer_options");
+    return write_sized(options, &defaults, sizeof defaults, "d0_optimizer_options");
 }
 
 bool d0n_is_usable_setting(double value)
@@ -100,7 +100,7 @@ static d0_status check_adam(const d0_optimizer_options *settings)
 
 d0_status d0n_optimizer_settings(d0_optimizer_options *settings, const d0_optimizer_options *given)
 {
-    TRY(d0a_read_options(settings, sizeof *settings, given, "d0_optimizer_options"));
+    TRY(read_sized(settings, sizeof *settings, given, "d0_optimizer_options"));
     TRY(check_method(settings->method));
     if (settings->flags & ~(uint32_t)D0_NESTEROV)
         return FAIL(D0_ERR_ARGUMENT, "an optimiser's flags are 0 or D0_NESTEROV, not %#" PRIx32,

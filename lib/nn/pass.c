@@ -125,7 +125,8 @@ int64_t d0n_pass_row_elements(const d0_model *model)
 
 /* ---- What a layer is handed ---- */
 
-layer_run d0n_run_on_entries(const layer_run *run)
+/* The run as a layer on the entries of its ragged output sees it. */
+static layer_run on_entries(const layer_run *run)
 {
     const node_state *input = state_of(run->model->pass, run->node->lengths);
     layer_run on_entries = *run;
@@ -143,7 +144,7 @@ layer_run d0n_run_of(const d0_model *model, const d0_node *node)
     run.masks = state_of(model->pass, node)->masks;
     for (int i = 0; i < node->tensor_count; i++)
         run.tensors[i] = tensor_in(model, node->tensors[i])->values;
-    return node->lengths && !node->kind->works_on_items ? d0n_run_on_entries(&run) : run;
+    return node->lengths && !node->kind->works_on_items ? on_entries(&run) : run;
 }
 
 d0_status d0n_shared_state(d0_array **state, const layer_run *run, int slot, int64_t elements)

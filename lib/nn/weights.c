@@ -176,7 +176,7 @@ d0_status d0_model_describe(d0_tensor_info *info, const d0_model *model, int64_t
     const model_tensor *own = &model->tensors[tensor];
     const d0_tensor_info ours = {0, own->of->names[0], type_of(own->of), own->of->spec.shape,
                                  own->column};
-    return d0a_write_info(info, &ours, sizeof ours, "d0_tensor_info");
+    return write_sized(info, &ours, sizeof ours, "d0_tensor_info");
 }
 
 /* ---- Reading and writing them ---- */

@@ -44,7 +44,7 @@ d0_status d0_runtime_stats(d0_stats *stats, d0_runtime *runtime)
     REQUIRE(runtime);
     figures *read = NULL;
     TRY(read_figures(&read, runtime));
-    const d0_status status = d0i_sized_write(stats, &read->whole, sizeof read->whole, "d0_stats");
+    const d0_status status = write_sized(stats, &read->whole, sizeof read->whole, "d0_stats");
     free(read);
     return status;
 }
@@ -57,7 +57,7 @@ d0_status d0_runtime_device_stats(d0_device_stats *stats, d0_runtime *runtime, i
     TRY(d0i_check_device_index(runtime, index));
     TRY(read_figures(&read, runtime));
     const d0_status status =
-        d0i_sized_write(stats, &read->devices[index], sizeof *read->devices, "d0_device_stats");
+        write_sized(stats, &read->devices[index], sizeof *read->devices, "d0_device_stats");
     free(read);
     return status;
 }

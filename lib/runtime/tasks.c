@@ -194,7 +194,7 @@ d0_status d0_tasks_create(d0_tasks **tasks, d0_runtime *runtime, int64_t count,
     REQUIRE_AND_CLEAR(tasks);
     REQUIRE(runtime);
     if (options)
-        TRY(d0i_sized_read(&asked, sizeof asked, options, "d0_tasks_options"));
+        TRY(read_sized(&asked, sizeof asked, options, "d0_tasks_options"));
     TRY(check_options(&asked, runtime, count));
     d0_tasks *self = calloc(1, sizeof *self);
     if (!self)

@@ -40,10 +40,10 @@ START_TEST(types_runtimes_and_options_are_checked)
     ASSERT_FAILS(d0_gemm(wide, 1, x, x, 0, NULL), D0_ERR_ARGUMENT, "a is float32", "c is float64");
     ASSERT_FAILS(d0_gemm(whole, 1, whole, whole, 0, NULL), D0_ERR_ARGUMENT, "int32");
     ASSERT_FAILS(d0_gemm(x, 0, x, foreign, 0, NULL), D0_ERR_ARGUMENT, "different runtimes");
-    ASSERT_FAILS(d0_gemm(x, 1, NULL, x, 0, NULL), D0_ERR_ARGUMENT, "`a` is NULL");
+    ASSERT_FAILS(d0_gemm(x, 1, NULL, x, 0, NULL), D0_ERR_ARGUMENT, "'a' is NULL");
     ASSERT_FAILS(d0_axpy(x, 1, wide), D0_ERR_ARGUMENT, "x is float64", "y is float32");
     ASSERT_FAILS(d0_norm(&result, whole), D0_ERR_ARGUMENT, "int32");
-    ASSERT_FAILS(d0_dot(NULL, x, x), D0_ERR_ARGUMENT, "`result` is NULL");
+    ASSERT_FAILS(d0_dot(NULL, x, x), D0_ERR_ARGUMENT, "'result' is NULL");
 
     d0_blas_options options = blas_options(D0_TRANSPOSE_B, 0);
     ASSERT_FAILS(d0_gemv(vector, 1, x, vector, 0, &options), D0_ERR_ARGUMENT, "transpose_b");

@@ -51,6 +51,7 @@ START_TEST(a_recording_leaves_other_runtimes_alone)
     d0_runtime *runtime = open_repeated(1);
     d0_runtime *other = open_repeated(1);
     d0_loop *loop = begin_loop(runtime);
+    ck_assert(d0_loop_is_recording(runtime) && !d0_loop_is_recording(other));
     assert_usable(other);
     ASSERT_FAILS(d0_loop_end(loop), D0_ERR_STATE, "no launches");
     ASSERT_FAILS(d0_loop_run(loop, 1, NULL, NULL), D0_ERR_STATE, "no launches");

@@ -430,7 +430,7 @@ START_TEST(bad_fields_are_refused)
     ASSERT_FAILS(ADD("x", D0_I32, D0_SHAPE(4, 2), &by_channel), D0_ERR_SHAPE, "3 channels",
                  "(4, 2)");
     d0_scaling scaling = {sizeof scaling, 1, scales, NULL};
-    ASSERT_FAILS(ADD("x", D0_I32, D0_SHAPE(4), &scaling), D0_ERR_ARGUMENT, "`shift` is NULL");
+    ASSERT_FAILS(ADD("x", D0_I32, D0_SHAPE(4), &scaling), D0_ERR_ARGUMENT, "'shift' is NULL");
     scaling.shift = &(const float){NAN};
     ASSERT_FAILS(ADD("x", D0_I32, D0_SHAPE(4), &scaling), D0_ERR_ARGUMENT, "not finite");
     ASSERT_FAILS(d0_dataset_add_host(dataset, "x", D0_I32, D0_SHAPE(4), NULL, NULL),

@@ -501,7 +501,7 @@ START_TEST(what_does_not_fit_is_refused)
         d0_status status;
         const char *text;
     } cases[] = {
-        {NULL, D0_ERR_ARGUMENT, "`gradients` is NULL"},
+        {NULL, D0_ERR_ARGUMENT, "'gradients' is NULL"},
         {room_for(model, 5), D0_ERR_SHAPE, "need (4, 93)"},
         {split_array(runtime, D0_F32, D0_SHAPE(4, WEIGHTS), NULL), D0_ERR_SHAPE, "(4, 90)"},
         {split_array(runtime, D0_I32, shape, NULL), D0_ERR_ARGUMENT, "not int32"},
@@ -517,7 +517,7 @@ START_TEST(what_does_not_fit_is_refused)
     d0_model *lossless = model_of(runtime, input_of(graph, "x", D0_SHAPE(INPUTS)), NULL, 0);
     ASSERT_FAILS(d0_model_sample_norms(NULL, model, batch, D0_TRAINING), D0_ERR_ARGUMENT,
                  "`norms`");
-    assert_both_fail(target, NULL, batch, D0_TRAINING, D0_ERR_ARGUMENT, "`model` is NULL");
+    assert_both_fail(target, NULL, batch, D0_TRAINING, D0_ERR_ARGUMENT, "'model' is NULL");
     assert_both_fail(target, lossless, batch, D0_TRAINING, D0_ERR_ARGUMENT, "no loss");
     assert_both_fail(target, model, batch, D0_INFERENCE, D0_ERR_ARGUMENT, "not D0_INFERENCE");
     assert_both_fail(target, model, batch, (d0_mode)0, D0_ERR_ARGUMENT, "mode");

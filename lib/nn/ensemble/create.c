@@ -48,9 +48,9 @@ d0_status d0n_find_submodel(submodel **found, d0_ensemble *self, int64_t number)
 static d0_status read_submodels(d0_submodel *ours, const d0_submodel *theirs, int64_t count)
 {
     size_t stride = 0;
-    TRY(d0a_struct_size(&stride, theirs, "d0_submodel"));
+    TRY(size_of_struct(&stride, theirs, "d0_submodel"));
     for (int64_t i = 0; i < count; i++) {
-        const d0_status status = d0a_read_options(
+        const d0_status status = read_sized(
             &ours[i], sizeof *ours, (const char *)theirs + (size_t)i * stride, "d0_submodel");
         TRY(d0n_name_submodel(status, &(submodel){.number = i}));
     }
@@ -150,7 +150,7 @@ d0_status d0_ensemble_create(d0_ensemble **ensemble, d0_runtime *runtime,
     REQUIRE(optimizer);
     d0_ensemble_options chosen;
     d0_optimizer_options settings;
-    TRY(d0a_read_options(&chosen, sizeof chosen, options, "d0_ensemble_options"));
+    TRY(read_sized(&chosen, sizeof chosen, options, "d0_ensemble_options"));
     TRY(d0n_optimizer_settings(&settings, optimizer));
     settings.size = sizeof settings;
 

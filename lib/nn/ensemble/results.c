@@ -94,5 +94,5 @@ d0_status d0_ensemble_describe(d0_submodel_info *info, d0_ensemble *ensemble, in
         TRY(find_device(&ours.device, home, self->place));
     else
         ours.device = d0_tasks_device(ensemble->tasks, self->place);
-    return d0a_write_info(info, &ours, sizeof ours, "d0_submodel_info");
+    return write_sized(info, &ours, sizeof ours, "d0_submodel_info");
 }

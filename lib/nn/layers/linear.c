@@ -64,21 +64,12 @@ static d0_status find_workspace(d0_arg *workspace, const layer_run *run, product
 
 /* ---- Pieces ---- */
 
-static d0_status find_matrix(d0_piece_matrix *matrix, const d0_piece *piece, const char *name)
-{
-    piece_array found;
-    TRY(d0a_piece_array(&found, piece, name));
-    matrix->buffer = found.buffer;
-    matrix->offset = found.offset;
-    return D0_OK;
-}
-
 static d0_status multiply(const d0_piece *piece, d0_product product, const char *a, const char *b,
                           const char *c)
 {
-    TRY(find_matrix(&product.a, piece, a));
-    TRY(find_matrix(&product.b, piece, b));
-    TRY(find_matrix(&product.c, piece, c));
+    TRY(d0a_piece_matrix(&product.a, piece, a));
+    TRY(d0a_piece_matrix(&product.b, piece, b));
+    TRY(d0a_piece_matrix(&product.c, piece, c));
     return d0_piece_gemm(piece, &product);
 }
 
@@ -86,7 +77,7 @@ static d0_status output_piece(void *node, const d0_piece *piece)
 {
     d0_product product = output_product(node, piece->rows, d0n_piece_grain(piece));
     if (has_bias(node))
-        TRY(find_matrix(&product.bias, piece, "bias"));
+        TRY(d0a_piece_matrix(&product.bias, piece, "bias"));
     return multiply(piece, product, "x", "weight", "y");
 }
 

@@ -159,7 +159,7 @@ static d0_shape shape_of_losses(const d0_own_layer *layer)
 
 static d0_status read_layer(d0_own_layer *layer, const d0_own_layer *given, bool is_loss)
 {
-    TRY(d0a_read_options(layer, sizeof *layer, given, "d0_own_layer"));
+    TRY(read_sized(layer, sizeof *layer, given, "d0_own_layer"));
     TRY(check_outline(layer));
     TRY(check_names(layer));
     const d0_node *first = layer->inputs[0].node;
