@@ -22,13 +22,14 @@ D0_API d0_status d0_array_create(d0_array **array, d0_runtime *runtime, d0_type 
 D0_API d0_status d0_array_create_in_grains(d0_array **array, d0_runtime *runtime, d0_type type,
                                            d0_shape shape, int64_t grain);
 
-/* A copy of `data`. */
+/* A copy of `data`, which holds the values of the whole shape. */
 D0_API d0_status d0_array_from_host(d0_array **array, d0_runtime *runtime, d0_type type,
                                     d0_shape shape, d0_placement placement, const void *data);
 
 /* The values live on until the last view of them is freed too. */
 D0_API void d0_array_free(d0_array **array);
 
+/* These wait for nothing. The bytes are those of the whole array, or view, on all ranks. */
 D0_API d0_type d0_array_type(const d0_array *array);
 D0_API d0_shape d0_array_shape(const d0_array *array);
 D0_API d0_placement d0_array_placement(const d0_array *array);
@@ -56,8 +57,9 @@ D0_API d0_status d0_array_write_rows(d0_array *array, int64_t first_row, int64_t
 /* Waits for the work that writes the array, and returns its failure or D0_ERR_TIMEOUT. */
 D0_API d0_status d0_array_wait(d0_array *array, double timeout_seconds);
 
-/* ---- Views: new handles on the same values. ---- */
+/* ---- Views. They are new handles on the same values. ---- */
 
+/* Row 0 of the view is the array's `first_row`. The caller frees a view as any other array. */
 D0_API d0_status d0_array_view_rows(d0_array **view, d0_array *array, int64_t first_row,
                                     int64_t rows);
 
@@ -66,7 +68,7 @@ D0_API d0_status d0_array_reshape(d0_array **view, d0_array *array, d0_shape sha
 
 /* ---- Operations. Like launches, they return at once. ---- */
 
-/* `value` points to one element of the array's type. */
+/* Sets every element to `value`, which points to one of the array's type. */
 D0_API d0_status d0_array_fill(d0_array *array, const void *value);
 
 typedef enum d0_distribution {
@@ -95,6 +97,7 @@ D0_API d0_status d0_array_take(d0_array **result, d0_array *array, const int64_t
 
 /* ---- Borrowed host memory ---- */
 
+/* What dim0, or the host, may do with memory. */
 typedef enum d0_access {
     D0_READ = 1,
     D0_WRITE = 2, /* every element is overwritten; the old values are not needed */

@@ -13,10 +13,12 @@
 extern "C" {
 #endif
 
-/* `data` is those rows, packed. */
+/* A source fills `data` with those rows, packed, and a sink takes them from there. It is valid
+ * during the call. */
 typedef d0_status (*d0_source_fn)(void *context, int64_t first_row, int64_t rows, void *data);
 typedef d0_status (*d0_sink_fn)(void *context, int64_t first_row, int64_t rows, const void *data);
 
+/* The flags of d0_backing. */
 enum {
     D0_STREAM_ONLY = 1,  /* a split array keeps no rows on devices, even if they would fit */
     D0_STARTS_EMPTY = 2, /* the array starts as zeros, which the sink has yet to be given */
@@ -35,7 +37,8 @@ typedef struct d0_backing {
 } d0_backing;
 
 /* An array of any size over a backing. Rows that have been written go to the sink when the devices
- * have no room for them, and at d0_array_flush; freeing the array drops those that have not. */
+ * have no room for them, and at d0_array_flush; freeing the array drops those that have not.
+ * `backing` is copied. Its `release` is called on the callback thread, unless this call fails. */
 D0_API d0_status d0_array_from_backing(d0_array **array, d0_runtime *runtime, d0_type type,
                                        d0_shape shape, d0_placement placement,
                                        const d0_backing *backing);

@@ -16,6 +16,7 @@
 extern "C" {
 #endif
 
+/* Handles. An array, a kernel and an event each belong to one runtime. */
 typedef struct d0_runtime d0_runtime;
 typedef struct d0_array d0_array;
 typedef struct d0_kernel d0_kernel;
@@ -50,7 +51,7 @@ __attribute__((format(printf, 2, 3)))
 D0_API d0_status
 d0_error_set(d0_status status, const char *format, ...);
 
-/* "D0_ERR_SHAPE" and so on. */
+/* The constant's name, such as "D0_ERR_SHAPE". The string is static. */
 D0_API const char *d0_status_name(d0_status status);
 
 /* The release of these headers. */
@@ -58,7 +59,7 @@ D0_API const char *d0_status_name(d0_status status);
 #define D0_VERSION_MINOR 1
 #define D0_VERSION_PATCH 0
 
-/* That of the library in use, such as "0.1.0". It may be a later one. */
+/* The release of the library in use, such as "0.1.0", which may be later. The string is static. */
 D0_API const char *d0_version(void);
 
 typedef enum d0_type {
@@ -79,7 +80,7 @@ typedef enum d0_type {
 /* Bytes an element; 0 for a value that is no type. */
 D0_API size_t d0_type_size(d0_type type);
 
-/* NumPy's name, such as "float32". */
+/* NumPy's name, such as "float32". The string is static. */
 D0_API const char *d0_type_name(d0_type type);
 
 enum { D0_MAX_RANK = 8 };
@@ -90,7 +91,7 @@ typedef struct d0_shape {
     int64_t dims[D0_MAX_RANK];
 } d0_shape;
 
-/* A rank outside 0..D0_MAX_RANK gives a shape that every call refuses. */
+/* Copies `rank` extents. A rank outside 0 to D0_MAX_RANK gives a shape that every call refuses. */
 D0_API d0_shape d0_shape_of(int rank, const int64_t *dims);
 
 /* A timeout, in seconds, that never passes. */

@@ -7,12 +7,12 @@
  * - Parameters come in one order: what the call makes or finds; the object; inputs; host memory and
  *   its size; options; an event that may be NULL. A call that changes an array has that first.
  * - A struct that starts with `size` may get more fields in a later release. Start it with D0_INIT.
- * - Strings, scalars and host data are captured before the call returns, unless it says "borrow".
+ * - Strings, scalars and host data are captured before the call returns, unless it says otherwise.
  * - Handles belong to the caller. A *_free call accepts an empty handle, clears the caller's
  *   variable and is safe while work that uses the object is under way. d0_runtime_close frees
- *   every handle that is left.
+ *   every handle of the core that is left; those of io.h and nn.h are not among them.
  * - Any call may come from any thread, except that a handle must not be freed, nor its runtime
- *   closed, while another thread passes it to a call.
+ *   closed, while another thread passes it to a call. io.h and nn.h have stricter rules.
  */
 #ifndef DIM0_DIM0_H
 #define DIM0_DIM0_H

@@ -31,7 +31,7 @@ D0_API d0_status d0_event_device_seconds(double *seconds, d0_event *event, int d
  * so do the rows that it would have written. Returns at once. */
 D0_API d0_status d0_event_cancel(d0_event *event);
 
-/* The work goes on. */
+/* Frees the handle alone: the work goes on. */
 D0_API void d0_event_free(d0_event **event);
 
 #ifdef __cplusplus

@@ -15,7 +15,7 @@
 extern "C" {
 #endif
 
-/* ---- Host functions: OpenCL work on each piece of a launch ---- */
+/* ---- Host functions. They enqueue OpenCL work on each piece of a launch. ---- */
 
 /* Some consecutive rows of a launch, on one device. Valid during the call that it is passed to. */
 typedef struct d0_piece {
@@ -98,7 +98,8 @@ D0_API d0_status d0_runtime_attachment(void **kept, d0_runtime *runtime, const v
 D0_API d0_status d0_runtime_from_queues(d0_runtime **runtime, const cl_command_queue *queues,
                                         int count, const d0_options *options);
 
-/* The queue of a device's kernels, and from that its context. Valid until the runtime closes. */
+/* The queue of a device's kernels, and from that its context. Valid until the runtime closes;
+ * the caller gets no reference to release. */
 D0_API d0_status d0_runtime_queue(cl_command_queue *queue, d0_runtime *runtime, int device);
 
 /* Some consecutive rows in a buffer of a device's context. */

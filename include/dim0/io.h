@@ -25,7 +25,7 @@ typedef enum d0_format {
     D0_FORMAT_CIFAR10 = 7, /* its members are "images" and "labels" */
 } d0_format;
 
-/* "npy", "npz", "zarr2", "zarr3", "safetensors", "idx" or "cifar10". */
+/* "npy", "npz", "zarr2", "zarr3", "safetensors", "idx" or "cifar10". The string is static. */
 D0_API const char *d0_format_name(d0_format format);
 
 /* Told of each `rows` that are read or written, on any library thread. As a source does, it
@@ -40,7 +40,7 @@ typedef d0_status (*d0_progress_fn)(void *context, int64_t rows);
  */
 D0_API d0_status d0_file_open(d0_file **file, const char *path);
 
-/* Arrays that were loaded from it stay usable. */
+/* Frees the handle. Arrays that were loaded from the file stay usable. */
 D0_API void d0_file_close(d0_file **file);
 
 D0_API d0_format d0_file_format(const d0_file *file);
@@ -51,7 +51,7 @@ D0_API int64_t d0_file_member_count(const d0_file *file);
 D0_API const char *d0_file_member_key(const d0_file *file, int64_t index);
 
 /* A safetensors file's metadata, or the attributes of a Zarr store's root: a string as it is, and
- * any other value as JSON. */
+ * any other value as JSON. A key that the file lacks gives NULL. Strings last as those above do. */
 D0_API int64_t d0_file_metadata_count(const d0_file *file);
 D0_API const char *d0_file_metadata_key(const d0_file *file, int64_t index);
 D0_API const char *d0_file_metadata(const d0_file *file, const char *key);
@@ -108,7 +108,7 @@ typedef struct d0_save_options {
     int64_t chunk_rows; /* Zarr; else chunks of a few MiB */
     bool sync;          /* the commit returns once all is on disk, as a checkpoint needs */
     d0_progress_fn progress;
-    void *progress_context;
+    void *progress_context; /* in use until the commit or the discard */
 } d0_save_options;
 
 /* Until the commit, `path` keeps what it had, and may be an input. Open it before long work, to
@@ -119,7 +119,7 @@ typedef struct d0_save_options {
 D0_API d0_status d0_writer_open(d0_writer **writer, const char *path,
                                 const d0_save_options *options);
 
-/* For safetensors and Zarr. */
+/* Adds an entry to a safetensors file's metadata, or to a Zarr store's attributes. */
 D0_API d0_status d0_writer_set_metadata(d0_writer *writer, const char *key, const char *value);
 
 /* Makes a member of the values that `array` has at the commit; the caller may free it before. In

@@ -30,6 +30,7 @@ D0_API d0_status d0_kernel_create(d0_kernel **kernel, d0_runtime *runtime, d0_fo
 /* Short for the form D0_EXPRESSION without helpers. */
 D0_API d0_status d0_kernel_expr(d0_kernel **kernel, d0_runtime *runtime, const char *expression);
 
+/* Its launches go on. */
 D0_API void d0_kernel_free(d0_kernel **kernel);
 
 /* ---- Reductions ---- */
@@ -60,6 +61,7 @@ typedef struct d0_arg {
     uint64_t opaque[16];
 } d0_arg;
 
+/* A launch's arguments, from D0_ARGS or d0_args_of. */
 typedef struct d0_args {
     const d0_arg *items;
     size_t count;
@@ -123,6 +125,7 @@ D0_API d0_arg d0_signal(d0_event **event);
  * A failure on the way reaches the event, and whoever reads or waits on what the work wrote. ----
  */
 
+/* Runs the kernel for what it writes: its d0_out, d0_inout and d0_reduced arguments. */
 D0_API d0_status d0_launch(d0_kernel *kernel, d0_args args);
 
 /* Launches, and gives a new array of the values of d0_result: one an element, or one a row in the
@@ -137,6 +140,7 @@ D0_API d0_status d0_reduce(d0_array **result, d0_kernel *kernel, d0_op op, d0_ax
 D0_API d0_status d0_describe_result(d0_type *type, d0_shape *shape, d0_kernel *kernel, d0_op op,
                                     d0_axis axis, d0_args args);
 
+/* A list that refers to `items` without copying them, for arguments that are chosen at run time. */
 D0_API d0_args d0_args_of(const d0_arg *items, size_t count);
 
 #ifdef __cplusplus

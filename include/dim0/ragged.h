@@ -41,7 +41,7 @@ D0_API d0_status d0_ragged_from_pointers(d0_array **array, d0_runtime *runtime, 
 D0_API d0_status d0_ragged_create_like(d0_array **array, d0_array *like, d0_type type,
                                        d0_shape shape);
 
-/* ---- Views: new handles on the same values. ---- */
+/* ---- Views. They are new handles on the same values. ---- */
 
 /* A dense array with a row for each entry. */
 D0_API d0_status d0_ragged_values(d0_array **view, d0_array *array);
@@ -67,8 +67,8 @@ D0_API int64_t d0_ragged_longest(const d0_array *array);
 D0_API d0_status d0_ragged_read_lengths(const d0_array *array, int64_t *lengths, size_t bytes);
 D0_API d0_status d0_ragged_read_offsets(const d0_array *array, int64_t *offsets, size_t bytes);
 
-/* ---- Padded form: a dense array of the shape (rows, width, ...), and a bool mask of the shape
- * (rows, width) that is set where there is an entry. ---- */
+/* ---- Padded form. It is a dense array of the shape (rows, width, ...), and a bool mask of the
+ * shape (rows, width) that is set where there is an entry. ---- */
 
 /* Makes both, or no mask if `mask` is NULL. `width` is at least the longest length. `fill` points
  * to one element of the array's type, or is NULL for 0. Returns at once. */

@@ -14,6 +14,7 @@
 extern "C" {
 #endif
 
+/* This process's rank, from 0, and the number of ranks. */
 D0_API int d0_runtime_rank(const d0_runtime *runtime);
 D0_API int d0_runtime_rank_count(const d0_runtime *runtime);
 

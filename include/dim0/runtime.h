@@ -57,11 +57,15 @@ typedef struct d0_device_info {
 
 /* Counts the devices of all platforms. D0_ERR_NO_DEVICE, with advice, if there is none. */
 D0_API d0_status d0_device_count(int *count);
+
+/* `index` counts from 0 in the machine's list, as in DIM0_DEVICES. */
 D0_API d0_status d0_device_describe(d0_device_info *info, int index);
 
-/* Receives warnings, one at a time, on the runtime's callback thread. */
+/* Receives warnings, one at a time, on the runtime's callback thread. `message` is valid during the
+ * call. */
 typedef void (*d0_log_fn)(void *context, const char *message);
 
+/* The flags of d0_options. */
 enum {
     D0_IGNORE_ENVIRONMENT = 1, /* read no DIM0_* variable */
     D0_NO_DISK_CACHE = 2,
@@ -81,14 +85,15 @@ typedef struct d0_options {
     const char *cache_directory;  /* DIM0_CACHE_DIR; dim0 under $XDG_CACHE_HOME or ~/.cache */
     uint64_t queue_depth;         /* unfinished calls at which the next one waits; 256 */
     d0_log_fn log;                /* warnings are dropped without it */
-    void *log_context;
+    void *log_context;            /* in use until the runtime is closed */
     const struct d0_transport *transport; /* makes this one rank of several: see ranks.h */
     const char *trace;  /* DIM0_TRACE; a file for Perfetto, whole once the runtime is closed */
     d0_balance balance; /* DIM0_BALANCE */
     uint32_t reserved;  /* 0 */
 } d0_options;
 
-/* `options` may be NULL. */
+/* Opens the devices that the options choose: by default every GPU, else the CPU. `options` may be
+ * NULL. Runtimes share nothing, so a process may have several. */
 D0_API d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options);
 
 /* Waits for all work and callbacks, ends every borrow, and frees the runtime with all its arrays,
@@ -110,6 +115,7 @@ D0_API d0_status d0_runtime_wait_for_room(d0_runtime *runtime, double timeout_se
 /* Cancels every launch made so far, as d0_event_cancel does. */
 D0_API d0_status d0_runtime_cancel(d0_runtime *runtime);
 
+/* This rank's devices, lost ones included. */
 D0_API int d0_runtime_device_count(const d0_runtime *runtime);
 
 /* `device` counts from 0 in this runtime. */

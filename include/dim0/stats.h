@@ -19,6 +19,7 @@ typedef struct d0_device_stats {
     uint64_t bytes_to_device, bytes_from_device;
 } d0_device_stats;
 
+/* What held the devices back. docs/profiling.md has the sign of each, and its cure. */
 typedef enum d0_limit {
     D0_LIMIT_NONE = 0, /* the kernels themselves, or there has been no work */
     D0_LIMIT_COMPILING = 1,
@@ -40,6 +41,7 @@ typedef struct d0_stats {
     char sentence[256];      /* which says so */
 } d0_stats;
 
+/* This rank's figures since the open, or the last reset. `device` counts from 0 in the runtime. */
 D0_API d0_status d0_runtime_stats(d0_stats *stats, d0_runtime *runtime);
 D0_API d0_status d0_runtime_device_stats(d0_device_stats *stats, d0_runtime *runtime, int device);
 

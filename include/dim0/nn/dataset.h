@@ -22,6 +22,7 @@ typedef struct d0_dataset_options {
     char reserved[6]; /* 0 */
 } d0_dataset_options;
 
+/* A data set without fields. It needs `options`, with `batch_rows` of 1 or more. */
 D0_API d0_status d0_dataset_create(d0_dataset **dataset, d0_runtime *runtime,
                                    const d0_dataset_options *options);
 
@@ -63,7 +64,7 @@ D0_API d0_status d0_dataset_add_ragged(d0_dataset *dataset, const char *name, d0
 
 D0_API int64_t d0_dataset_rows(const d0_dataset *dataset);
 
-/* In an epoch. The last may be short. */
+/* The batches in an epoch. The last may be short. */
 D0_API int64_t d0_dataset_batches(const d0_dataset *dataset);
 
 /* Takes the next batch, going on to the next epoch after the last. It waits only for rows that have
@@ -77,7 +78,7 @@ D0_API d0_status d0_dataset_seek(d0_dataset *dataset, int64_t epoch, int64_t row
 
 /* ---- Inference over all rows in their stored order. The data set's position stays. ---- */
 
-/* Waits. It resets the model's metrics of evaluation first. */
+/* Waits for the loss and accuracy over all rows. It first resets the metrics of evaluation. */
 D0_API d0_status d0_model_evaluate(d0_metrics *metrics, d0_model *model, d0_dataset *dataset);
 
 /* A new split array of the outputs, which is ragged if they are. Waits. */

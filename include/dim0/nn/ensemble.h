@@ -30,7 +30,7 @@ typedef struct d0_ensemble_options {
     size_t shared_count;
 } d0_ensemble_options;
 
-/* `options` may be NULL. */
+/* An ensemble of `count` sub-models, with one optimiser for all. `options` may be NULL. */
 D0_API d0_status d0_ensemble_create(d0_ensemble **ensemble, d0_runtime *runtime,
                                     const d0_submodel *submodels, int64_t count,
                                     const d0_optimizer_options *optimizer,
@@ -51,6 +51,7 @@ D0_API d0_status d0_ensemble_update(d0_ensemble *ensemble);
 /* All three, in training mode. */
 D0_API d0_status d0_ensemble_step(d0_ensemble *ensemble);
 
+/* The learning rate of later updates. */
 D0_API d0_status d0_ensemble_set_learning_rate(d0_ensemble *ensemble, double learning_rate);
 D0_API double d0_ensemble_learning_rate(const d0_ensemble *ensemble);
 
@@ -95,8 +96,8 @@ typedef struct d0_submodel_info {
 D0_API d0_status d0_ensemble_describe(d0_submodel_info *info, d0_ensemble *ensemble,
                                       int64_t submodel);
 
-/* ---- Checkpoints, as in checkpoint.h. A sub-model's tensors stand under its name and a dot, as in
- * a ModuleList or ModuleDict, and the shared ones under their own. ---- */
+/* ---- Checkpoints. They are as in checkpoint.h. A sub-model's tensors stand under its name and a
+ * dot, as in a ModuleList or ModuleDict, and the shared ones under their own. ---- */
 
 /* With the optimiser, so that training goes on as if it had not stopped, but without the data. */
 D0_API d0_status d0_ensemble_save(const char *path, d0_ensemble *ensemble);

@@ -15,12 +15,13 @@ typedef struct d0_graph d0_graph;
 /* An input, or a layer's output. It lasts as long as its graph. */
 typedef struct d0_node d0_node;
 
+/* An empty graph, which the caller frees. */
 D0_API d0_status d0_graph_create(d0_graph **graph);
 
-/* Models that were made from it stay usable. */
+/* Frees its nodes too. Models and ensembles that were made from it stay usable. */
 D0_API void d0_graph_free(d0_graph **graph);
 
-/* That of a ragged node starts with D0_RAGGED. */
+/* The shape of one row. That of a ragged node starts with D0_RAGGED. */
 D0_API d0_shape d0_node_shape(const d0_node *node);
 
 /* `type` is D0_F32, or D0_I64 for labels, which takes arrays of any integer type. With a shape
@@ -29,8 +30,9 @@ D0_API d0_shape d0_node_shape(const d0_node *node);
 D0_API d0_status d0_nn_input(d0_node **x, d0_graph *graph, const char *name, d0_type type,
                              d0_shape shape);
 
-/* ---- Layers with parameters, which are named NAME.weight and NAME.bias ---- */
+/* ---- Layers with parameters. Those are named NAME.weight and NAME.bias. ---- */
 
+/* The flags of d0_layer_options. */
 enum {
     D0_NO_BIAS = 1,
     D0_REUSE = 2, /* NAME is an earlier layer's, whose tensors this one shares */
@@ -45,7 +47,7 @@ typedef struct d0_layer_options {
     double momentum;    /* batch norm; 0.1 */
 } d0_layer_options;
 
-/* Over the last axis. */
+/* Over the last axis, which gets the extent `features`. */
 D0_API d0_status d0_nn_linear(d0_node **y, d0_node *x, const char *name, int64_t features,
                               const d0_layer_options *options);
 
@@ -55,9 +57,10 @@ typedef struct d0_window {
     int64_t size[2], stride[2], padding[2];
 } d0_window;
 
+/* A window that is alike for height and width. */
 D0_API d0_window d0_square_window(int64_t size, int64_t stride, int64_t padding);
 
-/* Images have the shape (channels, height, width). */
+/* Images have the shape (channels, height, width). `channels` are those of the output. */
 D0_API d0_status d0_nn_conv2d(d0_node **y, d0_node *x, const char *name, int64_t channels,
                               d0_window window, const d0_layer_options *options);
 
@@ -80,8 +83,10 @@ D0_API d0_status d0_nn_embedding(d0_node **y, d0_node *indices, const char *name
 D0_API d0_status d0_nn_parameter(d0_node **y, d0_graph *graph, const char *name, d0_shape shape,
                                  double low, double high);
 
-/* ---- Layers without ---- */
+/* ---- Layers without parameters ---- */
 
+/* As PyTorch's. GELU is the exact one, padding counts in an average, and dropout acts in
+ * D0_TRAINING alone. Flattening leaves one axis a row. */
 D0_API d0_status d0_nn_relu(d0_node **y, d0_node *x);
 D0_API d0_status d0_nn_tanh(d0_node **y, d0_node *x);
 D0_API d0_status d0_nn_sigmoid(d0_node **y, d0_node *x);
@@ -97,7 +102,7 @@ D0_API d0_status d0_nn_softmax(d0_node **y, d0_node *x);
 /* Along `axis` of the rows or entries, which counts from the end if it is negative. */
 D0_API d0_status d0_nn_concatenate(d0_node **y, d0_node *const *parts, size_t count, int axis);
 
-/* Of equal shapes. */
+/* The sum of two nodes of equal shapes. */
 D0_API d0_status d0_nn_add(d0_node **y, d0_node *a, d0_node *b);
 
 /* ---- Losses: one value a row ---- */
@@ -113,6 +118,7 @@ D0_API d0_status d0_nn_bce_with_logits(d0_node **loss, d0_node *logits, d0_node 
 
 /* ---- A layer of your own ---- */
 
+/* An input of such a layer, and its name in the kernels. */
 typedef struct d0_named_node {
     const char *name;
     d0_node *node;
@@ -144,6 +150,7 @@ typedef struct d0_own_layer {
     size_t parameter_count;
 } d0_own_layer;
 
+/* Adds such a layer. d0_model_check_gradients tests its backward kernel. */
 D0_API d0_status d0_nn_own_layer(d0_node **y, const char *name, const d0_own_layer *layer);
 
 /* A loss from such a pair of kernels; `shape` is not used. In a row form, `y` is the row's loss, as

@@ -18,8 +18,8 @@ D0_API d0_status d0_nn_mask(d0_node **mask, d0_node *lengths, int64_t width);
 /* A dense row, once for each entry of that item of `like`. */
 D0_API d0_status d0_nn_repeat(d0_node **y, d0_node *x, d0_node *like);
 
-/* ---- `x` is ragged and `mask` NULL, or `x` has its entries along its first axis, of which those
- * count whose mask is not 0. A mask of NULL then counts all. ---- */
+/* ---- Over an item's entries. `x` is ragged and `mask` NULL, or `x` has its entries along its
+ * first axis, of which those count whose mask is not 0. A mask of NULL then counts all. ---- */
 
 /* One entry for each item: the D0_SUM, D0_MEAN or D0_MAX of its entries, or zeros without any. */
 D0_API d0_status d0_nn_pool(d0_node **y, d0_node *x, d0_node *mask, d0_op op);

@@ -31,6 +31,7 @@ D0_API d0_status d0_model_create(d0_model **model, d0_runtime *runtime, d0_node 
 /* Its work goes on, and an optimiser of it stays usable. */
 D0_API void d0_model_free(d0_model **model);
 
+/* As they were given to d0_model_create. */
 D0_API d0_runtime *d0_model_runtime(const d0_model *model);
 D0_API int64_t d0_model_grain(const d0_model *model);
 
@@ -42,12 +43,13 @@ typedef struct d0_feed {
     d0_array *array;
 } d0_feed;
 
-/* D0_BATCH({"x", x}, {"labels", labels}) is one for use in the call that it stands in. */
+/* The inputs of a pass, from D0_BATCH, d0_batch_of or a data set. */
 typedef struct d0_batch {
     const d0_feed *feeds;
     size_t count;
 } d0_batch;
 
+/* A batch that refers to `feeds` without copying them. */
 D0_API d0_batch d0_batch_of(const d0_feed *feeds, size_t count);
 
 /* Dropout and batch norm depend on it. */
@@ -145,6 +147,7 @@ D0_API d0_status d0_model_write_gradient(d0_model *model, const char *tensor, co
 } /* extern "C" */
 #endif
 
+/* D0_BATCH({"x", x}, {"labels", labels}) is a batch for use in the call that it stands in. */
 #ifdef __cplusplus
 extern "C++" inline d0_batch d0_batch_from(std::initializer_list<d0_feed> feeds)
 {

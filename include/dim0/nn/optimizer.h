@@ -16,6 +16,7 @@ typedef enum d0_method {
     D0_ADAMW = 3,
 } d0_method;
 
+/* Start it with D0_INIT(d0_optimizer_options), and then d0_optimizer_defaults. */
 typedef struct d0_optimizer_options {
     size_t size;
     d0_method method;
@@ -31,7 +32,7 @@ enum { D0_NESTEROV = 1 };
  * value of its own for each field, none stands for a default. */
 D0_API d0_status d0_optimizer_defaults(d0_optimizer_options *options, d0_method method);
 
-/* A setting of another method must be 0. */
+/* An optimiser of all the model's parameters. A setting of another method must be 0. */
 D0_API d0_status d0_optimizer_create(d0_optimizer **optimizer, d0_model *model,
                                      const d0_optimizer_options *options);
 
@@ -44,7 +45,7 @@ D0_API d0_status d0_optimizer_step(d0_optimizer *optimizer);
 /* A forward pass in training mode, a backward pass and a step. */
 D0_API d0_status d0_optimizer_train_step(d0_optimizer *optimizer, d0_batch batch);
 
-/* For later steps. */
+/* The learning rate of later steps. */
 D0_API d0_status d0_optimizer_set_learning_rate(d0_optimizer *optimizer, double learning_rate);
 D0_API double d0_optimizer_learning_rate(const d0_optimizer *optimizer);
 
@@ -53,6 +54,7 @@ D0_API d0_status d0_optimizer_steps(int64_t *steps, d0_optimizer *optimizer);
 
 /* ---- The state, to pass it to or from another library ---- */
 
+/* Sets the count of steps, on which Adam's correction of its bias depends. */
 D0_API d0_status d0_optimizer_set_steps(d0_optimizer *optimizer, int64_t steps);
 
 /* What it keeps for each parameter, by PyTorch's names: "exp_avg" and "exp_avg_sq", or
