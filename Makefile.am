@@ -5,6 +5,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include -D_GNU_SOURCE $(OPENCL_CFLAGS)
 AM_CFLAGS = -std=c11 -ffp-contract=off $(PTHREAD_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 AM_CXXFLAGS = -std=c++17 -pedantic $(PTHREAD_FLAGS) $(WARNING_FLAGS) $(SANITIZER_FLAGS)
+LIBRARY_LDFLAGS = $(AM_LDFLAGS) -no-undefined $(NODELETE_FLAGS)
 
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
@@ -51,6 +52,7 @@ endif
 if HAVE_MPI
 include lib/mpi/local.mk
 endif
+include cmake/local.mk
 include tools/local.mk
 include examples/local.mk
 include bench/local.mk

@@ -23,30 +23,10 @@ DIM0_BLAS
 DIM0_MPI
 DIM0_WARNINGS
 DIM0_SANITIZERS
+DIM0_NODELETE
 DIM0_CXX17
 DIM0_TEST_TOOLS
 
 AC_CONFIG_FILES([Makefile dim0.pc dim0-io.pc dim0-blas.pc dim0-nn.pc dim0-mpi.pc])
 AC_OUTPUT
-
-AC_MSG_RESULT([
-$PACKAGE_STRING
-
-  Prefix        $prefix
-  Compiler      $CC $CFLAGS
-  Warnings      $WARNING_FLAGS
-  Sanitizers    ${SANITIZER_FLAGS:-no}
-  OpenCL        $OPENCL_LIBS
-  libdim0-io    $dim0_have_io
-  libdim0-blas  $dim0_have_blas
-  libdim0-nn    $dim0_have_nn
-  libdim0-mpi   $dim0_have_mpi
-
-  Optional; "make check" skips the tests that need a missing one:
-  Check         $dim0_have_check
-  C++17         $dim0_have_cxx17
-  NumPy         $dim0_have_numpy
-  Python tests  $dim0_tests_package
-  Oclgrind      ${OCLGRIND_ICD:-no}
-  Random123     $ac_cv_header_Random123_philox_h
-])
+DIM0_SUMMARY

@@ -293,7 +293,7 @@ libdim0_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/lib
 libdim0_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libdim0_la_LIBADD = $(OPENCL_LIBS)
 # current:revision:age, by Libtool's rules; it has nothing to do with the release number.
-libdim0_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+libdim0_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 0:0:0
 
 cl/embedded.c: $(cl_files) $(srcdir)/cl/embed.awk $(srcdir)/lib/local.mk
 	$(AM_V_GEN)$(MKDIR_P) cl && $(AWK) -f $(srcdir)/cl/embed.awk $(cl_files) >$@.part && mv $@.part $@

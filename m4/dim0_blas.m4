@@ -15,7 +15,7 @@ AS_IF([test "$enable_blas" != no], [
 ])
 AS_IF([test "$dim0_have_blas" = yes && test "$dim0_have_io" = yes], [dim0_have_nn=yes
    AC_DEFINE([HAVE_NN], [1], [libdim0-nn is built])],
-  [dim0_have_nn="no (it needs the two above)"])
+  [dim0_have_nn="no (it needs libdim0-io and libdim0-blas)"])
 AM_CONDITIONAL([HAVE_BLAS], [test "$dim0_have_blas" = yes])
 AM_CONDITIONAL([HAVE_NN], [test "$dim0_have_nn" = yes])
 ])

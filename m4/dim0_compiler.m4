@@ -45,7 +45,16 @@ AC_DEFUN([DIM0_CXX17], [
 AC_LANG_PUSH([C++])
 DIM0_IF_BUILDS([for a C++17 compiler], [-std=c++17],
   [AC_LANG_PROGRAM([[#include <optional>]], [[return std::optional<int>().value_or(0);]])],
-  [dim0_have_cxx17=yes], [dim0_have_cxx17=no])
+  [dim0_have_cxx17=yes], [dim0_have_cxx17="no ($CXX cannot build it)"])
 AC_LANG_POP([C++])
 AM_CONDITIONAL([HAVE_CXX17], [test "$dim0_have_cxx17" = yes])
+])
+
+# DIM0_NODELETE
+# Sets NODELETE_FLAGS, with which dlclose leaves a library in place. A driver may call the core back
+# after its runtime has closed, and libdim0-mpi must not finalise MPI before the process ends.
+AC_DEFUN([DIM0_NODELETE], [
+DIM0_IF_BUILDS([whether the linker takes -z nodelete], [-Wl,-z,nodelete], [AC_LANG_PROGRAM()],
+  [NODELETE_FLAGS=-Wl,-z,nodelete], [NODELETE_FLAGS=])
+AC_SUBST([NODELETE_FLAGS])
 ])

@@ -28,6 +28,8 @@ AS_IF([test "$enable_mpi" != no], [
       [dim0_have_mpi=yes; break])
   done
   CPPFLAGS=$dim0_kept_cppflags LIBS=$dim0_kept_libs
+  AS_IF([test $dim0_module = given], [dim0_mpi_origin=${MPI_LIBS:-$CC}],
+    [dim0_mpi_origin="pkg-config $dim0_module"])
   AC_MSG_RESULT([$dim0_have_mpi])
   AS_IF([test "$dim0_have_mpi" != yes && test "$enable_mpi" = yes],
     [AC_MSG_ERROR([libdim0-mpi: $dim0_have_mpi])])
@@ -35,5 +37,7 @@ AS_IF([test "$enable_mpi" != no], [
 AS_IF([test "$dim0_have_mpi" = yes],
   [AC_PATH_PROGS([MPIEXEC], [mpiexec.openmpi mpiexec])],
   [MPI_CFLAGS= MPI_LIBS= MPIEXEC=])
+dnl Else mpi.h has a C++ program link the old C++ bindings, which MPI_LIBS lacks.
+AC_SUBST([MPI_WITHOUT_CXX], ["-DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX"])
 AM_CONDITIONAL([HAVE_MPI], [test "$dim0_have_mpi" = yes])
 ])

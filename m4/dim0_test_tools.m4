@@ -1,10 +1,12 @@
 # DIM0_TEST_TOOLS
 # Looks for what only the tests need. None of it is required.
 AC_DEFUN([DIM0_TEST_TOOLS], [
-PKG_CHECK_MODULES([CHECK], [check >= 0.13], [dim0_have_check=yes], [dim0_have_check=no])
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [dim0_have_check=yes],
+  [dim0_have_check="no (pkg-config lacks check 0.13 or later)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$dim0_have_check" = yes])
 AM_CONDITIONAL([NEVER], [false])
-AC_CHECK_HEADERS([Random123/philox.h])
+AC_CHECK_HEADERS([Random123/philox.h], [dim0_have_random123=yes],
+  [dim0_have_random123="no (Random123/philox.h is missing)"])
 DIM0_NUMPY
 DIM0_PACKAGE_TESTS
 DIM0_OCLGRIND
@@ -25,7 +27,8 @@ for dim0_code in 'import cffi, numpy, pytest' 'import numpy'; do
   done
 done
 AC_MSG_RESULT([$dim0_have_numpy])
-AS_IF([test "$dim0_have_numpy" = no], [PYTHON=:], [PYTHON=$dim0_have_numpy])
+AS_IF([test "$dim0_have_numpy" = no], [PYTHON=: dim0_have_numpy="no (no Python imports it: set PYTHON)"],
+  [PYTHON=$dim0_have_numpy dim0_have_numpy=yes])
 AM_CONDITIONAL([HAVE_NUMPY], [test "$PYTHON" != :])
 ])
 

@@ -33,7 +33,7 @@ nodist_libdim0_blas_la_SOURCES = cl/blas_embedded.c
 libdim0_blas_la_CPPFLAGS = $(ADDON_CPPFLAGS) $(CLBLAST_CFLAGS)
 libdim0_blas_la_CFLAGS = $(ADDON_CFLAGS)
 libdim0_blas_la_LIBADD = lib/addon/libaddon.la libdim0.la $(CLBLAST_LIBS) $(OPENCL_LIBS) -lm
-libdim0_blas_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+libdim0_blas_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 0:0:0
 
 cl/blas_embedded.c: $(blas_cl_files) $(srcdir)/cl/embed.awk $(srcdir)/lib/blas/local.mk
 	$(AM_V_GEN)$(MKDIR_P) cl && \

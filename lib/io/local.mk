@@ -61,4 +61,4 @@ libdim0_io_la_SOURCES = $(io_sources)
 libdim0_io_la_CPPFLAGS = $(IO_CPPFLAGS)
 libdim0_io_la_CFLAGS = $(ADDON_CFLAGS)
 libdim0_io_la_LIBADD = lib/addon/libaddon.la libdim0.la $(IO_DEPS_LIBS)
-libdim0_io_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+libdim0_io_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 0:0:0

@@ -156,7 +156,7 @@ libdim0_nn_la_CPPFLAGS = $(ADDON_CPPFLAGS)
 libdim0_nn_la_CFLAGS = $(ADDON_CFLAGS)
 libdim0_nn_la_LIBADD = lib/addon/libaddon.la libdim0-blas.la libdim0-io.la libdim0.la \
 	$(OPENCL_LIBS) -lm
-libdim0_nn_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined
+libdim0_nn_la_LDFLAGS = $(LIBRARY_LDFLAGS) -version-info 0:0:0
 
 cl/nn_embedded.c: $(nn_cl_files) $(srcdir)/cl/embed.awk $(srcdir)/lib/nn/local.mk
 	$(AM_V_GEN)$(MKDIR_P) cl && \

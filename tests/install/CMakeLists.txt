@@ -1,0 +1,37 @@
+# A user's project. cmake.sh says which COMPONENTS of which RELEASE it must find, and where.
+cmake_minimum_required(VERSION 3.19)
+project(consumers C)
+
+function(expect_refusal)
+  find_package(dim0 ${ARGN} QUIET)
+  if(dim0_FOUND)
+    message(FATAL_ERROR "find_package(dim0 ${ARGN}) must fail")
+  endif()
+endfunction()
+
+expect_refusal(${RELEASE}.1)
+expect_refusal(0.0.1 EXACT)
+expect_refusal(0.0.1...<${RELEASE})
+foreach(component IN ITEMS io blas nn mpi unheard_of)
+  if(NOT component IN_LIST COMPONENTS)
+    expect_refusal(COMPONENTS ${component})
+  endif()
+endforeach()
+
+find_package(dim0 0.1 REQUIRED OPTIONAL_COMPONENTS unheard_of)
+find_package(dim0 0.1...${RELEASE} REQUIRED)
+find_package(dim0 ${RELEASE} EXACT REQUIRED COMPONENTS ${COMPONENTS})
+
+foreach(component IN LISTS COMPONENTS)
+  get_target_property(library dim0::${component} IMPORTED_LOCATION)
+  get_target_property(headers dim0::${component} INTERFACE_INCLUDE_DIRECTORIES)
+  string(FIND "${library}" "${ROOT}/" library_at)
+  string(FIND "${headers}" "${ROOT}/" headers_at)
+  if(NOT library_at EQUAL 0 OR NOT headers_at EQUAL 0 OR NOT library MATCHES "[.]${SUFFIX}$")
+    message(FATAL_ERROR "dim0::${component} is ${library}, with ${headers}")
+  endif()
+
+  string(REPLACE dim0_ "" source ${component}_consumer.c)
+  add_executable(use_${component} ${source})
+  target_link_libraries(use_${component} PRIVATE dim0::${component})
+endforeach()
