@@ -26,6 +26,7 @@ START_TEST(a_failed_command_reaches_all_that_depends_on_it)
     static atomic_int losses;
     d0_event *failed;
     d0_event *dependant;
+    losses = 0;
     doom(job, victim);
     d0_array *y = add(job, job.x, 1, &failed);
     d0_array *z = add(job, y, 1, &dependant);
