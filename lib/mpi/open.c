@@ -5,13 +5,19 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Those that are open, or have failed. MPI_Finalize would wait for ranks that wait for these. */
 static atomic_int busy_channels;
 
+/* The child of a fork inherits the handler, but is no rank. */
+static pid_t initialiser;
+
 static void finalise(void)
 {
     int is_finalised = 0;
+    if (getpid() != initialiser)
+        return;
     MPI_Finalized(&is_finalised);
     if (!is_finalised && busy_channels == 0)
         MPI_Finalize();
@@ -28,8 +34,10 @@ static d0_status initialise(void)
     MPI_Initialized(&is_initialised);
     if (!is_initialised)
         code = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
-    if (!is_initialised && code == MPI_SUCCESS)
+    if (!is_initialised && code == MPI_SUCCESS) {
+        initialiser = getpid();
         (void)atexit(finalise);
+    }
     pthread_mutex_unlock(&lock);
     return d0m_check(code, "MPI_Init_thread");
 }
