@@ -119,6 +119,8 @@ libdim0_la_SOURCES = \
 	lib/device/event.h \
 	lib/device/foreign.c \
 	lib/device/foreign.h \
+	lib/device/forks.c \
+	lib/device/forks.h \
 	lib/device/grid.h \
 	lib/device/health.c \
 	lib/device/health.h \

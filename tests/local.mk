@@ -50,6 +50,7 @@ tests_core_suite_SOURCES = \
 	tests/core/elements.c \
 	tests/core/embedding.c \
 	tests/core/events.c \
+	tests/core/forks.c \
 	tests/core/functions.c \
 	tests/core/loop_callbacks.c \
 	tests/core/loop_misuse.c \

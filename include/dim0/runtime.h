@@ -93,14 +93,15 @@ typedef struct d0_options {
 } d0_options;
 
 /* Opens the devices that the options choose: by default every GPU, else the CPU. `options` may be
- * NULL. Runtimes share nothing, so a process may have several. */
+ * NULL. Runtimes share nothing, so a process may have several. One that was forked after dim0 had
+ * used OpenCL gets D0_ERR_STATE, here and for work on an inherited runtime. */
 D0_API d0_status d0_runtime_open(d0_runtime **runtime, const d0_options *options);
 
 /* Waits for all work and callbacks, ends every borrow, and frees the runtime with all its arrays,
  * kernels and events. So that no failure goes unseen, it returns the first among the calls
  * made since the caller was last told of one; the runtime is gone all the same. Only a call from
- * one of its own callbacks is refused (D0_ERR_STATE). Release callbacks that closing brings about
- * must not use those handles. */
+ * one of its own callbacks, or after a fork, is refused (D0_ERR_STATE). Release callbacks that
+ * closing brings about must not use those handles. */
 D0_API d0_status d0_runtime_close(d0_runtime **runtime);
 
 /* Waits until no work is under way and, unless called from one, until callbacks have run. Returns

@@ -317,7 +317,7 @@ d0_status d0_array_rows_held(int64_t *rows, d0_array *array, int index)
     REQUIRE(rows);
     REQUIRE(array);
     d0_runtime *runtime = d0_array_runtime(array);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     TRY(d0i_check_device_index(runtime, index));
     pthread_mutex_lock(&runtime->plan_lock);
     *rows = count_rows_held(&array->view, index);

@@ -217,7 +217,7 @@ d0_status d0_array_acquire(d0_array *array, d0_access access)
 d0_status d0_array_release(d0_array *array)
 {
     REQUIRE(array);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     storage *values = array->view.values;
     if (is_lodged(values) && values->acquired)
         return d0i_lodging_release(values);

@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "device/driver_error.h"
+#include "device/forks.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -318,6 +319,7 @@ d0_status d0i_catalog_load(catalog *machine)
     static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
     cl_uint platforms = 0;
     *machine = (catalog){0};
+    TRY(d0i_claim_drivers());
     pthread_mutex_lock(&starting);
     cl_int code = add_platforms(machine, &platforms);
     pthread_mutex_unlock(&starting);

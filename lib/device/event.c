@@ -1,5 +1,6 @@
 #include "device/event.h"
 
+#include "device/forks.h"
 #include "device/ranks.h"
 
 #include <stdlib.h>
@@ -86,7 +87,7 @@ static bool must_wait(const d0_runtime *runtime, call_kind kind, uint64_t earlie
 d0_status d0_runtime_wait_for_room(d0_runtime *runtime, double timeout_seconds)
 {
     REQUIRE(runtime);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (d0i_recorder_of(runtime))
         return D0_OK;
     scheduler *graph = &runtime->scheduler;
@@ -143,7 +144,7 @@ d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime)
 
 d0_status d0i_call_begin_aside(d0_event **call, d0_runtime *runtime)
 {
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     return begin_planning(call, runtime, CALL_ASIDE);
 }
 
@@ -279,6 +280,7 @@ d0_status d0_event_poll(bool *done, d0_event *event)
 {
     REQUIRE(done);
     REQUIRE(event);
+    TRY(d0i_check_not_forked());
     *done = wait_until(event, d0i_deadline_in(0));
     return *done ? d0i_note_outcome(event->runtime, d0i_failure_raise(event->failure)) : D0_OK;
 }
@@ -287,6 +289,7 @@ d0_status d0_event_on_done(d0_event *event, d0_event_fn function, void *context)
 {
     REQUIRE(event);
     REQUIRE(function);
+    TRY(d0i_check_not_forked());
     callback *item = malloc(sizeof *item);
     if (!item)
         return FAIL_HOST_MEMORY();

@@ -2,6 +2,7 @@
 
 #include "device/driver_error.h"
 #include "device/event.h"
+#include "device/forks.h"
 #include "device/pinned.h"
 #include "device/polling.h"
 #include "device/task.h"
@@ -252,10 +253,10 @@ bool d0i_on_lane(void)
     return is_lane_thread;
 }
 
-d0_status d0i_check_not_on_lane(void)
+d0_status d0i_check_may_queue(void)
 {
     if (is_lane_thread)
         return FAIL(D0_ERR_STATE, "a host function, source, sink or transport cannot queue or wait "
                                   "for work; do that from an event's callback");
-    return D0_OK;
+    return d0i_check_not_forked();
 }

@@ -61,8 +61,9 @@ d0_status d0i_lane_settle(lane *self, task *work);
 bool d0i_lane_use_quick_queue(lane *self);
 void d0i_lane_use_own_queue(lane *self);
 
-/* Fails on a lane's own thread, where a call that queues or waits would wait for itself. */
-d0_status d0i_check_not_on_lane(void);
+/* Fails on a lane's own thread, where a call that queues or waits would wait for itself, and
+ * after a fork, where there are no lanes. */
+d0_status d0i_check_may_queue(void);
 bool d0i_on_lane(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/sized.h"
 #include "device/device.h"
+#include "device/forks.h"
 #include "device/reserves.h"
 #include "device/roster.h"
 #include "device/settings.h"
@@ -111,6 +112,9 @@ void d0i_handle_track(d0_runtime *runtime, handle *item, void (*destroy)(handle 
 
 void d0i_handle_free(d0_runtime *runtime, handle *item)
 {
+    /* To destroy it might wait for threads that only the parent has. */
+    if (d0i_is_forked())
+        return;
     pthread_mutex_lock(&runtime->handle_lock);
     list_remove(&item->node);
     pthread_mutex_unlock(&runtime->handle_lock);

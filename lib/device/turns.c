@@ -58,7 +58,7 @@ bool d0i_recorder_abandon(d0_runtime *runtime)
 
 d0_status d0i_check_may_wait(d0_runtime *runtime)
 {
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (d0i_recorder_of(runtime))
         return FAIL(D0_ERR_STATE,
                     "this thread is recording a loop, whose step cannot read, write or wait from "

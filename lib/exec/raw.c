@@ -296,7 +296,7 @@ static d0_status launch_all(translation *self, d0_args args)
 
 d0_status d0i_raw_launch(d0_kernel *kernel, d0_args args)
 {
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (!args.items && args.count > 0)
         return FAIL(D0_ERR_ARGUMENT, "the list of arguments is NULL");
     translation self = {.runtime = kernel->programs.runtime,

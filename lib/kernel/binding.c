@@ -222,7 +222,7 @@ d0_status d0i_binding_init(binding *self, d0_runtime *runtime, d0_kernel *kernel
     if (!args.items && args.count > 0)
         return FAIL(D0_ERR_ARGUMENT, "the list of arguments is NULL");
     d0i_arguments_clear_signal(args);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     /* Bounds and the result too, since the list must not move. */
     if (!VECTOR_ROOM(self->args, 2 * args.count + 1))
         return FAIL_HOST_MEMORY();

@@ -34,7 +34,7 @@ d0_status d0_loop_begin(d0_loop **loop, d0_runtime *runtime)
 {
     REQUIRE_AND_CLEAR(loop);
     REQUIRE(runtime);
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (d0i_recorder_of(runtime))
         return FAIL(D0_ERR_STATE, "this thread is recording a loop already; loops do not nest, but "
                                   "a loop's callback can run another");
@@ -150,7 +150,7 @@ d0_status d0_loop_run(d0_loop *loop, int64_t steps, const d0_loop_options *optio
 
 static d0_status await_runs(d0_loop *loop)
 {
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     d0i_await_loops(loop->step.runtime, d0i_deadline_in(D0_FOREVER));
     return D0_OK;
 }

@@ -4,6 +4,7 @@
 #include "array/eviction.h"
 #include "balance/policy.h"
 #include "device/event.h"
+#include "device/forks.h"
 #include "device/ranks.h"
 #include "device/settings.h"
 #include "kernel/kernel.h"
@@ -57,6 +58,7 @@ static d0_status open_runtime(d0_runtime **runtime, const d0_options *options,
     d0_options settings;
     d0_runtime *created = NULL;
     peers *others = NULL;
+    TRY(d0i_claim_drivers());
     d0_status status = d0i_settings_resolve(&settings, options);
     TRY(d0i_peers_open(&others, settings.transport));
     if (status == D0_OK)
@@ -117,7 +119,7 @@ d0_status d0_runtime_close(d0_runtime **runtime)
     if (!runtime || !*runtime)
         return D0_OK;
     d0_runtime *closing = *runtime;
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (closing->parent)
         return FAIL(D0_ERR_ARGUMENT, "a child runtime is closed by d0_tasks_free");
     if (d0i_is_called_back_by_family(closing))

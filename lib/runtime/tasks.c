@@ -73,7 +73,7 @@ static void destroy_handle(handle *item)
 
 static d0_status check_options(const d0_tasks_options *options, d0_runtime *runtime, int64_t count)
 {
-    TRY(d0i_check_not_on_lane());
+    TRY(d0i_check_may_queue());
     if (runtime->parent)
         return FAIL(D0_ERR_ARGUMENT, "a child runtime cannot have tasks of its own");
     if (runtime->transport.rank_count > 1)

@@ -41,6 +41,7 @@ void add_cases_tests(Suite *suite);
 void add_devices_tests(Suite *suite);
 void add_elements_tests(Suite *suite);
 void add_embedding_tests(Suite *suite);
+void add_fork_tests(Suite *suite);
 void add_events_tests(Suite *suite);
 void add_functions_tests(Suite *suite);
 void add_loops_tests(Suite *suite);

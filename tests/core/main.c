@@ -74,6 +74,7 @@ int main(int argc, char **argv)
     add_borrow_tests(suite);
     add_events_tests(suite);
     add_embedding_tests(suite);
+    add_fork_tests(suite);
     add_devices_tests(suite);
     add_threads_tests(suite);
     add_functions_tests(suite);
