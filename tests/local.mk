@@ -9,6 +9,7 @@ EXTRA_DIST += tests/support/environment.sh tests/support/leaks.supp tests/suppor
 	tests/support/oclgrind.sh \
 	tests/core/run.sh tests/core/strict_small.sh tests/core/threads.sh $(core_suite_scripts) \
 	$(further_core_scripts)
+EXTRA_DIST += tests/fixtures
 
 .PHONY: clean-test-scratch check-long-core check-threads
 clean-local: clean-test-scratch

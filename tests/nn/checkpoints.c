@@ -1,7 +1,6 @@
 /* What checkpoints hold, and what a load restores. */
 #include "trainee.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,14 +24,14 @@ static trainee *new_stranger(d0_runtime *runtime, recipe how)
     return self;
 }
 
-static void assert_alike(trainee *self, trainee *expected, double tolerance)
+static void assert_identical(trainee *self, trainee *expected)
 {
     float *ours = read_parameters(self->model);
     float *theirs = read_parameters(expected->model);
-    ASSERT_CLOSE(ours, theirs, d0_model_parameter_count(self->model), tolerance);
+    ASSERT_CLOSE(ours, theirs, d0_model_parameter_count(self->model), 0);
     ASSERT_OK(d0_model_read(self->model, "norm.running_var", ours, 3 * sizeof *ours));
     ASSERT_OK(d0_model_read(expected->model, "norm.running_var", theirs, 3 * sizeof *ours));
-    ASSERT_CLOSE(ours, theirs, 3, tolerance);
+    ASSERT_CLOSE(ours, theirs, 3, 0);
     free(ours);
     free(theirs);
 
@@ -41,12 +40,8 @@ static void assert_alike(trainee *self, trainee *expected, double tolerance)
     ASSERT_OK(d0_model_metrics(&wanted, expected->model, D0_TRAINING));
     ck_assert_int_eq(found.rows, wanted.rows);
     ck_assert(found.accuracy == wanted.accuracy);
-    ASSERT_CLOSE(&(float){(float)found.loss}, &(float){(float)wanted.loss}, 1, tolerance);
-}
+    ck_assert(found.loss == wanted.loss);
 
-static void assert_identical(trainee *self, trainee *expected)
-{
-    assert_alike(self, expected, 0);
     ASSERT_OK(save_trainee(self, scratch_path("found")));
     ASSERT_OK(save_trainee(expected, scratch_path("expected")));
     assert_same_files(scratch_path("found"), scratch_path("expected"));
@@ -86,26 +81,6 @@ START_TEST(three_steps_a_restart_and_five_more_give_the_bits_of_eight)
     assert_resumes(one, three, how);
     close_runtime(one);
     close_runtime(three);
-}
-END_TEST
-
-/* The file is of begin_run with Adam. It stands for users' files, so never write it anew. */
-START_TEST(a_checkpoint_of_version_1_resumes)
-{
-    char *path;
-    ck_assert_int_gt(
-        asprintf(&path, "%s/tests/nn/checkpoint-1.safetensors", getenv("abs_top_srcdir")), 0);
-    d0_runtime *runtime = open_repeated(1);
-    trainee *unbroken = begin_run(runtime, recipe_for(D0_ADAM));
-    trainee *resumed = new_stranger(runtime, recipe_for(D0_ADAM));
-    ASSERT_OK(load_trainee(resumed, path));
-    train(resumed, 5);
-    train(unbroken, 5);
-    assert_alike(resumed, unbroken, 1e-4);
-    free_trainee(resumed);
-    free_trainee(unbroken);
-    close_runtime(runtime);
-    free(path);
 }
 END_TEST
 
@@ -299,7 +274,6 @@ void add_checkpoint_tests(Suite *suite)
     TCase *tests = add_case(suite, "checkpoints", NULL);
     tcase_add_checked_fixture(tests, begin_scratch, end_scratch);
     tcase_add_test(tests, three_steps_a_restart_and_five_more_give_the_bits_of_eight);
-    tcase_add_test(tests, a_checkpoint_of_version_1_resumes);
     tcase_add_test(tests, what_the_user_has_changed_wins);
     tcase_add_test(tests, tensors_have_pytorchs_names_and_layouts);
     tcase_add_test(tests, weights_load_in_the_forms_that_pytorch_gives_them);

@@ -20,7 +20,8 @@ typedef struct plan {
 static const plan usual = {
     .method = D0_ADAM, .seed = UINT64_MAX - 1, .dropout = 0.25, .shares = true, .last_name = "odd"};
 
-/* trunk (4, 3), perhaps norm, and head (1, 4). An input of its own name keeps it from a stack. */
+/* trunk (4, 3), perhaps norm, and head (1, 4). An input of its own name keeps it from a stack.
+ * Fixtures are of these and their data, so they must stay as they are. */
 static d0_submodel make_submodel(d0_graph *graph, const char *input, double dropout)
 {
     d0_submodel made = D0_INIT(d0_submodel);
@@ -123,20 +124,6 @@ START_TEST(a_resumed_run_has_the_bits_of_an_unbroken_one)
 }
 END_TEST
 
-static void assert_close_files(const char *name, const char *other)
-{
-    stored_file *ours = read_stored(scratch_path(name)), *theirs = read_stored(scratch_path(other));
-    ck_assert_int_eq(ours->count, theirs->count);
-    for (int i = 0; i < ours->count; i++) {
-        const stored_tensor *next = &ours->tensors[i];
-        if (strcmp(next->dtype, "F32") == 0)
-            ASSERT_CLOSE(next->floats, stored_at(theirs, next->key)->floats,
-                         shape_elements(next->shape), 1e-4);
-    }
-    free(ours);
-    free(theirs);
-}
-
 START_TEST(the_file_depends_on_neither_devices_nor_stacks)
 {
     d0_runtime *one = open_repeated(1), *three = open_repeated(3);
@@ -151,7 +138,7 @@ START_TEST(the_file_depends_on_neither_devices_nor_stacks)
     ASSERT_OK(d0_ensemble_load(scratch_path("middle"), apart));
     assert_saves_as(apart, "middle");
     step_and_save(apart, 2, "other end");
-    assert_close_files("other end", "end");
+    assert_close_files(scratch_path("other end"), scratch_path("end"));
     ASSERT_OK(d0_ensemble_load(scratch_path("other end"), stacked));
     assert_saves_as(stacked, "other end");
 
@@ -159,6 +146,25 @@ START_TEST(the_file_depends_on_neither_devices_nor_stacks)
     d0_ensemble_free(&apart);
     close_runtime(one);
     close_runtime(three);
+}
+END_TEST
+
+/* Each is of two steps, with another seed. */
+START_TEST(what_an_earlier_release_saved_resumes)
+{
+    static const char *const names[] = {"0.1/ensemble-shared-adam", "0.1/ensemble-sgd",
+                                        "0.1/ensemble-weights"};
+    d0_runtime *runtime = open_repeated(1);
+    plan how = _i == 1 ? (plan){.method = D0_SGD} : usual;
+    how.seed = 7;
+    d0_ensemble *ensemble = new_ensemble(runtime, how);
+    const char *path = fixture_path(names[_i], "");
+    ASSERT_OK(_i == 2 ? d0_ensemble_load_weights(path, ensemble)
+                      : d0_ensemble_load(path, ensemble));
+    step_and_save(ensemble, 3, "later");
+    assert_close_files(scratch_path("later"), fixture_path(names[_i], "-later"));
+    d0_ensemble_free(&ensemble);
+    close_runtime(runtime);
 }
 END_TEST
 
@@ -323,6 +329,10 @@ void add_ensemble_checkpoint_tests(Suite *suite)
     tcase_add_checked_fixture(tests, begin_scratch, end_scratch);
     tcase_add_loop_test(tests, a_resumed_run_has_the_bits_of_an_unbroken_one, 0, 2);
     tcase_add_loop_test(tests, the_file_depends_on_neither_devices_nor_stacks, 0, 2);
+
+    tests = add_case(suite, "ensemble fixtures", "cpu-only");
+    tcase_add_checked_fixture(tests, begin_scratch, end_scratch);
+    tcase_add_loop_test(tests, what_an_earlier_release_saved_resumes, 0, 3);
 
     tests = add_case(suite, "ensemble checkpoint rules", "cpu-only");
     tcase_add_checked_fixture(tests, begin, end);

@@ -14,6 +14,7 @@ tests_nn_suite_SOURCES = \
 	tests/nn/ensemble_faults.c \
 	tests/nn/ensemble_layers.c \
 	tests/nn/ensembles.c \
+	tests/nn/fixtures.c \
 	tests/nn/image_chains.c \
 	tests/nn/image_reference.c \
 	tests/nn/image_reference.h \
@@ -111,5 +112,3 @@ EXTRA_DIST += tests/programs/test_ragged.py
 
 TESTS += tests/programs/test_ensemble.py
 EXTRA_DIST += tests/programs/test_ensemble.py
-
-EXTRA_DIST += tests/nn/checkpoint-1.safetensors

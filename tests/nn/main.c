@@ -17,6 +17,7 @@ int main(void)
     add_optimizer_tests(suite);
     add_dataset_tests(suite);
     add_checkpoint_tests(suite);
+    add_fixture_tests(suite);
     add_ensemble_checkpoint_tests(suite);
     add_rank_tests(suite);
     add_sample_tests(suite);

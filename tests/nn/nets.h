@@ -63,6 +63,7 @@ void add_last_axis_tests(Suite *suite);
 void add_optimizer_tests(Suite *suite);
 void add_dataset_tests(Suite *suite);
 void add_checkpoint_tests(Suite *suite);
+void add_fixture_tests(Suite *suite);
 void add_ensemble_checkpoint_tests(Suite *suite);
 void add_rank_tests(Suite *suite);
 void add_sample_tests(Suite *suite);

@@ -2,12 +2,14 @@
 
 #include <dim0/io.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* ---- The run. The committed checkpoint is of it, so it must stay as it is. ---- */
+/* ---- The run. Fixtures are of it, so it must stay as it is. ---- */
 
 recipe recipe_for(d0_method method)
 {
@@ -151,6 +153,14 @@ const char *scratch_path(const char *name)
     return paths[path_count++];
 }
 
+const char *fixture_path(const char *name, const char *suffix)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tests/fixtures/%s%s.safetensors", getenv("abs_top_srcdir"),
+             name, suffix);
+    return path;
+}
+
 stored_file *read_stored(const char *path)
 {
     stored_file *stored = allocate(1, sizeof *stored);
@@ -226,6 +236,28 @@ void assert_same_files(const char *path, const char *other)
         ck_assert_msg(next->bytes == match->bytes &&
                           memcmp(next->integers, match->integers, next->bytes) == 0,
                       "%s differs", next->key);
+    }
+    free(ours);
+    free(theirs);
+}
+
+void assert_close_files(const char *path, const char *expected)
+{
+    stored_file *ours = read_stored(path);
+    stored_file *theirs = read_stored(expected);
+    for (int i = 0; i < theirs->count; i++) {
+        const stored_tensor *wanted = &theirs->tensors[i];
+        const stored_tensor *found = stored_at(ours, wanted->key);
+        const bool is_rounding = strstr(wanted->key, "loss_remainder");
+        ck_assert_msg(found->bytes == wanted->bytes, "%s has another size", wanted->key);
+        if (strcmp(wanted->dtype, "F32") == 0)
+            ASSERT_CLOSE(found->floats, wanted->floats, shape_elements(wanted->shape), 1e-4);
+        else if (strcmp(wanted->dtype, "I64") == 0)
+            ck_assert_msg(found->integers[0] == wanted->integers[0], "%s differs", wanted->key);
+        else if (!is_rounding)
+            ck_assert_msg(fabs(found->doubles[0] - wanted->doubles[0]) <=
+                              1e-4 * fabs(wanted->doubles[0]),
+                          "%s differs", wanted->key);
     }
     free(ours);
     free(theirs);

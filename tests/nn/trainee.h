@@ -43,7 +43,13 @@ const char *scratch_path(const char *name);
 void begin_scratch(void);
 void end_scratch(void);
 
+/* That of a file under tests/fixtures, which lasts until the next call. */
+const char *fixture_path(const char *name, const char *suffix);
+
 void assert_same_files(const char *path, const char *other);
+
+/* `path` has each tensor of `expected`, up to rounding. */
+void assert_close_files(const char *path, const char *expected);
 
 /* A safetensors file in memory, which is written without dim0. */
 typedef struct stored_tensor {

@@ -16,7 +16,7 @@ TESTS += $(PROGRAM_TESTS)
 further_tests += tests/programs/test_strict.py
 EXTRA_DIST += tests/programs/test_strict.py
 EXTRA_DIST += $(PROGRAM_TESTS) tests/programs/support.py tests/programs/large_files.py \
-	tests/programs/anneal-1.safetensors tests/programs/annealing.py tests/programs/million_steps.py \
+	tests/programs/annealing.py tests/programs/million_steps.py \
 	tests/programs/selftesting.py tests/programs/whole_selftest.py
 
 if HAVE_IO

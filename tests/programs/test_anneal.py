@@ -137,9 +137,10 @@ class Checkpoints(AnnealTest):
             self.assert_resumes(steps, env={"DIM0_DEVICES": devices})
 
     def test_the_first_format_resumes_for_ever(self):
-        shutil.copyfile(SOURCE / "tests/programs/anneal-1.safetensors", self.state)
+        shutil.copyfile(SOURCE / "tests/fixtures/0.1/anneal.safetensors", self.state)
         self.assertEqual(self.steps_saved("state"), 100)
         self.assert_resumes(150)
+        self.assertAlmostEqual(read_checkpoint(self.state)[1]["energy"], 35.9847145039, delta=1e-9)
 
     def test_a_kill_loses_no_more_than_the_steps_since_the_last_save(self):
         process = self.start_saving(*self.SAVING, f"--iterations={10**15}", path="state")
