@@ -6,7 +6,7 @@ import inspect
 import os
 import re
 import sys
-from types import ModuleType
+from types import MethodType, ModuleType
 from unittest import mock
 
 from records import LineRecord, Skip
@@ -31,11 +31,11 @@ class StandIn(type):
 
 
 class Default:
-    """Prints as a literal, and as ... if it is no plain value."""
+    """Prints as a literal or a type's name, and otherwise as an ellipsis."""
 
     def __init__(self, value):
         is_plain = value is None or isinstance(value, (bool, int, float, str, tuple))
-        self.text = repr(value) if is_plain else "..."
+        self.text = repr(value) if is_plain else getattr(value, "__name__", "...")
 
     def __repr__(self):
         return self.text
@@ -57,17 +57,17 @@ def is_ours(thing):
 
 
 def is_public(name):
-    inner = "__slots__", "__init__", "__new__", "__del__", "__getstate__", "__setstate__"
+    inner = "__init__", "__new__", "__post_init__", "__del__", "__getstate__", "__setstate__"
     return name not in inner and (not name.startswith("_") or name.endswith("__"))
 
 
 def survey_class(path, cls):
     yield path
-    for base in cls.__mro__[1:]:
-        if issubclass(cls, BaseException) or is_ours(base) and is_public(base.__name__):
-            yield f"{path} is a {base.__name__}"
-    if inspect.isfunction(cls.__init__) or issubclass(cls, tuple):
-        yield path + signature(cls)
+    if issubclass(cls, Exception):
+        bases = cls.__mro__[1 : cls.__mro__.index(Exception)]
+        yield from (f"{path} extends {base.__name__}" for base in bases)
+    for maker in filter(inspect.isfunction, (cls.__new__, cls.__init__)):
+        yield path + signature(MethodType(maker, cls))
     for base in filter(is_ours, cls.__mro__):
         fields = re.findall(r"self\.([a-z]\w*)(?:: [^=\n]+)? = ", inspect.getsource(base))
         fields += vars(base).get("__annotations__", ())
