@@ -17,6 +17,7 @@ from ._operation import Axis, Op, c_axis, c_op
 from ._runtime import Runtime, current_runtime
 
 _CUT = ("in", "out", "inout")
+_BROADCASTING = ("expression", "element")
 
 
 class Role(NamedTuple):
@@ -161,12 +162,13 @@ class Binding:
     """Arguments in C, with all that they point to.
 
     An array without a role is shared if it is placed so, has a lower rank than another, or has one
-    row where another has more: NumPy's rule. Any other is split.
+    row where another has more: NumPy's rule. Any other is split. Where a kernel sees whole rows,
+    a shared array's rank does not count, since nothing is broadcast against it.
     """
 
     __slots__ = ("runtime", "rank", "size", "is_split", "items", "kind", "roles", "_kept")
 
-    def __init__(self, arguments: list[tuple[str, Any]], is_single: bool, result: Array | None):
+    def __init__(self, arguments: list[tuple[str, Any]], form: str, result: Array | None):
         given = [
             (name, value if type(value) is Array else _plain(name, value))
             for name, value in arguments
@@ -196,7 +198,11 @@ class Binding:
                 elif len(shape) > split_rank:
                     split_rank = len(shape)
         self.runtime: Runtime = runtime or current_runtime()
-        self.rank, self.size, self.is_split = split_rank or shared_rank, size, split_rank > 0
+        if shared_rank > split_rank and form in _BROADCASTING:
+            self.rank = shared_rank
+        else:
+            self.rank = split_rank or shared_rank
+        self.size, self.is_split, is_single = size, False, form == "single"
         self.items: list[CData] = []
         self.kind: list[object] = []  # what the compiled program depends on, roughly
         self.roles: dict[str, Any] = {}  # each array's, and each number's type
@@ -232,6 +238,7 @@ class Binding:
         elif array.runtime is not self.runtime:
             pointer_of(array, self.runtime, f"argument '{name}'")
         bound = array._bound.get((name, role)) or array._bind(name, role)
+        self.is_split |= role in _CUT and not array.is_shared
         self.roles[name] = role
         self.items.append(bound[0])
         self.kind.append(bound[1])
@@ -244,12 +251,15 @@ class Binding:
                 raise TypeError(f"argument '{name}' is an option, which goes without a name")
             if value.array is not None:
                 pointer_of(value.array, self.runtime, f"argument '{name}'" if name else "an option")
+            self.is_split |= bool(value.shape)
             self.items.append(value.make(self, text))
             self.kind.append((name, value.kind))
             return
         if type(value) is float:
             value = np.float32(value) if _is_float32(given) else np.float64(value)
         elif type(value) is int:
+            if not -(2**63) <= value < 2**64:
+                raise OverflowError(f"argument '{name}' is {value}, which is beyond 64 bits")
             value = np.int64(value) if value < 2**63 else np.uint64(value)
         self.items.append(core.d0_scalar(text, c_type(value.dtype), c_data(np.asarray(value))))
         self.kind.append((name, value.dtype))

@@ -8,7 +8,7 @@ import math
 import operator
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -70,6 +70,11 @@ def _kind_of(context: Context, pointer: CData) -> _Kind:
     is_shared = core.d0_array_placement(pointer) == core.D0_SHARED
     facts = context, dtype, shape, is_shared, core.d0_array_bytes(pointer)
     return _kinds.get(facts) or _kinds.setdefault(facts, _Kind(*facts[1:]))
+
+
+def _is_index(rows: object) -> bool:
+    is_whole = hasattr(rows, "__index__") and not isinstance(rows, (bool, np.bool_))
+    return is_whole and not getattr(rows, "ndim", 0)
 
 
 class Array(Operators):
@@ -245,6 +250,11 @@ class Array(Operators):
     def __int__(self) -> int:
         return int(self.item())
 
+    def __index__(self) -> int:
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError(f"an index is one integer, not {self.dtype} {self.shape}")
+        return int(self.item())
+
     def __bool__(self) -> bool:
         return bool(self.item())
 
@@ -329,11 +339,11 @@ class Array(Operators):
         values = np.ascontiguousarray(np.broadcast_to(values, self.shape))
         call(core.d0_array_write, self._pointer, c_data(values), values.nbytes)
 
-    def __setitem__(self, rows: int | slice | EllipsisType, source: Any) -> None:
+    def __setitem__(self, rows: SupportsIndex | slice | EllipsisType, source: Any) -> None:
         """Sets all values, or some consecutive rows, in their turn among the work."""
         if isinstance(rows, slice) and rows.step in (None, 1) or rows is ...:
             self[rows]._assign(source)
-        elif isinstance(rows, (int, np.integer)) and not isinstance(rows, bool):
+        elif _is_index(rows):
             row = self._row(rows)
             (row.values if self.is_ragged else row)._assign(source)
         else:
@@ -341,11 +351,14 @@ class Array(Operators):
 
     # ---- Views and new arrays ----
 
-    def _row(self, index: Any) -> Array:
+    def _row_number(self, index: Any) -> int:
         row = operator.index(index)
         if not -len(self) <= row < len(self):
             raise IndexError(f"there is no row {row} among {len(self)}")
-        return self._rows(row % len(self), 1)
+        return row % len(self)
+
+    def _row(self, index: Any) -> Array:
+        return self._rows(self._row_number(index), 1)
 
     def _rows(self, first: int, count: int) -> Array:
         memory = None if self._memory is None else self._memory[first : first + count]
@@ -359,10 +372,12 @@ class Array(Operators):
                 raise IndexError(f"a mask of {len(self)} rows cannot have the shape {chosen.shape}")
             chosen = np.flatnonzero(chosen)
         rows = integers(chosen, "indices")
+        for row in (rows.min(), rows.max()) if len(rows) else ():
+            self._row_number(row)
         return self._derive(core.d0_array_take, c_data(rows, "int64_t[]"), len(rows))
 
     def __getitem__(self, rows: Any) -> Any:
-        """a[i:j] is a view, a[indices] and a[mask] are new arrays, and a[i] reads a row."""
+        """a[i:j] is a view, a[indices] and a[mask] are new arrays, and a[i] is a row's copy."""
         if rows is ...:
             return self
         if isinstance(rows, slice):
@@ -370,12 +385,12 @@ class Array(Operators):
             if chosen.step == 1:
                 return self._rows(chosen.start, len(chosen))
             return self._take(np.arange(chosen.start, chosen.stop, chosen.step))
-        if isinstance(rows, (list, np.ndarray, Array)):
+        if _is_index(rows):
+            row = self._row(rows)
+            return row.values.numpy() if self.is_ragged else row.numpy()[0]
+        if isinstance(rows, (list, range)) or getattr(rows, "ndim", 0) > 0:
             return self._take(rows)
-        if not isinstance(rows, (int, np.integer)) or isinstance(rows, bool):
-            raise IndexError("an array is indexed by rows alone; use a kernel, or its numpy()")
-        row = self._row(rows)
-        return row.values.numpy() if self.is_ragged else row.numpy()[0]
+        raise IndexError("an array is indexed by rows alone; use a kernel, or its numpy()")
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))

@@ -55,6 +55,19 @@ class MemberInfo:
     layout: str
 
 
+class _OpenFile:
+    """Each call holds it, so that a close by another thread takes effect after the call."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.box = ffi.new("d0_file **")
+        process.start()
+        process.call(io.d0_file_open, self.box, c_path(path))
+
+    def __del__(self) -> None:
+        if self.box[0]:
+            process.free(io.d0_file_close, self.box)
+
+
 class File:
     """A file of any format that dim0 reads. Iterating gives the keys of its members.
 
@@ -62,12 +75,17 @@ class File:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self._box = ffi.new("d0_file **")
-        process.start()
-        interruptibly(lambda: process.call(io.d0_file_open, self._box, c_path(path)))
+        self._opened: _OpenFile | None = interruptibly(lambda: _OpenFile(path))
+
+    def _hold(self) -> _OpenFile:
+        opened = self._opened
+        if opened is None:
+            raise StateError("the file is closed")
+        return opened
 
     def _keys(self, count: CData, key: CData) -> list[str]:
-        pointer = self._box[0]
+        opened = self._hold()
+        pointer = opened.box[0]
         return [string(key(pointer, index)) for index in range(process.ask(count, pointer))]
 
     def keys(self) -> list[str]:
@@ -86,17 +104,18 @@ class File:
 
     @property
     def format(self) -> str:
-        return string(io.d0_format_name(process.ask(io.d0_file_format, self._box[0])))
+        opened = self._hold()
+        return string(io.d0_format_name(process.ask(io.d0_file_format, opened.box[0])))
 
     @property
     def metadata(self) -> dict[str, str]:
         """Of safetensors, or a Zarr store's attributes, where any but a string is JSON."""
-        keys = self._keys(io.d0_file_metadata_count, io.d0_file_metadata_key)
-        return {key: string(io.d0_file_metadata(self._box[0], c_string(key))) for key in keys}
+        opened, keys = self._hold(), self._keys(io.d0_file_metadata_count, io.d0_file_metadata_key)
+        return {key: string(io.d0_file_metadata(opened.box[0], c_string(key))) for key in keys}
 
     def describe(self, key: str | None = None) -> MemberInfo:
-        info = sized("d0_member_info")
-        process.call(io.d0_file_describe, info, self._box[0], c_string(key))
+        opened, info = self._hold(), sized("d0_member_info")
+        process.call(io.d0_file_describe, info, opened.box[0], c_string(key))
         return from_struct(
             MemberInfo, info, dtype=DTYPES[info.type], shape=python_shape(info.shape)
         )
@@ -104,28 +123,36 @@ class File:
     @interruptible
     def read(self, key: str | None = None, rows: slice = slice(None)) -> Host:
         """Consecutive rows, straight into a NumPy array. It needs no device."""
-        member = self.describe(key)
+        opened, member = self._hold(), self.describe(key)
         chosen = range(member.shape[0] if member.shape else 1)[rows]
         if chosen.step != 1:
             raise ValueError("a file is read by consecutive rows")
         shape = (len(chosen), *member.shape[1:]) if member.shape else ()
         values = np.empty(shape, member.dtype)
-        where = (self._box[0], c_string(key), chosen.start, len(chosen))
+        where = (opened.box[0], c_string(key), chosen.start, len(chosen))
         process.call(io.d0_file_read_rows, *where, c_data(values), values.nbytes)
         return values
 
     @interruptible
     def load(self, key: str | None = None, *, shared: bool = False, stream: bool = False) -> Array:
         """An array whose rows are read when they are needed. With `stream`, none are kept."""
-        runtime, box = current_runtime(), new_box()
+        opened, runtime, box = self._hold(), current_runtime(), new_box()
         context, options = runtime._context, sized("d0_load_options", stream=stream)
-        member = (self._box[0], c_string(key), placement(shared))
+        member = (opened.box[0], c_string(key), placement(shared))
         context.call(io.d0_file_load, box, context.pointer, *member, options)
         return Array._adopt(runtime, box)
 
-    def __del__(self) -> None:
-        if self._box[0]:
-            process.free(io.d0_file_close, self._box)
+    def close(self) -> None:
+        """Arrays that were loaded from it stay valid."""
+        self._opened = None
+
+    def __enter__(self) -> File:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
+    ) -> None:
+        self.close()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("an open file belongs to its process; pickle its path")

@@ -18,6 +18,10 @@ def _view(source: Any) -> Host:
         raise TypeError("a masked array would lose its mask: pass its filled() values")
     if isinstance(source, (bytes, bytearray)):
         return np.frombuffer(source, np.uint8)
+    if hasattr(source, "is_floating_point") and hasattr(source, "detach"):
+        # NumPy takes no tensor of PyTorch's that has a gradient, is on a GPU or is bfloat16.
+        is_narrow = source.is_floating_point() and source.element_size() < 4
+        source = (source.detach().float() if is_narrow else source.detach()).cpu()
     if hasattr(source, "__dlpack__") and not hasattr(source, "__array__"):
         return np.from_dlpack(source)
     try:

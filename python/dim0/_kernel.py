@@ -104,8 +104,8 @@ class Kernel(Launchable):
         return Compiled(context, core.d0_kernel_create, FORMS[self.form], *texts)
 
     def __call__(self, /, *options: Positional, **arguments: Any) -> None:
-        self._launch(Binding(named(options, arguments), self.form == "single", None))
+        self._launch(Binding(named(options, arguments), self.form, None))
 
     def submit(self, /, *options: Positional, **arguments: Any) -> Event:
         """The same, and gives the launch's event."""
-        return self._submit(Binding(named(options, arguments), self.form == "single", None))
+        return self._submit(Binding(named(options, arguments), self.form, None))

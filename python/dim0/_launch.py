@@ -12,6 +12,7 @@ from ._arguments import Binding, Positional, named
 from ._array import Array, new_box, pointer_of
 from ._convert import DTYPES, c_type, python_shape
 from ._creation import lies_on_host, zeros_on
+from ._errors import ArgumentError
 from ._kernel import Kernel, c_args
 from ._native import CData, core, ffi
 from ._operation import ALL_AXES, Axis, Op, c_axis, c_op
@@ -20,6 +21,11 @@ from ._operation import ALL_AXES, Axis, Op, c_axis, c_op
 @functools.lru_cache(maxsize=1024)
 def _expression(code: str) -> Kernel:
     return Kernel(code, "expression")
+
+
+def require_own_type(source: str | Kernel) -> None:
+    if isinstance(source, Kernel) and source.form != "expression":
+        raise ArgumentError("only an expression has a type of its own: give d0_result's as dtype=")
 
 
 def _bind(
@@ -37,7 +43,9 @@ def _bind(
         source, arguments = _expression("x"), {"x": source}
     if out is not None:
         pointer_of(out, getattr(out, "runtime", None), "'out'")  # type: ignore[arg-type]
-    binding = Binding(named(options, arguments), source.form == "single", out)
+    elif dtype is None:
+        require_own_type(source)
+    binding = Binding(named(options, arguments), source.form, out)
     if dtype is not None:
         binding.kind.append(c_type(dtype))
         binding.add(core.d0_result_type(c_type(dtype)))
@@ -63,7 +71,7 @@ def map(
 ) -> Array:
     """A new array of an expression's values, or of what a kernel assigns to d0_result.
 
-    Arguments are as for a Kernel. Without `dtype`, the type is that of `out`, or follows C.
+    Arguments are as for a Kernel. Without `dtype`, the type is `out`'s, or an expression's in C.
     """
     if dtype is None and isinstance(out, Array):
         dtype = out.dtype

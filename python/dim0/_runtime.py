@@ -7,7 +7,7 @@ import contextvars
 import dataclasses
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Literal, NoReturn, TypeVar
 
@@ -115,7 +115,7 @@ class Runtime:
 
     def __init__(
         self,
-        devices: str | Sequence[int] | None = None,
+        devices: str | int | Sequence[int] | None = None,
         *,
         memory_limit: int = 0,
         kernel_shape: Literal["cpu", "gpu"] | None = None,
@@ -129,7 +129,8 @@ class Runtime:
         environment: bool = True,
     ) -> None:
         if devices is not None and not isinstance(devices, str):
-            devices = ",".join(str(index) for index in devices)
+            listed = devices if isinstance(devices, Iterable) else [devices]
+            devices = ",".join(str(index) for index in listed)
         texts = {
             "devices": c_string(devices),
             "cache_directory": c_path(cache_directory),

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from ._array import Array, new_box, pointer_of
 from ._convert import sized
 from ._creation import on_runtime, runtime_of, zeros_on
@@ -23,6 +25,12 @@ def _operands(*given: Any) -> list[Array]:
     for array in arrays:
         pointer_of(array, runtime, "an operand")
     return arrays
+
+
+def _promoted(arrays: list[Array]) -> list[Array]:
+    """In NumPy's type for all. The library refuses it unless it is a float."""
+    common = np.result_type(*(array.dtype for array in arrays))
+    return [array if array.dtype == common else array.astype(common) for array in arrays]
 
 
 @interruptible
@@ -42,7 +50,7 @@ def matmul(
         pointer_of(out, runtime_of((a, b, out)), "'out'")
     elif beta:
         raise ValueError("beta scales 'out', which is not given")
-    a, b = _operands(a, b, *(() if out is None else (out,)))[:2]
+    a, b = _promoted(_operands(a, b, *(() if out is None else (out,)))[:2])
     if a.ndim == 1 and b.ndim == 2:
         a, b, transpose_a, transpose_b = b, a, not transpose_b, False
     if a.ndim == b.ndim == 1 and out is None and alpha == 1:
@@ -63,7 +71,7 @@ def matmul(
 
 
 def _scalar(function: CData, *given: Any) -> Array:
-    arrays, box = _operands(*given), new_box()
+    arrays, box = _promoted(_operands(*given)), new_box()
     arrays[0]._context.call(function, box, *(array._pointer for array in arrays))
     return Array._adopt(arrays[0].runtime, box)
 

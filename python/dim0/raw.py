@@ -52,7 +52,7 @@ class Kernel(Launchable):
     @staticmethod
     def _bind(arguments: tuple[Any, ...]) -> Binding:
         names = ("" if isinstance(one, Option) else f"arg{i}" for i, one in enumerate(arguments))
-        return Binding(list(zip(names, arguments)), False, None)
+        return Binding(list(zip(names, arguments)), "raw", None)
 
     def __call__(self, *arguments: Any) -> None:
         self._launch(self._bind(arguments))

@@ -16,7 +16,13 @@ LARGE = (300, 100)
 
 class OnlyDLPack:
     def __init__(self, values):
-        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+        self.values = values
+
+    def __dlpack__(self, **options):
+        return self.values.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.values.__dlpack_device__()
 
 
 def read_only(values):
@@ -237,3 +243,11 @@ def test_rows_that_make_no_ragged_array_are_refused():
         dim0.ragged(np.ones(4), lengths=[5, -1])
     with pytest.raises(TypeError, match="integers"):
         dim0.ragged(np.ones(4), lengths=[1.5, 2.5])
+
+
+def test_an_integer_on_the_device_is_an_index():
+    a = dim0.array([3, 9, 4])
+    a[a.argmin()] = 0
+    assert (a[a.argmax()], "xyz"[a.argmax()], a.tolist()) == (9, "y", [0, 9, 4])
+    with pytest.raises(IndexError, match="no row -4 among 3"):
+        a[[0, -4]]

@@ -65,3 +65,12 @@ def test_bad_files_are_named(tmp_path):
         dim0.load(tmp_path / "text")
     with pytest.raises(dim0.FileError, match="absent"):
         dim0.save(tmp_path / "absent" / "x.npy", X)
+
+
+def test_arrays_outlast_a_closed_file(tmp_path):
+    np.savez(tmp_path / "x.npz", x=X)
+    with dim0.File(tmp_path / "x.npz") as file:
+        x = file["x"]
+    assert_same(x, X)
+    with pytest.raises(dim0.StateError, match="the file is closed"):
+        file.keys()

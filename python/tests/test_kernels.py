@@ -180,6 +180,7 @@ def test_arrays_of_two_runtimes_do_not_mix_but_can_be_copied():
 I8, U8 = np.int8([[127], [-128], [3]]), np.uint8([255, 2])
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     ("function", "a", "b"),
     [
@@ -192,6 +193,12 @@ I8, U8 = np.int8([[127], [-128], [3]]), np.uint8([255, 2])
         (operator.gt, A.astype("f4"), 0.1),
         (operator.eq, W, A),
         (operator.xor, U8, 7),
+        (operator.floordiv, I8, np.int8([-1, 0, -2, 5])[None]),
+        (operator.mod, I8, np.int8([-1, 0, -2, 5])[None]),
+        (operator.floordiv, A, -0.1),
+        (operator.mod, A, -0.1),
+        (operator.pow, I8, 3),
+        (operator.pow, A, 2),
     ],
 )
 def test_operators_have_numpys_types_and_values(function, a, b):
@@ -199,6 +206,46 @@ def test_operators_have_numpys_types_and_values(function, a, b):
         assert_same(function(a, dim0.array(b)), function(a, b))
     else:
         assert_same(function(dim0.array(a), b), function(a, b))
+
+
+def test_large_integers_compare_exactly():
+    largest = dim0.array([2**63 - 1, -1])
+    assert (largest < 2**63).tolist() == (largest > -(2**70)).tolist() == [True, True]
+    assert (largest == np.uint64([2**63, 2**64 - 1])).tolist() == [False, False]
+
+
+@pytest.mark.parametrize("rows", [1, 3, 100])
+def test_broadcasting_does_not_depend_on_the_placement(rows):
+    matrix, vector = normal(rows, 100, dtype="f8"), np.arange(100.0)
+    whole = dim0.array(matrix, shared=True)
+    assert_same(whole + dim0.array(vector), matrix + vector)
+    whole += vector
+    whole += dim0.array(matrix)
+    assert_same(whole, matrix + vector + matrix)
+
+
+def test_a_row_form_splits_a_vector_beside_a_shared_matrix():
+    scale = dim0.Kernel("d0_result = x * m[3];", "serial_row")
+    m = dim0.array([[1.0, 2], [3, 4]], shared=True)
+    assert dim0.map(scale, x=[1.0, 2, 3], m=m, dtype=float).tolist() == [4, 8, 12]
+
+
+def test_numpy_updates_its_own_arrays_in_place():
+    same = values = np.ones(2)
+    values += dim0.array([1.0, 4.0])
+    assert values is same and values.tolist() == [2, 5]
+    assert np.sqrt(dim0.array([1.0, 4.0])).tolist() == [1, 2]
+    with pytest.raises(TypeError):
+        np.add(values, 1, out=dim0.zeros(2))
+
+
+def test_products_have_numpys_type_and_may_be_in_place():
+    same = a = dim0.array(A)
+    a @= np.eye(5, dtype=int)[::-1]
+    assert a is same
+    assert_same(a, A[:, ::-1])
+    with pytest.raises(dim0.ShapeError):
+        a @= np.ones((5, 1))
 
 
 def test_unary_operators_and_those_in_place():
