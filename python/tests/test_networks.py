@@ -174,7 +174,7 @@ def test_a_fault_is_raised_and_training_goes_on():
     ("call", "error", "text"),
     [
         (lambda: regression()(X[:, :4]), dim0.ShapeError, "'x'"),
-        (lambda: regression()(z=X), dim0.ArgumentError, "'x'"),
+        (lambda: regression()(y=Y), dim0.ArgumentError, "'x'"),
         (lambda: regression().forward(list(X)), ValueError, "dim0.Items"),
         (lambda: regression().forward(X, "train"), ValueError, "'training'"),
         (lambda: regression().evaluate((X, Y)), TypeError, "Dataset"),
@@ -216,3 +216,12 @@ def test_an_ensembles_members_step_as_they_would_alone(tmp_path):
     ensemble[1].load_state_dict(states[0])
     ensemble.forward("evaluation")
     assert_close(ensemble[1].output(), ensemble[0].output()[3:])
+
+
+def test_a_call_takes_a_whole_batch_but_no_unknown_input():
+    model = regression()
+    state = model.state_dict()
+    for batch in ((X, Y), dim0.Items({"x": row} for row in X)):
+        assert_close(model(batch), X @ state["weight"].T + state["bias"])
+    with pytest.raises(TypeError, match="no input 'mask'"):
+        model(X, mask=Y)

@@ -51,9 +51,20 @@ def sort_out(batch: Any, names: Iterable[str]) -> dict[str, Any]:
     return {**found, **dict(zip(left, unnamed))}
 
 
+def batch_of(inputs: tuple[Any, ...], named: Mapping[str, Any], names: list[str]) -> Any:
+    """Of a call's arguments, which are the inputs, or else one whole batch."""
+    for key in named:
+        if not any(name == key or name.startswith(f"{key}.") for name in names):
+            raise TypeError(f"the model has no input '{key}', only {names}")
+    is_whole = len(inputs) == 1 and not named and isinstance(inputs[0], (tuple, Items))
+    return inputs[0] if is_whole else (*inputs, named)
+
+
 def row_shape(value: Any) -> Shape:
-    """Items count as ragged."""
+    """Items count as ragged, unless they are numbers."""
     if isinstance(value, Items):
+        if value and np.ndim(value[0]) == 0:
+            return ()
         return (None, *pack(value)[0].shape[1:])
     return tuple(value.shape if hasattr(value, "shape") else host_array(value)[0].shape)[1:]
 

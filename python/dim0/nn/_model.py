@@ -14,12 +14,12 @@ import numpy as np
 from .._array import Array, new_box, pointer_of
 from .._convert import Host, PathLike, Shape, c_path, c_string, choose, sized
 from .._creation import on_runtime, zeros_on
-from .._errors import StateError
+from .._errors import StateError, UnsupportedError
 from .._native import NULL, CData, core, ffi, nn
 from .._runtime import Runtime, chosen, current_runtime, from_struct
 from . import _tensors
 from ._dataset import Dataset
-from ._feeds import Feeds, row_shape, sort_out
+from ._feeds import Feeds, batch_of, row_shape, sort_out
 from ._graph import Node, node_pointer
 from ._owned import Owned, in_turn
 from ._tensors import Tensor
@@ -57,6 +57,21 @@ class Plan(Protocol):
     def build(self, shapes: Mapping[str, Shape]) -> tuple[Node, Node | None]: ...
 
 
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """What a model must remember of the PyTorch module that it was made from."""
+
+    tensors: tuple[str, ...] = ()  # those that the model does not need too
+    frozen: tuple[str, ...] = ()  # parameters
+    evaluating: tuple[str, ...] = ()  # parts that were in evaluation, while the whole was not
+
+    def refuse_mixed_modes(self) -> None:
+        if self.evaluating:
+            raise UnsupportedError(
+                f"dim0 trains a model as a whole, but {self.evaluating[0]} is in evaluation"
+            )
+
+
 class Model:
     """The layers that `output` and `loss` need, with tensors that follow from `seed`.
 
@@ -72,18 +87,18 @@ class Model:
     ) -> None:
         for node in (output,) if loss is None else (output, loss):
             node_pointer(node)
-        self.__setstate__(((output, loss), seed, grain, {}, ()))
+        self.__setstate__(((output, loss), seed, grain, {}, Origin()))
 
     @classmethod
     def _planned(
-        cls, plan: Plan, seed: int, grain: int, state: dict[str, Host], frozen: tuple[str, ...]
+        cls, plan: Plan, seed: int, grain: int, state: dict[str, Host], origin: Origin
     ) -> Model:
         self = cls.__new__(cls)
-        self.__setstate__((plan, seed, grain, state, frozen))
+        self.__setstate__((plan, seed, grain, state, origin))
         return self
 
-    def __setstate__(self, state: tuple[Any, int, int, dict[str, Host], tuple[str, ...]]) -> None:
-        self._outline, self.seed, self.grain, self._first_state, self._frozen = state
+    def __setstate__(self, state: tuple[Any, int, int, dict[str, Host], Origin]) -> None:
+        self._outline, self.seed, self.grain, self._first_state, self._origin = state
         self._lock = threading.RLock()
         self._runtime = chosen.get()
         self._made: Owned | None = None
@@ -92,7 +107,7 @@ class Model:
     @in_turn
     def __getstate__(self) -> tuple[Any, ...]:
         state = self.state_dict() if self._made else self._first_state
-        return self._outline, self.seed, self.grain, state, self._frozen
+        return self._outline, self.seed, self.grain, state, self._origin
 
     # ---- Coming into being ----
 
@@ -178,8 +193,8 @@ class Model:
 
     @in_turn
     def __call__(self, /, *inputs: Any, **named: Any) -> Array:
-        """The output, in inference."""
-        self.forward((*inputs, named), "inference")
+        """The output in inference, for a batch, or for the inputs in their order or by name."""
+        self.forward(batch_of(inputs, named, self.input_names), "inference")
         return self.output()
 
     @in_turn
@@ -323,7 +338,20 @@ class Model:
     @in_turn
     def load_state_dict(self, state: Mapping[str, Any], *, strict: bool = True) -> None:
         """Changes all or nothing. Unless `strict`, names may be missing or unknown."""
-        self._write(self._own, nn.d0_model_write, state, self.tensors, strict)
+        if not isinstance(self._outline, tuple):
+            first = self._first_state
+            tensors = [Tensor(name, one.dtype, one.shape, None) for name, one in first.items()]
+            ready = _tensors.checked(state, tensors, strict)
+            self._first_state = {**first, **{name: one.copy() for name, one in ready.items()}}
+            return
+        own = self._own
+        needed = {
+            name: values
+            for name, values in state.items()
+            if name not in self._origin.tensors
+            or own.ask(nn.d0_model_find_tensor, own.pointer, c_string(name)) >= 0
+        }
+        self._write(own, nn.d0_model_write, needed, self.tensors, strict)
 
     @in_turn
     def gradients(self) -> dict[str, Host]:

@@ -22,8 +22,10 @@ class Optimizer:
     def __init__(self, model: Model, method: Method) -> None:
         if not isinstance(model, Model):
             raise TypeError(f"expected a dim0.nn.Model, not {type(model).__name__}")
-        if model._frozen:
-            raise UnsupportedError(f"dim0 trains all parameters, but {model._frozen[0]} is frozen")
+        frozen = model._origin.frozen
+        if frozen:
+            raise UnsupportedError(f"dim0 trains all parameters, but {frozen[0]} is frozen")
+        model._origin.refuse_mixed_modes()
         self.__setstate__((model, with_defaults(method), None))
 
     def __setstate__(self, state: tuple[Model, Method, Mapping[str, Any] | None]) -> None:

@@ -64,7 +64,7 @@ def checked(
             if is_strict:
                 raise ArgumentError(f"the model has no tensor '{name}'")
             continue
-        values, _ = host_array(given.detach() if hasattr(given, "detach") else given, tensor.dtype)
+        values, _ = host_array(given, tensor.dtype)
         if values.shape != tensor.shape:
             raise ShapeError(f"'{name}' has the shape {tensor.shape}, not {values.shape}")
         if tensor.name in ready and ready[tensor.name].tobytes() != values.tobytes():

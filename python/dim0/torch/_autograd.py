@@ -16,9 +16,10 @@ from .._array import Array
 from .._convert import ShapeLike, as_shape
 from .._creation import array, zeros
 from .._errors import StateError
+from .._host import host_array
 from .._kernel import Kernel
 from ..nn import Model
-from ..nn._feeds import sort_out
+from ..nn._feeds import batch_of, sort_out
 from ..nn._layers import OwnForm
 
 Backward = Callable[[torch.Tensor], Sequence[Any]]
@@ -46,8 +47,7 @@ class _Bridge(torch.autograd.Function):
 
 
 def _values(tensor: torch.Tensor) -> Any:
-    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
-    return (tensor.float() if is_narrow else tensor).detach().cpu().numpy()
+    return host_array(tensor)[0]
 
 
 class _Pass:
@@ -87,7 +87,10 @@ class Layer(torch.nn.Module):
         for name, values in model.state_dict().items():
             owner, own = self._place_of(name)
             if name in self._trained:
-                owner.register_parameter(own, torch.nn.Parameter(torch.from_numpy(values)))
+                is_trained = name not in model._origin.frozen
+                owner.register_parameter(
+                    own, torch.nn.Parameter(torch.from_numpy(values), is_trained)
+                )
             else:
                 owner.register_buffer(own, torch.from_numpy(values))
 
@@ -114,7 +117,10 @@ class Layer(torch.nn.Module):
 
     def forward(self, *inputs: torch.Tensor, **named: torch.Tensor) -> torch.Tensor:
         """The model's inputs, in their order or by name."""
-        given = sort_out((*inputs, named), self._model.input_names)
+        if self.training:
+            self._model._origin.refuse_mixed_modes()
+        names = self._model.input_names
+        given = sort_out(batch_of(inputs, named, names), names)
         state = {name: getattr(*self._place_of(name)) for name in self._names}
         number = self._free_copy()
         model = self._copies[number][0]

@@ -78,6 +78,10 @@ def add(input: Any, other: Any, alpha: float = 1) -> Any:
     return nn.add(input, other)
 
 
+def add_in_place(input: Any, other: Any, inplace: bool = True) -> Any:
+    return add(input, other)
+
+
 def multiply(a: Any, b: Any) -> int:
     require(isinstance(a, int) and isinstance(b, int), "anything but extents")
     return int(a * b)
@@ -200,6 +204,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(torch, name): one for name, one in METHODS.items() if hasattr(torch, name)},
     getattr: attribute,
     operator.add: add,
+    operator.iadd: add_in_place,
     operator.getitem: item,
     operator.mul: multiply,
     torch.cat: concatenate,

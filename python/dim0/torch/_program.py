@@ -18,6 +18,7 @@ from ._modules import Unavailable
 from ._operations import Refusal, require
 
 TARGET = "target"
+_MAY_BE_VIEWS = (operations.flatten, operations.reshape, operations.dropout)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +64,8 @@ class Program:
         return [*self.inputs, *([TARGET] if self.loss else [])]
 
     @staticmethod
-    def _take(step: Step, values: dict[str, Any], views: list[tuple[Node, Node]]) -> None:
+    def _take(step: Step, values: dict[str, Any], owners: dict[Node, Node]) -> None:
+        """`owners` has, for each view, the node whose memory PyTorch would give it."""
         arguments = _looked_up(step.arguments, values)
         named = {key: _looked_up(one, values) for key, one in step.named.items()}
         try:
@@ -71,29 +73,24 @@ class Program:
         except TypeError as error:
             raise Refusal(f"these arguments: {error}") from None
         result = values[step.name] = step.function(*arguments, **named)
+        call.apply_defaults()
         source = next(iter(call.arguments.values()))
-        if getattr(step.function, "func", step.function) in (
-            operations.flatten,
-            operations.reshape,
-        ):
-            views.append((source, result))
-        if {**getattr(step.function, "keywords", {}), **call.arguments}.get("inplace"):
-            for pair in views:
-                other = [node for node in pair if node is not source]
-                if len(other) == 1:
-                    values.update(
-                        {
-                            key: Unavailable("a view of a tensor that was then changed in place")
-                            for key, one in values.items()
-                            if one is other[0]
-                        }
-                    )
-            values.update({key: result for key, one in values.items() if one is source})
+        if not isinstance(source, Node):
+            return
+        memory = owners.get(source, source)
+        if call.arguments.get("inplace"):
+            for key, one in values.items():
+                if one is source:
+                    values[key] = result
+                elif one is not result and isinstance(one, Node) and owners.get(one, one) is memory:
+                    values[key] = Unavailable("a view of a tensor that was then changed in place")
+        elif getattr(step.function, "func", step.function) in _MAY_BE_VIEWS:
+            owners[result] = memory
 
     def build(self, shapes: Mapping[str, Shape]) -> tuple[Node, Node | None]:
         graph = nn.Graph()
         values: dict[str, Any] = {}
-        views: list[tuple[Node, Node]] = []
+        owners: dict[Node, Node] = {}
         for name, has_integers in self.inputs.items():
             if name not in shapes:
                 raise ShapeError(f"the module's input '{name}' is not among {list(shapes)}")
@@ -102,7 +99,7 @@ class Program:
         try:
             for step in self.steps:
                 title = step.title
-                self._take(step, values, views)
+                self._take(step, values, owners)
             title = "the module"
             output = _looked_up(self.output, values)
             require(isinstance(output, Node), "an output that is not one tensor")

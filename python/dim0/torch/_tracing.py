@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import operator
+import threading
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -13,8 +17,54 @@ from . import _modules, _operations
 from ._operations import Refusal, require
 from ._program import TARGET, Program, Step, Value, refused
 
+_MODULE_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_TENSOR_HOOKS = ("_backward_hooks", "_post_accumulate_grad_hooks")
+_tracing_lock = threading.Lock()
 
-def _trace(module: torch.nn.Module, is_training: bool) -> list[torch.fx.Node]:
+
+class _Proxy(torch.fx.Proxy):
+    """torch.fx would take `a += b` for `a = a + b`, which other names for `a` do not see."""
+
+    def __iadd__(self, other: Any) -> Any:
+        return self.tracer.create_proxy("call_function", operator.iadd, (self, other), {})
+
+
+class _Tracer(torch.fx.Tracer):
+    def __init__(self, defaults: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.defaults = defaults
+
+    def proxy(self, node: torch.fx.Node) -> _Proxy:
+        return _Proxy(node, self)
+
+    def create_proxy(self, kind: str, target: Any, *arguments: Any, **named: Any) -> Any:
+        if kind == "placeholder" and target in self.defaults:
+            return self.defaults[target]
+        require(torch.is_grad_enabled(), "no_grad")
+        return super().create_proxy(kind, target, *arguments, **named)
+
+
+@contextlib.contextmanager
+def _without_own_gradients() -> Iterator[None]:
+    """torch.fx would trace through an autograd.Function, and so lose its backward pass."""
+    base = torch.autograd.Function.__base__
+
+    def apply(kind: type, *arguments: Any, **named: Any) -> Any:
+        is_traced = any(isinstance(one, torch.fx.Proxy) for one in (*arguments, *named.values()))
+        require(not is_traced, f"the autograd.Function {kind.__name__}")
+        return super(base, kind).apply(*arguments, **named)
+
+    with _tracing_lock:
+        base.apply = classmethod(apply)
+        try:
+            yield
+        finally:
+            del base.apply
+
+
+def _trace(
+    module: torch.nn.Module, is_training: bool, defaults: Mapping[str, Any]
+) -> list[torch.fx.Node]:
     modes = {part: part.training for part in module.modules()}
     try:
         for part in modes:
@@ -22,7 +72,10 @@ def _trace(module: torch.nn.Module, is_training: bool) -> list[torch.fx.Node]:
         # Tracing keeps tensors that it meets as attributes of the root, so that is a copy.
         root = object.__new__(type(module))
         root.__dict__.update(module.__dict__)
-        return list(torch.fx.Tracer().trace(root).nodes)
+        with _without_own_gradients(), torch.enable_grad():
+            return list(_Tracer(defaults).trace(root).nodes)
+    except Refusal as reason:
+        raise refused("the module", reason) from None
     except Exception as error:
         raise UnsupportedError(f"torch.fx cannot trace {type(module).__name__}: {error}") from error
     finally:
@@ -128,10 +181,25 @@ def _loss_name(loss: Any) -> str | None:
     return name
 
 
-def trace(module: torch.nn.Module, loss: Any) -> Program:
+def _refuse_the_unseen(module: torch.nn.Module) -> None:
+    """All that PyTorch would run, and a trace would not show."""
     for name, part in module.named_modules():
-        if part._forward_hooks or part._forward_pre_hooks:
-            raise refused(f"{type(part).__name__} '{name}'", "a hook")
+        title = f"{type(part).__name__} '{name}'"
+        if any(getattr(part, hooks) for hooks in _MODULE_HOOKS):
+            raise refused(title, "a hook")
+        if "forward" in vars(part) and (part is module or _is_known(part)):
+            raise refused(title, "a forward that was replaced")
+    if type(module).__call__ is not torch.nn.Module.__call__ and not isinstance(
+        module, torch.fx.GraphModule
+    ):
+        raise refused(type(module).__name__, "a __call__ of its own")
+    for name, parameter in module.named_parameters():
+        if any(getattr(parameter, hooks, None) for hooks in _TENSOR_HOOKS):
+            raise refused(f"the parameter '{name}'", "a hook")
+
+
+def trace(module: torch.nn.Module, loss: Any, defaults: Mapping[str, Any]) -> Program:
+    _refuse_the_unseen(module)
     layers = _Layers()
     if (
         _is_known(module)
@@ -143,8 +211,8 @@ def trace(module: torch.nn.Module, loss: Any) -> Program:
         inputs = {"input": isinstance(module, torch.nn.Embedding)}
         return Program(inputs, [step], Value(step.name), _loss_name(loss))
 
-    nodes = _trace(module, True)
-    _check_modes(nodes, _trace(module, False))
+    nodes = _trace(module, True, defaults)
+    _check_modes(nodes, _trace(module, False, defaults))
     inputs = {}
     for node in (one for one in nodes if one.op == "placeholder" and one.users):
         users = (

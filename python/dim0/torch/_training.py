@@ -40,6 +40,8 @@ def _parameters(
     for name, parameter in named.items():
         if id(parameter) not in trained:
             raise UnsupportedError(f"dim0 trains all parameters, but the optimiser lacks '{name}'")
+        if not parameter.requires_grad:
+            raise UnsupportedError(f"dim0 trains all parameters, but {name} is frozen")
     return dict(named)
 
 

@@ -39,6 +39,12 @@ def twice_and_in_place(self, x):
     return F.dropout(x.softmax(-1) + x, 0.0, self.training).reshape(x.shape[0], 4)
 
 
+def added_in_place(self, x, extra=None, *, is_squashed=True):
+    kept = h = self.layer(x)
+    h += x if extra is None else extra
+    return (h + kept).tanh() if is_squashed else h
+
+
 def cases():
     torch.manual_seed(0)
     table, decoder = nn.Embedding(9, 8), nn.Linear(8, 9, bias=False)
@@ -65,6 +71,10 @@ def cases():
                 decoder=decoder,
             ),
             [torch.randint(9, (5, 4)), torch.arange(4) > torch.tensor([[0], [3], [1], [2], [3]])],
+        ),
+        "added in place": (
+            module_of(added_in_place, layer=nn.Linear(4, 4)),
+            [torch.randn(5, 4), torch.randn(5, 4)],
         ),
         "twice": (module_of(twice_and_in_place, layer=nn.Linear(4, 4)), [torch.randn(5, 4)]),
     }
@@ -112,10 +122,40 @@ def test_conversion_leaves_the_module_as_it_was():
     assert model.state_dict()["conv.weight"].any()
 
 
-def hooked():
+@pytest.mark.parametrize("loss", [None, "mse"])
+def test_an_optional_argument_that_the_example_lacks_keeps_its_default(loss):
+    module, (x, y) = cases()["added in place"]
+    model = dim0.torch.from_module(module, (x, y) if loss else x, loss=loss)
+    assert model.input_names == (["x", "target"] if loss else ["x"])
+    assert_close(model(x), module(x).detach())
+
+
+@pytest.mark.parametrize("has_example", [False, True])
+def test_weights_are_copied_again_though_some_are_unused(has_example):
+    module, inputs = cases()["images"]
+    model = dim0.torch.from_module(module, inputs if has_example else None)
+    module.conv.reset_parameters()
+    model.load_state_dict(module.state_dict())
+    assert_close(model(*inputs), module.eval()(*inputs).detach())
+    with pytest.raises(dim0.ArgumentError, match="no tensor 'other'"):
+        model.load_state_dict({**module.state_dict(), "other": torch.ones(1)})
+
+
+def changed(change):
     module = nn.Sequential(nn.Linear(4, 4))
-    module[0].register_forward_hook(lambda *_: None)
+    change(module[0])
     return module
+
+
+class Reversal(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: x)
+    backward = staticmethod(lambda _, gradient: -gradient)
+
+
+def stale_view_of_a_view(self, x):
+    flat = F.dropout(x, 0.0, self.training).flatten(1)
+    x += x
+    return flat
 
 
 def stale_view(self, x):
@@ -134,7 +174,13 @@ def stale_view(self, x):
         (nn.MaxPool2d(2, ceil_mode=True), "ceil_mode"),
         (nn.AdaptiveAvgPool2d(3), "does not divide"),
         (nn.Softmax(1), "last dimension"),
-        (hooked(), "Linear '0' with a hook"),
+        (changed(lambda part: part.register_forward_hook(print)), "Linear '0' with a hook"),
+        (changed(lambda part: part.register_full_backward_hook(print)), "'0' with a hook"),
+        (changed(lambda part: part.bias.register_hook(print)), "'0.bias' with a hook"),
+        (changed(lambda part: setattr(part, "forward", abs)), "forward that was replaced"),
+        (module_of(lambda self, x: torch.no_grad()(F.relu)(x)), "no_grad"),
+        (module_of(lambda self, x, use=Reversal.apply: use(x)), "autograd.Function Reversal"),
+        (module_of(stale_view_of_a_view), "changed in place"),
         (module_of(lambda self, x: torch.sin(x)), "no layer for sin"),
         (module_of(lambda self, x: x.permute(0, 2, 1, 3)), "Tensor.permute"),
         (module_of(lambda self, x: x * 2), "mul"),
@@ -171,6 +217,23 @@ def test_frozen_parameters_are_not_trained_in_silence():
     module.bias.requires_grad_(False)
     with pytest.raises(dim0.UnsupportedError, match="bias is frozen"):
         dim0.nn.Optimizer(dim0.torch.from_module(module), dim0.nn.SGD())
+
+
+def test_nor_is_a_part_in_evaluation():
+    module = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2).eval())
+    module[0].bias.requires_grad_(False)
+    layer = dim0.torch.Layer(dim0.torch.from_module(module, torch.ones(3, 2)))
+    assert [one.requires_grad for one in layer.parameters()] == [True, False, True, True]
+    with pytest.raises(dim0.UnsupportedError, match="BatchNorm1d '1' is in evaluation"):
+        layer(torch.ones(3, 2))
+    with pytest.raises(dim0.UnsupportedError, match="BatchNorm1d '1' is in evaluation"):
+        dim0.nn.Optimizer(dim0.torch.from_module(module.requires_grad_()), dim0.nn.SGD())
+
+
+def test_any_tensor_is_a_source():
+    for tensor in (torch.ones(2, requires_grad=True), torch.ones(2, dtype=torch.bfloat16)):
+        made = dim0.asarray(tensor)
+        assert (made.dtype, made.tolist()) == (np.float32, [1, 1])
 
 
 def test_tensors_pass_without_a_copy():
