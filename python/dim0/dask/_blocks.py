@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _launch
-from .._arguments import Role, shared, split
+from .._arguments import Role, Special, shared, split
 from .._array import Array
 from .._convert import Host, Shape, ShapeLike, as_shape
 from .._creation import array, lent_to
@@ -21,7 +21,7 @@ from .._host import host_array
 from .._kernel import Kernel
 from .._runtime import current_runtime
 from ..nn import Model
-from ..nn._feeds import sort_out
+from ..nn._feeds import batch_of, sort_out
 from ..nn._model import Mode, c_mode
 from ._parcel import Parcel
 
@@ -91,7 +91,9 @@ def _blockwise(
 class _Mapping:
     """A map whose shared arguments go to the device at its first block."""
 
-    def __init__(self, source: str | Kernel, dtype: DTypeLike, others: dict[str, Any]) -> None:
+    def __init__(
+        self, source: str | Kernel, dtype: DTypeLike | None, others: dict[str, Any]
+    ) -> None:
         self.source, self.dtype, self.others = source, dtype, others
 
     def __call__(self, arrays: dict[str, Array]) -> Array:
@@ -105,29 +107,41 @@ class _Mapping:
         return _launch.map(self.source, cut, self.others, dtype=self.dtype)
 
 
+def _describe(parcel: Parcel, empties: dict[str, Host]) -> tuple[Shape, np.dtype[Any]]:
+    result = parcel.open()({name: array(one) for name, one in empties.items()})
+    return result.shape[1:], result.dtype
+
+
 def _map_kernel(
     source: str | Kernel, arguments: dict[str, Any], dtype: DTypeLike | None, shape: Shape | None
 ) -> da.Array:
-    arrays = {name: one for name, one in arguments.items() if isinstance(one, da.Array)}
-    _by_rows(arrays)
-    others = {
-        name: one if isinstance(one, Role) or np.ndim(one) == 0 else shared(np.asarray(one))
-        for name, one in arguments.items()
-        if name not in arrays
-    }
-    whole = [one.array for one in others.values() if isinstance(one, Role) and one.kind == "shared"]
-    if shape is None and isinstance(source, Kernel) and source.form.endswith("_row"):
-        shape = ()
-    elif shape is None:
-        rank = max(one.ndim for one in arrays.values())
-        rows = [one.shape[1:] + (1,) * (rank - one.ndim) for one in arrays.values()]
-        shape = np.broadcast_shapes(
-            *rows, *(np.shape(one)[max(np.ndim(one) - rank + 1, 0) :] for one in whole)
-        )
     if dtype is None:
-        numbers = [one for one in others.values() if isinstance(one, (float, np.floating))]
-        dtype = np.result_type(*(one.dtype for one in (*arrays.values(), *whole)), *numbers)
-    return _blockwise("map", _Mapping(source, dtype, others), arrays, shape, dtype)
+        _launch.require_own_type(source)
+    arrays: dict[str, Any] = {}
+    others: dict[str, Any] = {}
+    for name, one in arguments.items():
+        if isinstance(one, da.Array) and one.ndim:
+            arrays[name] = one
+        elif isinstance(one, Role) and one.kind == "in":
+            arrays[name] = one.array
+        elif isinstance(one, Role) and one.kind in ("shared", "table"):
+            others[name] = Role(one.kind, np.asarray(one.array))
+        elif isinstance(one, Role) or isinstance(one, Special) and one.array is not None:
+            raise TypeError(f"argument '{name}' would be written on a worker, and lost there")
+        elif isinstance(one, Special) or type(one) in (int, float):
+            others[name] = one
+        else:
+            others[name] = shared(np.asarray(one)) if np.ndim(one) else np.asarray(one)[()]
+    aligned = _by_rows(arrays)
+    work = _Mapping(source, dtype, others)
+    if dtype is None or shape is None:
+        # Only the library knows what C makes of an expression, and it needs a device for that.
+        empties = {
+            name: np.empty((0, *one.shape[1:]), one.dtype) for name, one in zip(arrays, aligned)
+        }
+        row, dtype = dask.delayed(_describe)(Parcel(work), empties).compute()
+        shape = row if shape is None else shape
+    return _blockwise("map", work, arrays, shape, dtype)
 
 
 def _model_inputs(model: Model, batch: Any) -> dict[str, Any]:
@@ -150,8 +164,8 @@ def map_blocks(
     An expression or kernel is mapped, with Dask arrays split and other arrays shared; its d0_row
     counts within a block. A model gives its output. A function gets dim0 arrays for Dask's.
 
-    `dtype` and `shape`, which is that of a row, describe the result. By default an expression has
-    NumPy's type for its arguments, and a function's result is like the first array.
+    `dtype` and `shape`, which is that of a row, describe the result. By default a function's is
+    like the first array, and a kernel's is as dim0.map gives it, which a worker is asked for.
     """
     row = None if shape is None else as_shape(shape)
     if isinstance(work, (str, Kernel)):
@@ -159,7 +173,7 @@ def map_blocks(
             raise TypeError("a kernel's arguments go by name, as in x=...")
         return _map_kernel(work, arguments, dtype, row)
     if isinstance(work, Model):
-        inputs = _model_inputs(work, (*arrays, arguments))
+        inputs = _model_inputs(work, batch_of(arrays, arguments, work.input_names))
         return _blockwise("model", work, inputs, work._nodes[0].shape, np.float32)
     given = {**{str(number): one for number, one in enumerate(arrays)}, **arguments}
     cut = {name: one for name, one in given.items() if isinstance(one, da.Array)}
@@ -172,7 +186,11 @@ def map_blocks(
 
     first = _by_rows(cut)[0]
     return _blockwise(
-        "function", call, cut, first.shape[1:] if row is None else row, dtype or first.dtype
+        "function",
+        call,
+        cut,
+        first.shape[1:] if row is None else row,
+        first.dtype if dtype is None else dtype,
     )
 
 

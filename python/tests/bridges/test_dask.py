@@ -79,13 +79,22 @@ def test_blocks_are_mapped_with_a_short_last_one(client):
             dim0.dask.map_blocks("x * w + n", x=x, w=X[0], n=lengths),
             X * X[0] + np.arange(10)[:, None],
         ),
-        (dim0.dask.map_blocks(row_sum, x=x), X.sum(1)),
+        (dim0.dask.map_blocks(row_sum, x=x, dtype="f4"), X.sum(1)),
         (dim0.dask.map_blocks(lambda x, w: x @ w, x, w=X.T, shape=10), X @ X.T),
         (dim0.dask.map_blocks(model, x), X @ state["weight"].T + state["bias"]),
         (dim0.dask.sample_gradients(model, (x, Y)), regression_gradients(state, X, Y)),
     ]:
         assert found.chunks == ((3, 3, 3, 1), *((extent,) for extent in expected.shape[1:]))
         assert_close(client.compute(found).result(), expected)
+
+
+def test_an_expression_has_the_type_of_its_values(client):
+    n = da.arange(10, chunks=3)
+    halves = dim0.dask.map_blocks("n * 0.5 + k", n=n, k=dim0.split(np.arange(10)))
+    assert halves.dtype == np.float64
+    assert client.compute(halves).result().tolist() == [1.5 * one for one in range(10)]
+    with pytest.raises(TypeError, match="'y' would be written on a worker"):
+        dim0.dask.map_blocks("n", n=n, y=dim0.out(dim0.zeros(3)))
 
 
 def test_blocks_need_no_cluster_and_may_be_empty():
