@@ -15,6 +15,15 @@ cp -R "$libdir/cmake/dim0" "$moved$libdir/cmake"
 cp -R "$includedir/dim0" "$moved$includedir"
 components=$(echo $packages | sed 's/dim0-//g; s/ /;/g')
 
+# build SOURCE-FOLDER BUILD-FOLDER CMAKE-ARGUMENT...
+build() (
+    unset MAKEFLAGS # whose variables are not for CMake's make
+    from=$1 to=$2
+    shift 2
+    { cmake -S "$from" -B "$to" -DCMAKE_PREFIX_PATH="$moved$libdir/cmake" "$@" &&
+        cmake --build "$to"; } >log 2>&1 || { cat log && fail "CMake cannot build $to"; }
+)
+
 # try_kind KIND SUFFIX CMAKE-ARGUMENT...
 try_kind() {
     kind=$1 suffix=$2
@@ -23,11 +32,8 @@ try_kind() {
         skip "CMake with $kind libraries: not built"
         return
     fi
-    # Its make must not take this one's variables.
-    { MAKEFLAGS='' cmake -B "$kind" -DCMAKE_PREFIX_PATH="$moved$libdir/cmake" -DROOT="$moved" \
-        -DRELEASE="$version" -DCOMPONENTS="$components" -DSUFFIX="$suffix" "$@" . &&
-        MAKEFLAGS='' cmake --build "$kind"; } >log 2>&1 ||
-        { cat log && fail "CMake cannot build with $kind libraries"; }
+    build . "$kind" -DROOT="$moved" -DRELEASE="$version" -DCOMPONENTS="$components" \
+        -DSUFFIX="$suffix" "$@"
     for package in $packages; do
         expect_sum "CMake links the $kind dim0::${package#dim0-}" "$kind/use_${package#dim0-}"
     done
@@ -35,3 +41,14 @@ try_kind() {
 
 try_kind shared so
 try_kind static a -Ddim0_USE_STATIC_LIBS=ON
+
+if [ -f "$PKGCONFIGDIR/dim0-io.pc" ]; then
+    mkdir manual
+    sed -n '/^cmake_minimum_required/,/^target_link_libraries/p' "$here/../../docs/installing.md" \
+        >manual/CMakeLists.txt
+    cp io_consumer.c manual/program.c
+    build manual manual/build
+    expect_sum "the manual's CMake project" manual/build/program
+else
+    skip "the manual's CMake project: it needs libdim0-io"
+fi

@@ -45,5 +45,6 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp "$(dirname "$0")"/*.c "$(dirname "$0")/CMakeLists.txt" "$work"
+here=$(cd "$(dirname "$0")" && pwd)
+cp "$here"/*.c "$here/CMakeLists.txt" "$work"
 cd "$work"
