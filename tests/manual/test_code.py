@@ -91,6 +91,12 @@ class Code(Reader):
                 self.assertEqual(self.shell(line), expected)
                 note(block, "run")
 
+    def test_the_cmake_project_is_the_one_that_installcheck_builds(self):
+        [block] = blocks("cmake")
+        self.assertEqual(block.page.name, "installing")
+        self.assertRegex(block.code, r"^cmake_minimum_required(.*\n)+target_link_libraries.*\n$")
+        note(block, "left to tests/install/cmake.sh")
+
     def test_python_runs(self):
         self.environment["PYTHONPATH"] = f"{BUILD}/python"
         for block in blocks("python"):

@@ -10,7 +10,7 @@ from pages import PAGES, SOURCE
 from reader import BUILD, configured, flags_in, help_of, main
 
 # Those that test_code.py and test_commands.py take. `text` is for output and messages.
-TAGS = {"c", "opencl", "python", "sh", "text"}
+TAGS = {"c", "cmake", "opencl", "python", "sh", "text"}
 
 NAME = r"\b(?:d0|D0|DIM0)_\w*"
 MAN_PAGE = SOURCE / "docs/dim0.1"
