@@ -82,6 +82,14 @@ include tests/manual/local.mk
 include tests/soak/local.mk
 include docs/local.mk
 
+## Make does not track flags. These objects use what configure found, which a later run may change.
+configured_objects = lib/base/libdim0_la-error.lo $(tools_libcommon_la_OBJECTS) \
+	$(tools_dim0_OBJECTS) $(bench_bench_OBJECTS) $(tests_core_suite_OBJECTS)
+$(configured_objects): findings.stamp
+findings.stamp: Makefile
+	@echo $(DEFS) $(WITH_MPI_CPPFLAGS) | cmp -s - $@ || echo $(DEFS) $(WITH_MPI_CPPFLAGS) >$@
+CLEANFILES += findings.stamp
+
 ## Automake writes the rule that runs a program only if TESTS may name it.
 if NEVER
 TESTS += $(further_tests) $(training_tests) $(long_training_tests) $(mpi_tests) $(slurm_tests) \
