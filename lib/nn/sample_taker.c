@@ -22,6 +22,11 @@ struct sample_taker {
     taken_tensor tensors[];
 };
 
+static bool takes_squares(const sample_taker *self)
+{
+    return self->goal != SAMPLE_GRADIENTS && self->goal != SAMPLE_FAULTS_ALONE;
+}
+
 /* ---- Arrays ---- */
 
 static d0_status provide(d0_array **array, const sample_taker *self, int64_t elements)
@@ -83,7 +88,7 @@ int64_t d0n_taker_row_elements(const sample_taker *self)
         int arrays = (self->tensors[i].sums != NULL) + (self->tensors[i].tied != NULL);
         if (!self->knows_its_needs && one->column >= 0)
             arrays = (first_parameter_of_size(model, one->of->elements) == i) +
-                     (self->goal == SAMPLE_SQUARES && one->uses > 1);
+                     (takes_squares(self) && one->uses > 1);
         elements += arrays * one->of->elements;
     }
     return elements;
@@ -115,11 +120,13 @@ static d0_status add_squares(sample_taker *self)
 
 static d0_status add_squares_of(sample_taker *self, d0_array *sums)
 {
+    const float scale = self->goal == SAMPLE_SCALED_SQUARES ? SAMPLE_SCALE : 1;
     d0_array *flat = NULL;
     TRY(d0_array_reshape(&flat, self->squares, D0_SHAPE(self->rows)));
-    const d0_status status = d0n_launch(
-        self->model, D0_ELEMENT, "square = x * x;", NULL,
-        D0_ARGS(d0_in("x", sums), d0_reduced("square", D0_F32, D0_SUM, D0_AXIS_ROWS, flat)));
+    const d0_status status =
+        d0n_launch(self->model, D0_ELEMENT, "square = (scale * x) * (scale * x);", NULL,
+                   D0_ARGS(d0_in("x", sums), d0_f32("scale", scale),
+                           d0_reduced("square", D0_F32, D0_SUM, D0_AXIS_ROWS, flat)));
     d0_array_free(&flat);
     return status ? status : add_squares(self);
 }
@@ -154,7 +161,7 @@ d0_status d0n_take_samples(const layer_run *run, int tensor, d0_piece_fn functio
         return d0n_put_columns(taken->tied, 0, sums, NULL, true);
     }
     bool is_done = false;
-    if (run->node->kind->square_norms && !run->items)
+    if (self->goal == SAMPLE_SQUARES && run->node->kind->square_norms && !run->items)
         TRY(run->node->kind->square_norms(&is_done, run, tensor, self->squares));
     if (is_done)
         return add_squares(self);
@@ -175,7 +182,7 @@ d0_status d0n_taker_begin(sample_taker *self, int64_t rows, int64_t unit, bool s
     self->squares_added = 0;
     for (int i = 0; i < self->model->tensor_count; i++)
         self->tensors[i].takings = 0;
-    if (self->goal == SAMPLE_SQUARES)
+    if (takes_squares(self))
         TRY(provide(&self->squares, self, 1));
     return provide(&self->result, self, result_width(self));
 }

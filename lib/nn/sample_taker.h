@@ -6,7 +6,16 @@
 
 typedef struct sample_taker sample_taker;
 
-typedef enum sample_goal { SAMPLE_GRADIENTS, SAMPLE_SQUARES, SAMPLE_FAULTS_ALONE } sample_goal;
+typedef enum sample_goal {
+    SAMPLE_GRADIENTS,
+    SAMPLE_FAULTS_ALONE,
+    SAMPLE_SQUARES,
+    SAMPLE_FORMED_SQUARES, /* without the layers' shortcuts, whose factors may overflow */
+    SAMPLE_SCALED_SQUARES, /* likewise, and of the gradients times SAMPLE_SCALE */
+} sample_goal;
+
+/* It brings any float's square within range. */
+#define SAMPLE_SCALE 0x1p-65F
 
 d0_status d0n_taker_create(sample_taker **taker, d0_model *model, sample_goal goal);
 void d0n_taker_free(sample_taker **taker);

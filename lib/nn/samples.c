@@ -320,14 +320,57 @@ d0_status d0_model_sample_gradients(d0_array *gradients, d0_model *model, d0_bat
                              .goal = SAMPLE_GRADIENTS});
 }
 
-static d0_status find_norms(d0_array *norms, d0_model *model, d0_batch batch, d0_mode mode)
+static d0_status find_squares(d0_array *squares, sampling asked)
 {
-    sampling asked = {.model = model, .batch = batch, .mode = mode, .goal = SAMPLE_SQUARES};
-    TRY(d0_array_reshape(&asked.target, norms, D0_SHAPE(row_count(d0_array_shape(norms)), 1)));
+    const int64_t rows = row_count(d0_array_shape(squares));
+    TRY(d0_array_reshape(&asked.target, squares, D0_SHAPE(rows, 1)));
     const d0_status status = sample(asked);
     d0_array_free(&asked.target);
-    TRY(status);
+    return status;
+}
+
+static d0_status count_overflows(int64_t *count, d0_model *model, d0_array *norms)
+{
+    d0_array *sum = NULL;
+    TRY(d0_array_create(&sum, model->runtime, D0_I64, D0_SCALAR, D0_SHARED));
+    d0_status status = d0n_launch(
+        model, D0_ELEMENT, "overflows = x < INFINITY ? 0 : 1;", NULL,
+        D0_ARGS(d0_in("x", norms), d0_reduced("overflows", D0_I64, D0_SUM, D0_AXIS_ALL, sum)));
+    if (!status)
+        status = d0_array_read(sum, count, sizeof *count);
+    d0_array_free(&sum);
+    return status;
+}
+
+/* Only norms that are not finite change, so that a row's bits do not depend on the others. */
+static d0_status mend_overflows(d0_array *norms, sampling asked)
+{
+    const float factor = asked.goal == SAMPLE_SCALED_SQUARES ? 1 / SAMPLE_SCALE : 1;
+    d0_array *squares = NULL;
+    TRY(d0_array_create(&squares, asked.model->runtime, D0_F32, d0_array_shape(norms), D0_SPLIT));
+    d0_status status = find_squares(squares, asked);
+    if (!status)
+        status = d0n_launch(
+            asked.model, D0_ELEMENT, "x = x < INFINITY ? x : factor * sqrt(square);", NULL,
+            D0_ARGS(d0_inout("x", norms), d0_in("square", squares), d0_f32("factor", factor)));
+    d0_array_free(&squares);
+    return status;
+}
+
+static d0_status find_norms(d0_array *norms, d0_model *model, d0_batch batch, d0_mode mode)
+{
+    static const sample_goal remedies[] = {SAMPLE_FORMED_SQUARES, SAMPLE_SCALED_SQUARES};
+    sampling asked = {.model = model, .batch = batch, .mode = mode, .goal = SAMPLE_SQUARES};
+    TRY(find_squares(norms, asked));
     TRY(d0n_launch(model, D0_ELEMENT, "x = sqrt(x);", NULL, D0_ARGS(d0_inout("x", norms))));
+    for (size_t i = 0; i < COUNT_OF(remedies); i++) {
+        int64_t overflows = 0;
+        TRY(count_overflows(&overflows, model, norms));
+        if (overflows == 0)
+            break;
+        asked.goal = remedies[i];
+        TRY(mend_overflows(norms, asked));
+    }
     return d0_array_wait(norms, D0_FOREVER);
 }
 

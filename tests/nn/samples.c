@@ -266,6 +266,41 @@ END_TEST
 
 /* ---- Tied weights and dropout ---- */
 
+/* The gradient of y = outer * (inner . x) is outer * x, and inner . x = 0 for `outer` itself. */
+START_TEST(a_norm_overflows_only_if_it_exceeds_float32)
+{
+    static const float outers[] = {1, 0x1p-100F, 0};
+    const float scales[] = {1, 0x1p70F, 0x1p125F, 0x1.cp125F};
+    d0_runtime *runtime = open_repeated(2);
+    d0_graph *graph = new_graph();
+    d0_layer_options options = D0_INIT(d0_layer_options);
+    d0_node *y = input_of(graph, "x", D0_SHAPE(2));
+    options.flags = D0_NO_BIAS;
+    ASSERT_OK(d0_nn_linear(&y, y, "inner", 1, &options));
+    ASSERT_OK(d0_nn_linear(&y, y, "outer", 1, &options));
+    d0_model *model = model_of(runtime, y, y, 0);
+    ASSERT_OK(d0_model_write(model, "inner.weight", (float[]){0, 0}, sizeof(float[2])));
+    ASSERT_OK(d0_model_write(model, "outer.weight", &outers[_i], sizeof(float)));
+    float values[COUNT_OF(scales)][2];
+    for (int row = 0; row < COUNT_OF(scales); row++) {
+        values[row][0] = 3 * scales[row];
+        values[row][1] = -4 * scales[row];
+    }
+    d0_array *x = split_array(runtime, D0_F32, D0_SHAPE(COUNT_OF(scales), 2), values);
+    float *norms = norms_of(model, D0_BATCH({"x", x}), D0_TRAINING);
+    /* With a tiny `outer`, the first row's squares underflow. */
+    for (int row = _i == 1; row < COUNT_OF(scales); row++) {
+        const float expected = 5 * outers[_i] * scales[row];
+        ck_assert_msg(norms[row] == expected || fabsf(norms[row] / expected - 1) < 1e-6F,
+                      "row %d has the norm %g, not %g", row, norms[row], expected);
+    }
+    free(norms);
+    d0_model_free(&model);
+    d0_graph_free(&graph);
+    close_runtime(runtime);
+}
+END_TEST
+
 START_TEST(tied_weights_add_up)
 {
     d0_runtime *runtime = open_repeated(_i);
@@ -554,7 +589,8 @@ void add_sample_tests(Suite *suite)
     TCase *samples = add_case(suite, "samples", NULL);
     tcase_add_loop_test(samples, a_linear_model_has_the_closed_form, 1, MAX_DEVICES + 1);
     tcase_add_test(samples, rows_stay_on_their_devices);
-    tcase_add_loop_test(samples, tied_weights_add_up, 1, 3);
+    tcase_add_loop_test(samples, tied_weights_add_up, 1, MAX_DEVICES + 1);
+    tcase_add_loop_test(samples, a_norm_overflows_only_if_it_exceeds_float32, 0, 3);
     tcase_add_test(samples, each_row_has_the_gradient_of_that_row_alone);
     tcase_add_test(samples, with_a_grain_no_bit_depends_on_devices_or_parts);
 
