@@ -18,7 +18,7 @@ enum { DATA_ALIGNMENT = 128 };
 /* Each is checked before anything is allocated for it, and stated in docs/files.md. */
 enum {
     MAX_NPY_HEADER_BYTES = 65535, /* NumPy itself refuses more than 10,000 */
-    MAX_JSON_BYTES = 16 * MIB,
+    MAX_JSON_BYTES = 16 * MIB,    /* safetensors allows 100 MB, whose tree could take gigabytes */
     MAX_JSON_DEPTH = 32,
     MAX_MEMBERS = 1 << 20,
     MAX_CHUNK_BYTES = 1024 * MIB, /* decoded */

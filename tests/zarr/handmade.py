@@ -60,6 +60,9 @@ class Spellings(StoreTest):
             data_type="bool", codecs=["bytes"], chunk_key_encoding="v2", fill_value=False
         )
         metadata["extra"] = {"must_understand": False}
+        optional = {"name": "novel", "must_understand": False}
+        metadata["codecs"] = [optional, "bytes", optional]
+        metadata["storage_transformers"] = [optional]
         path = self.handmade(metadata, {"0": bytes([0, 1, 2, 255])})
         self.assert_same(self.dim0.load(path), [False, True, True, True])
 
@@ -124,6 +127,8 @@ class Refusals(StoreTest):
         self.refuse("'hashed'", v3_metadata(chunk_key_encoding="hashed"))
         self.refuse("'manifest'", v3_metadata(storage_transformers=[named("manifest")]))
         self.refuse("'novel'", v3_metadata(novel={}))
+        optional = {"name": "novel", "must_understand": False}
+        self.refuse("'manifest'", v3_metadata(storage_transformers=[optional, "manifest"]))
 
     def test_malformed_metadata(self):
         for field in ["zarr_format", "shape", "chunks", "order", "compressor"]:

@@ -70,6 +70,7 @@ static d0_status unsupported_codec(const char *codec, const char *name)
                 codec);
 }
 
+/* Stand-alone LZ4 would take another library, and is no writer's default. */
 static bool find_byte_codec(byte_codec *found, const char *codec)
 {
     const char *prefix = "numcodecs.";
@@ -290,8 +291,11 @@ static d0_status parse_codecs(layout *array, const json_t *codecs, const json_t 
         TRY(parse_extension(&codec, json_array_get(codecs, i), "codecs", name));
         const bool makes_bytes = is_named(codec, "bytes") || is_named(codec, "sharding_indexed");
         const bool takes_bytes = !makes_bytes && !is_named(codec, "transpose");
-        if (takes_bytes && !find_byte_codec(&known, codec.name))
+        if (takes_bytes && !find_byte_codec(&known, codec.name)) {
+            if (may_be_ignored(json_array_get(codecs, i)))
+                continue;
             return unsupported_codec(codec.name, name);
+        }
         if (takes_bytes != has_bytes)
             return FAIL(D0_ERR_FORMAT, "%s: its codec '%s' is out of order", name, codec.name);
         has_bytes |= makes_bytes;
@@ -349,12 +353,14 @@ static d0_status refuse_other_extensions(const json_t *metadata, const char *nam
     const json_t *transformers = json_object_get(metadata, field);
     if (!is_absent(transformers) && !json_is_array(transformers))
         return malformed(field, name);
-    if (json_array_size(transformers) == 0)
-        return D0_OK;
-    extension first;
-    TRY(parse_extension(&first, json_array_get(transformers, 0), field, name));
-    return FAIL(D0_ERR_FORMAT, "%s: its storage transformer '%.60s' is not supported", name,
-                first.name);
+    for (size_t i = 0; i < json_array_size(transformers); i++) {
+        extension transformer;
+        TRY(parse_extension(&transformer, json_array_get(transformers, i), field, name));
+        if (!may_be_ignored(json_array_get(transformers, i)))
+            return FAIL(D0_ERR_FORMAT, "%s: its storage transformer '%.60s' is not supported", name,
+                        transformer.name);
+    }
+    return D0_OK;
 }
 
 static d0_status parse_v3(layout *array, const json_t *metadata, const char *name)
