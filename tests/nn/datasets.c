@@ -530,7 +530,7 @@ START_TEST(a_short_last_batch_counts_by_its_rows)
         x[2 * row + 1] += row >= COUNT - COUNT % BATCH ? 20 : 0;
         mean += log1p(exp((double)x[2 * row + 1] - x[2 * row])) / COUNT;
     }
-    d0_runtime *runtime = open_repeated(3);
+    d0_runtime *runtime = open_repeated(_i);
     d0_model *model = passing_model(runtime);
     d0_dataset *dataset = with_examples(new_dataset(runtime, BATCH, IN_ORDER, 0), COUNT, x, labels);
     ck_assert_int_eq(d0_dataset_batches(dataset), 49);
@@ -622,7 +622,7 @@ void add_dataset_tests(Suite *suite)
 
     tests = add_case(suite, "inference", "cpu-only");
     tcase_add_loop_test(tests, padding_is_not_counted, 0, 2);
-    tcase_add_test(tests, a_short_last_batch_counts_by_its_rows);
+    tcase_add_loop_test(tests, a_short_last_batch_counts_by_its_rows, 1, MAX_DEVICES + 1);
     tcase_add_loop_test(tests, predictions_are_in_row_order_and_need_no_labels, 1, MAX_DEVICES + 1);
     tcase_add_test(tests, inference_meets_empty_and_unfit_data);
 }
