@@ -187,6 +187,8 @@ static d0_status multiply_tile(void *context, const d0_product *tile)
             matrix->batch_stride = 1; /* 0 is refused for c */
         if (matrix->offset <= MOST_OFFSET)
             continue;
+        /* OpenCL leaves this undefined if c shares a buffer with a factor. Their elements are
+         * apart, though, and a copy of the factor could take gigabytes. */
         code = d0b_rebase(matrix, tile->type, span(matrix, extents[i], tile->batches),
                           self->piece->device_id);
         made[i] = code == CL_SUCCESS ? matrix->buffer : NULL;

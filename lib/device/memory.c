@@ -177,6 +177,8 @@ d0_status d0i_memory_on_device(memory **created, device *owner, size_t bytes)
     return status;
 }
 
+/* Intel's GPUs keep a copy unless the size is whole cache lines too. That only costs time, since
+ * the host never touches wrapped memory without a transfer, and shards are seldom of such sizes. */
 bool d0i_memory_can_wrap(const device *owner, const void *data, size_t element_bytes)
 {
     const d0_device_info *info = &owner->hardware.info;
