@@ -26,6 +26,7 @@ device *d0i_device_add(d0_runtime *runtime, const hardware *subject)
     self->index = runtime->device_count++;
     self->hardware = *subject;
     self->queue_number = take_queue_number();
+    pthread_mutex_init(&self->probe_lock, NULL);
     pthread_mutex_init(&self->memory_lock, NULL);
     d0i_pool_init(&self->programs);
     return self;
@@ -129,6 +130,7 @@ void d0i_device_stop(device *self)
         is_number_taken[self->queue_number] = false;
     d0i_failure_release(self->loss);
     pthread_mutex_destroy(&self->memory_lock);
+    pthread_mutex_destroy(&self->probe_lock);
 }
 
 bool d0i_device_serves(const device *self, bool float64)

@@ -59,6 +59,7 @@ static d0_status add_entry(program *self, int entry, const device *target,
     TRY(driver_status(clGetKernelWorkGroupInfo(self->entries[entry], target->hardware.id,
                                                CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL),
                       "clGetKernelWorkGroupInfo", target->label));
+    /* The size is compiled into the kernel, so a launch cannot just take a smaller one. */
     if (most < source->group_size)
         return FAIL(D0_ERR_UNSUPPORTED,
                     "the kernel needs work-groups of %zu, but %s allows it %zu; "
@@ -166,7 +167,17 @@ void d0i_program_release(program *self)
     free(self);
 }
 
-static d0_status ask_probe(int32_t *answer, const device *target, cl_kernel kernel,
+static d0_status fetch_answer(device *target, cl_command_queue queue, cl_mem buffer)
+{
+    cl_event done = NULL;
+    TRY(d0i_device_status(target,
+                          clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof target->probed,
+                                              &target->probed, 0, NULL, &done),
+                          "clEnqueueReadBuffer"));
+    return d0i_device_await(target, done);
+}
+
+static d0_status ask_probe(int32_t *answer, device *target, cl_kernel kernel,
                            cl_command_queue queue, cl_mem buffer)
 {
     const size_t one = 1;
@@ -177,14 +188,17 @@ static d0_status ask_probe(int32_t *answer, const device *target, cl_kernel kern
         target, clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, &one, 0, NULL, &done),
         "clEnqueueNDRangeKernel"));
     TRY(d0i_device_await(target, done));
-    TRY(d0i_device_status(
-        target,
-        clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof *answer, answer, 0, NULL, &done),
-        "clEnqueueReadBuffer"));
-    return d0i_device_await(target, done);
+    pthread_mutex_lock(&target->probe_lock);
+    d0_status status = d0i_failure_raise(target->loss);
+    if (status == D0_OK)
+        status = fetch_answer(target, queue, buffer);
+    if (status == D0_OK)
+        *answer = target->probed;
+    pthread_mutex_unlock(&target->probe_lock);
+    return status;
 }
 
-static d0_status run_probe(int32_t *answer, const device *target, cl_kernel kernel)
+static d0_status run_probe(int32_t *answer, device *target, cl_kernel kernel)
 {
     cl_int code = CL_SUCCESS;
     cl_command_queue queue = clCreateCommandQueue(target->context, target->hardware.id, 0, &code);

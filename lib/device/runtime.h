@@ -1,7 +1,8 @@
 /* A runtime and its devices.
  *
  * Locks, outermost first: a kernel's compile lock; plan_lock; the scheduler's; a device's
- * memory_lock; then handle_lock and the notifier's, under which no other is taken. */
+ * probe_lock and memory_lock; then handle_lock and the notifier's, under which no other is taken.
+ */
 #ifndef D0I_DEVICE_RUNTIME_H
 #define D0I_DEVICE_RUNTIME_H
 
@@ -33,6 +34,9 @@ typedef struct device {
      * on timing. */
     _Atomic int64_t resident_bytes;
     _Atomic int64_t relief_bytes; /* which do, and so are not among them */
+    /* A probe's answer. A lost device's driver may write late, so it is not on the stack. */
+    int32_t probed;
+    pthread_mutex_t probe_lock;
 
     /* Itself, or the device of a child runtime's parent. What follows is used in the root alone. */
     struct device *root;
