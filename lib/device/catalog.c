@@ -104,9 +104,9 @@ static void ask_names(inquiry *asking)
     ask_name(asking, true, CL_PLATFORM_NAME, info->platform, sizeof info->platform);
     ask_name(asking, true, CL_PLATFORM_VERSION, subject->version, half);
     ask_name(asking, false, CL_DEVICE_VERSION, subject->version + strlen(subject->version), half);
+    subject->is_rusticl = strstr(info->platform, "rusticl") != NULL;
     subject->vendor_driver = !strstr(info->platform, "Portable Computing") &&
-                             !strstr(info->platform, "rusticl") &&
-                             !strstr(info->platform, "Clover");
+                             !subject->is_rusticl && !strstr(info->platform, "Clover");
     const char *pocl = strcasestr(subject->version, "pocl ");
     subject->needs_even_grids = pocl && strtol(pocl + strlen("pocl "), NULL, 10) < 7;
 }
@@ -363,18 +363,26 @@ d0_status d0i_catalog_describe(hardware *subject, cl_device_id id)
 void d0i_catalog_gpu_advice(char *advice, size_t bytes)
 {
     static const char *const masks[] = {
-        "OCL_ICD_VENDORS",    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-        "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",     "RUSTICL_ENABLE",
+        "OCL_ICD_VENDORS",  "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",
+        "ZE_AFFINITY_MASK", "RUSTICL_ENABLE",       "RUSTICL_FEATURES",
     };
-    snprintf(advice, bytes,
-             "For a GPU, install its vendor's OpenCL driver (nvidia-opencl-icd, ROCm, "
-             "intel-opencl-icd); Mesa's needs RUSTICL_ENABLE");
+    snprintf(
+        advice, bytes,
+        "For a GPU, install its vendor's OpenCL driver (nvidia-opencl-icd, ROCm, "
+        "intel-opencl-icd); Mesa's needs RUSTICL_ENABLE, and RUSTICL_FEATURES=fp64 for float64");
     for (size_t i = 0; i < sizeof masks / sizeof *masks; i++) {
         const char *value = getenv(masks[i]);
         size_t used = strlen(advice);
         if (value)
             snprintf(advice + used, bytes - used, "; %s is '%s'", masks[i], value);
     }
+}
+
+const char *d0i_float64_advice(const hardware *subject)
+{
+    return !subject->info.float64 && subject->is_rusticl
+               ? "; Mesa's driver may offer float64 with RUSTICL_FEATURES=fp64"
+               : "";
 }
 
 d0_status d0_device_count(int *count)

@@ -15,7 +15,8 @@ typedef struct hardware {
     bool rounds_division; /* float32 division and sqrt can be correctly rounded */
     bool keeps_denormals; /* of float32 */
     bool vendor_driver;
-    bool needs_even_grids; /* see grid_for in command.c */
+    bool is_rusticl;
+    bool needs_even_grids; /* see grid_on in grid.h */
     size_t max_parameter_bytes;
     size_t buffer_alignment; /* of a sub-buffer, in bytes */
     bool has_address, has_domain, has_uuid;
@@ -45,5 +46,8 @@ d0_status d0i_catalog_describe(hardware *subject, cl_device_id id);
 
 /* What may be hiding the GPUs, as a sentence or two. */
 void d0i_catalog_gpu_advice(char *advice, size_t bytes);
+
+/* The end of a message about a device that lacks float64; usually "". */
+const char *d0i_float64_advice(const hardware *subject);
 
 #endif

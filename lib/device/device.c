@@ -170,8 +170,8 @@ d0_status d0i_check_devices_serve(const d0_runtime *runtime, const char *float64
     if (unable && (!served || !runtime->routes_float64))
         return FAIL(D0_ERR_UNSUPPORTED,
                     "%s has no float64, but %s; use float32, or let DIM0_DEVICES=auto choose a "
-                    "device that has it",
-                    unable->label, float64_reason);
+                    "device that has it%s",
+                    unable->label, float64_reason, d0i_float64_advice(&unable->hardware));
     return D0_OK;
 }
 

@@ -138,23 +138,28 @@ static d0_status provide_for_float64(selection *chosen, const catalog *machine)
 {
     size_t gpus = chosen->picks.count;
     size_t able = 0;
-    for (size_t i = 0; i < gpus; i++)
-        able += chosen->picks.items[i].subject->info.float64;
+    const char *advice = "";
+    for (size_t i = 0; i < gpus; i++) {
+        const hardware *subject = chosen->picks.items[i].subject;
+        able += subject->info.float64;
+        advice = *advice ? advice : d0i_float64_advice(subject);
+    }
     if (able == gpus)
         return D0_OK;
     chosen->worth_a_warning = true;
     if (able > 0) {
         snprintf(chosen->fallback, sizeof chosen->fallback,
-                 "float64 work uses %zu of the %zu GPUs, since the rest have no float64", able,
-                 gpus);
+                 "float64 work uses %zu of the %zu GPUs, since the rest have no float64%s", able,
+                 gpus, advice);
         return D0_OK;
     }
     TRY(add_matches(chosen, machine, (item){.what = CPUS, .parts = 1, .weight = 1}));
     for (size_t i = gpus; i < chosen->picks.count; i++)
         chosen->picks.items[i].float64_only = true;
-    snprintf(chosen->fallback, sizeof chosen->fallback, "no GPU has float64, %s",
+    snprintf(chosen->fallback, sizeof chosen->fallback, "no GPU has float64, %s%s",
              chosen->picks.count > gpus ? "so float64 work runs on the CPU"
-                                        : "and no OpenCL driver offers the CPU instead");
+                                        : "and no OpenCL driver offers the CPU instead",
+             advice);
     return D0_OK;
 }
 

@@ -104,8 +104,9 @@ bool d0i_fusion_fits(fusion *self, const capture *planned, device_flag until)
 {
     device *where = planned->copies.items[0]->lane->device;
     buffer_table buffers;
+    /* Mesa's compiler aborts the process over a fused program. */
     if (where->hardware.info.kind != D0_DEVICE_CPU || !has_cpu_shape(where) ||
-        !d0i_list_buffers(&buffers, planned, until)) {
+        where->hardware.is_rusticl || !d0i_list_buffers(&buffers, planned, until)) {
         d0i_fusion_destroy(self);
         return false;
     }
