@@ -13,7 +13,8 @@ START_TEST(without_a_driver_it_says_what_to_install)
     int count;
     ASSERT_FAILS(d0_runtime_open(&runtime, NULL), D0_ERR_NO_DEVICE, "driver", "install", "pocl");
     ck_assert_ptr_null(runtime);
-    ASSERT_FAILS(d0_device_count(&count), D0_ERR_NO_DEVICE, "install");
+    ASSERT_FAILS(d0_device_count(&count), D0_ERR_NO_DEVICE, "install", "RUSTICL_ENABLE",
+                 "RUSTICL_FEATURES");
 }
 END_TEST
 

@@ -550,8 +550,7 @@ START_TEST(what_does_not_fit_is_refused)
     d0_array *target = room_for(model, 4);
     d0_graph *graph = new_graph();
     d0_model *lossless = model_of(runtime, input_of(graph, "x", D0_SHAPE(INPUTS)), NULL, 0);
-    ASSERT_FAILS(d0_model_sample_norms(NULL, model, batch, D0_TRAINING), D0_ERR_ARGUMENT,
-                 "`norms`");
+    ASSERT_FAILS(d0_model_sample_norms(NULL, model, batch, D0_TRAINING), D0_ERR_ARGUMENT, "norms");
     assert_both_fail(target, NULL, batch, D0_TRAINING, D0_ERR_ARGUMENT, "'model' is NULL");
     assert_both_fail(target, lossless, batch, D0_TRAINING, D0_ERR_ARGUMENT, "no loss");
     assert_both_fail(target, model, batch, D0_INFERENCE, D0_ERR_ARGUMENT, "not D0_INFERENCE");
