@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Union
 
@@ -17,7 +18,7 @@ from ._operation import Axis, Op, c_axis, c_op
 from ._runtime import Runtime, current_runtime
 
 _CUT = ("in", "out", "inout")
-_BROADCASTING = ("expression", "element")
+BROADCASTING = ("expression", "element")
 
 
 class Role(NamedTuple):
@@ -86,10 +87,14 @@ def reduced(
     return Special(make, (op, axis, own), result)
 
 
+def _make_scratch(own: int, length: int, _: Binding, name: CData) -> CData:
+    return core.d0_scratch(name, own, length)
+
+
 def scratch(length: int, dtype: DTypeLike) -> Special:
     """Memory of each row's own."""
     own = c_type(dtype)
-    return Special(lambda _, name: core.d0_scratch(name, own, length), ("scratch", own))
+    return Special(functools.partial(_make_scratch, own, length), ("scratch", own))
 
 
 def option(make: CData, *values: object, array: Array | None = None) -> Option:
@@ -198,7 +203,7 @@ class Binding:
                 elif len(shape) > split_rank:
                     split_rank = len(shape)
         self.runtime: Runtime = runtime or current_runtime()
-        if shared_rank > split_rank and form in _BROADCASTING:
+        if shared_rank > split_rank and form in BROADCASTING:
             self.rank = shared_rank
         else:
             self.rank = split_rank or shared_rank

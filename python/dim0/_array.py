@@ -32,7 +32,7 @@ from ._lifetime import HEAVY_BYTES, Context
 from ._native import CData, core, ffi
 from ._operators import Operators
 from ._runtime import Runtime
-from ._waiting import interruptible, interruptibly
+from ._waiting import helper, interruptible, interruptibly
 
 if TYPE_CHECKING:
     from types import EllipsisType
@@ -312,13 +312,23 @@ class Array(Operators):
             yield values
             self[...] = values
             return
-        # Acquiring has no timeout, and once begun must be followed by a release.
-        self._on_host(False)
-        self._context.call(core.d0_array_acquire, self._pointer, core.D0_READ_WRITE)
+        acquired: list[None] = []
+
+        def acquire() -> None:
+            self._context.call(core.d0_array_acquire, self._pointer, core.D0_READ_WRITE)
+            acquired.append(None)
+
+        def release() -> None:
+            if acquired:
+                acquired.pop()
+                self._context.call(core.d0_array_release, self._pointer)
+
+        # After Ctrl-C it is acquired all the same, so the release must queue up behind that.
+        interruptibly(acquire, lambda: helper.leave(release))
         try:
             yield self._memory.view()
         finally:
-            self._context.call(core.d0_array_release, self._pointer)
+            release()
 
     @interruptible
     def _assign(self, source: Any) -> None:

@@ -16,7 +16,7 @@ from ._errors import Error
 from ._host import aligned_zeros, host_array, integers
 from ._native import CData, core
 from ._runtime import Runtime, current_runtime
-from ._waiting import interruptible, interruptibly
+from ._waiting import interruptible, interruptibly, this_thread
 
 # From this size on, an array for devices that share host memory lies in memory that NumPy can see.
 SMALLEST_BORROW = 64 << 10
@@ -127,8 +127,19 @@ def array(source: Any, dtype: DTypeLike | None = None, *, shared: bool | None = 
     return copy_to(runtime, host_array(source, dtype)[0], bool(shared))
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, shared: bool = False) -> Array:
+def _new(shape: ShapeLike, dtype: DTypeLike, shared: bool) -> Array:
     return zeros_on(current_runtime(), as_shape(shape), own_dtype(dtype), shared)
+
+
+def _zero_at_each_step(made: Array) -> Array:
+    """A loop repeats launches alone, and the making of an array is none."""
+    if this_thread.recordings:
+        made[...] = 0
+    return made
+
+
+def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, *, shared: bool = False) -> Array:
+    return _zero_at_each_step(_new(shape, dtype, shared))
 
 
 def zeros_like(like: Array, dtype: DTypeLike | None = None, *, shape: Shape | None = None) -> Array:
@@ -137,17 +148,17 @@ def zeros_like(like: Array, dtype: DTypeLike | None = None, *, shape: Shape | No
     wanted = own_dtype(like.dtype if dtype is None else dtype)
     extents = as_shape(like.shape if shape is None else shape)
     if None not in extents:
-        return zeros_on(like.runtime, extents, wanted, like.is_shared)
+        return _zero_at_each_step(zeros_on(like.runtime, extents, wanted, like.is_shared))
     box = new_box()
     like._context.call(core.d0_ragged_create_like, box, pointer, c_type(wanted), c_shape(extents))
-    return Array._adopt(like.runtime, box)
+    return _zero_at_each_step(Array._adopt(like.runtime, box))
 
 
 def full(
     shape: ShapeLike, value: float, dtype: DTypeLike | None = None, *, shared: bool = False
 ) -> Array:
     one, _ = host_array(value, dtype)
-    made = zeros(shape, one.dtype, shared=shared)
+    made = _new(shape, one.dtype, shared)
     made[...] = one
     return made
 
@@ -168,7 +179,7 @@ def random(
 ) -> Array:
     """Values that depend on the seed, the stream and their place alone: see d0_array_random."""
     kind = choose("distribution", distribution, _DISTRIBUTIONS)
-    made = zeros(shape, dtype, shared=shared)
+    made = _new(shape, dtype, shared)
     made._context.call(core.d0_array_random, made._pointer, kind, seed, stream)
     return made
 

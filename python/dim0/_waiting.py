@@ -79,6 +79,13 @@ class _Helper:
         finally:
             self.unfinished.pop()
 
+    def leave(self, function: Callable[[], object]) -> None:
+        """Queues it behind a call that was given up, and waits for neither."""
+        assert self.jobs
+        self.unfinished.append(None)
+        self.jobs.put(_Job(function))
+        self.jobs.put(_Job(self.unfinished.pop))
+
     def perform(self, function: Callable[[], T], on_interrupt: Callable[[], object] | None) -> T:
         if self.jobs is None:
             jobs: SimpleQueue[_Job] = SimpleQueue()

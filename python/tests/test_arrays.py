@@ -100,6 +100,8 @@ def test_asarray_shares_the_sources_memory_and_array_does_not():
 
 
 def test_large_results_reach_numpy_without_a_copy():
+    if not dim0.current_runtime().devices[0].shares_host_memory:
+        pytest.skip("the device has its own memory")
     x = dim0.array(normal(*LARGE))
     for made in (x, dim0.zeros(LARGE), x + x, x[5:], x.reshape(300, 10, -1)):
         first, second = made.__array__(copy=False), np.from_dlpack(made)

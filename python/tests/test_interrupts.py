@@ -74,21 +74,37 @@ def test_a_wait_behind_a_run(wait, runtime):
     assert model.state_dict()["bias"].tolist() == before["bias"].tolist()
 
 
-def test_a_read_of_slow_work_keeps_its_memory_until_the_end(runtime):
-    spin = dim0.Kernel("while (((volatile global long *)flag)[0] == 0) {} x = 7;")
-    flag, x = np.ones(1, int), dim0.zeros(1, int)
+@contextlib.contextmanager
+def slowly_copied(source):
+    """A copy of `source`, whose kernel runs until the block ends."""
+    if not source.runtime.devices[0].shares_host_memory:
+        pytest.skip("the kernel is ended through host memory")
+    spin = dim0.Kernel("while (((volatile global long *)flag)[0] == 0) {} x = source;")
+    flag, x = np.ones(1, int), dim0.zeros_like(source)
     arguments = {"flag": dim0.table(dim0.asarray(flag, shared=True)), "x": dim0.out(x)}
-    spin.submit(**arguments).wait()
+    spin.submit(source=source, **arguments).wait()
     flag[0] = 0
-    spin(**arguments)
+    spin(source=source, **arguments)
     try:
+        yield x
+    finally:
+        flag[0] = 1
+
+
+def test_a_read_of_slow_work_keeps_its_memory_until_the_end(runtime):
+    with slowly_copied(dim0.array([7])) as x:
         with interrupted():
             x.item()
         neighbours = [np.zeros((), int) for _ in range(100)]
-    finally:
-        flag[0] = 1
     runtime.wait()
     assert x.item() == 7 and not any(neighbours)
+
+
+def test_a_host_block_that_waits_for_a_reader_leaves_the_array_usable(runtime):
+    source = dim0.asarray(np.array([7]))
+    with slowly_copied(source), interrupted(), source.host():
+        pass
+    assert source.sum().item() == 7
 
 
 def test_a_round_of_tasks_is_cancelled(runtime):

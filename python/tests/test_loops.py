@@ -105,3 +105,13 @@ def test_recorded_tasks_replay():
     assert tasks.replay(loops, 99, results=results).tolist() == [5 * 4950] * 4
     with pytest.raises(ValueError, match="loop 0 was not recorded on its job's runtime"):
         tasks.replay([counting()[0]] * 5, 1)
+
+
+def test_zeros_in_a_step_start_afresh():
+    x = dim0.zeros(2)
+    with dim0.Loop() as loop:
+        for fresh in (dim0.zeros(2), dim0.zeros_like(x)):
+            fresh += 1
+            x += fresh
+    loop.run(3)
+    assert x.tolist() == [6, 6]
