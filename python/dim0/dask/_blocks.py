@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _launch
-from .._arguments import Role, Special, shared, split
+from .._arguments import BROADCASTING, Role, Special, shared, split
 from .._array import Array
 from .._convert import Host, Shape, ShapeLike, as_shape
 from .._creation import array, lent_to
@@ -24,6 +24,10 @@ from ..nn import Model
 from ..nn._feeds import batch_of, sort_out
 from ..nn._model import Mode, c_mode
 from ._parcel import Parcel
+
+
+def _has_blocks(value: object) -> bool:
+    return isinstance(value, da.Array) and value.ndim > 0
 
 
 def _by_rows(arrays: Mapping[str, Any]) -> list[da.Array]:
@@ -112,17 +116,13 @@ def _describe(parcel: Parcel, empties: dict[str, Host]) -> tuple[Shape, np.dtype
     return result.shape[1:], result.dtype
 
 
-def _map_kernel(
-    source: str | Kernel, arguments: dict[str, Any], dtype: DTypeLike | None, shape: Shape | None
-) -> da.Array:
-    if dtype is None:
-        _launch.require_own_type(source)
+def _sorted(arguments: dict[str, Any], broadcasts: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that are cut into blocks, and those that every block has."""
     arrays: dict[str, Any] = {}
     others: dict[str, Any] = {}
+    rank = max((one.ndim for one in arguments.values() if isinstance(one, da.Array)), default=0)
     for name, one in arguments.items():
-        if isinstance(one, da.Array) and one.ndim:
-            arrays[name] = one
-        elif isinstance(one, Role) and one.kind == "in":
+        if isinstance(one, Role) and one.kind == "in":
             arrays[name] = one.array
         elif isinstance(one, Role) and one.kind in ("shared", "table"):
             others[name] = Role(one.kind, np.asarray(one.array))
@@ -130,8 +130,28 @@ def _map_kernel(
             raise TypeError(f"argument '{name}' would be written on a worker, and lost there")
         elif isinstance(one, Special) or type(one) in (int, float):
             others[name] = one
+        elif _has_blocks(one):
+            if broadcasts and one.ndim < rank:
+                raise TypeError(
+                    f"argument '{name}' has a lower rank than another: mark it by dim0.split if it "
+                    "goes with the rows, or by dim0.shared if NumPy's broadcasting is meant"
+                )
+            arrays[name] = one
         else:
-            others[name] = shared(np.asarray(one)) if np.ndim(one) else np.asarray(one)[()]
+            values = np.asarray(one)
+            if broadcasts and values.ndim == rank > 0 and len(values) != 1:
+                arrays[name] = values
+            else:
+                others[name] = shared(values) if values.ndim else values[()]
+    return arrays, others
+
+
+def _map_kernel(
+    source: str | Kernel, arguments: dict[str, Any], dtype: DTypeLike | None, shape: Shape | None
+) -> da.Array:
+    if dtype is None:
+        _launch.require_own_type(source)
+    arrays, others = _sorted(arguments, isinstance(source, str) or source.form in BROADCASTING)
     aligned = _by_rows(arrays)
     work = _Mapping(source, dtype, others)
     if dtype is None or shape is None:
@@ -161,8 +181,8 @@ def map_blocks(
 ) -> da.Array:
     """A Dask array with a row for each row of the given ones, and in their chunks.
 
-    An expression or kernel is mapped, with Dask arrays split and other arrays shared; its d0_row
-    counts within a block. A model gives its output. A function gets dim0 arrays for Dask's.
+    An expression or kernel is mapped, with roles as docs/dask.md has them; its d0_row counts
+    within a block. A model gives its output. A function gets dim0 arrays for Dask's.
 
     `dtype` and `shape`, which is that of a row, describe the result. By default a function's is
     like the first array, and a kernel's is as dim0.map gives it, which a worker is asked for.
@@ -176,8 +196,13 @@ def map_blocks(
         inputs = _model_inputs(work, batch_of(arrays, arguments, work.input_names))
         return _blockwise("model", work, inputs, work._nodes[0].shape, np.float32)
     given = {**{str(number): one for number, one in enumerate(arrays)}, **arguments}
-    cut = {name: one for name, one in given.items() if isinstance(one, da.Array)}
-    others, count = {name: one for name, one in given.items() if name not in cut}, len(arrays)
+    cut = {name: one for name, one in given.items() if _has_blocks(one)}
+    others = {
+        name: one.compute() if isinstance(one, da.Array) else one
+        for name, one in given.items()
+        if name not in cut
+    }
+    count = len(arrays)
 
     def call(blocks: dict[str, Array]) -> Any:
         named = {**others, **blocks}
@@ -185,12 +210,14 @@ def map_blocks(
         return work(*listed, **named)
 
     first = _by_rows(cut)[0]
+    if dtype is None:
+        dtype = host_array(np.empty(0, first.dtype))[0].dtype
     return _blockwise(
         "function",
         call,
         cut,
         first.shape[1:] if row is None else row,
-        first.dtype if dtype is None else dtype,
+        dtype,
     )
 
 

@@ -76,7 +76,7 @@ def test_blocks_are_mapped_with_a_short_last_one(client):
     row_sum = dim0.Kernel("d0_result = d0_sum(j, d0_size(x), x[j]);", "team_row")
     for found, expected in [
         (
-            dim0.dask.map_blocks("x * w + n", x=x, w=X[0], n=lengths),
+            dim0.dask.map_blocks("x * w + n", x=x, w=X[0], n=dim0.split(lengths)),
             X * X[0] + np.arange(10)[:, None],
         ),
         (dim0.dask.map_blocks(row_sum, x=x, dtype="f4"), X.sum(1)),
@@ -95,6 +95,21 @@ def test_an_expression_has_the_type_of_its_values(client):
     assert client.compute(halves).result().tolist() == [1.5 * one for one in range(10)]
     with pytest.raises(TypeError, match="'y' would be written on a worker"):
         dim0.dask.map_blocks("n", n=n, y=dim0.out(dim0.zeros(3)))
+
+
+def test_roles_are_not_guessed_against_numpy(client):
+    square = X[:5]
+    x = da.from_array(square, chunks=2)
+    with pytest.raises(TypeError, match="'m' has a lower rank"):
+        dim0.dask.map_blocks("x - m", x=x, m=x.mean(0))
+    through = dim0.Kernel("t[0] = x[1]; d0_result = t[0];", "serial_row")
+    for found, expected in [
+        (dim0.dask.map_blocks("x - m", x=x, m=dim0.shared(x.mean(0))), square - square.mean(0)),
+        (dim0.dask.map_blocks("x * y", x=x, y=square), square**2),
+        (dim0.dask.map_blocks(lambda x, m: x - m, x, x.max()), square - square.max()),
+        (dim0.dask.map_blocks(through, x=x, t=dim0.scratch(1, "f4"), dtype="f4"), square[:, 1]),
+    ]:
+        assert_close(client.compute(found).result(), expected)
 
 
 def test_blocks_need_no_cluster_and_may_be_empty():
