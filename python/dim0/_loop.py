@@ -14,7 +14,7 @@ from ._errors import Error, StateError
 from ._event import Event
 from ._native import CData, core, ffi
 from ._runtime import current_runtime
-from ._waiting import interruptible, this_thread
+from ._waiting import helper, interruptible, interruptibly, this_thread
 
 _SECONDS_TO_STOP = 1
 _FUSIONS = {None: core.D0_FUSE_WHEN_FASTER, False: core.D0_FUSE_NEVER, True: core.D0_FUSE_ALWAYS}
@@ -90,6 +90,8 @@ class Loop:
         `callback` gets the next step's number when that is a multiple of `every`, and about
         `every_seconds`. It runs on the loop's thread, and ends the run by returning True.
         """
+        if helper.unfinished:
+            interruptibly(lambda: None)  # calls that Ctrl-C left behind come first
         event = Event(self.runtime, ffi.new("d0_event **"))
         options = self._options(until, fuse)
         options.every, options.every_seconds = every, every_seconds

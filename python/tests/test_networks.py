@@ -225,3 +225,14 @@ def test_a_call_takes_a_whole_batch_but_no_unknown_input():
         assert_close(model(batch), X @ state["weight"].T + state["bias"])
     with pytest.raises(TypeError, match="no input 'mask'"):
         model(X, mask=Y)
+
+
+def test_any_batches_are_evaluated():
+    model = regression()
+    state = model.state_dict()
+    expected = np.mean((X @ state["weight"].T + state["bias"] - Y) ** 2)
+    for _ in range(2):
+        found = model.evaluate(dim0.batches((X, Y), 3))
+        assert (found.rows, found.loss) == (7, pytest.approx(expected, rel=1e-5))
+    with pytest.raises(dim0.Error):
+        model.evaluate([X])

@@ -34,10 +34,10 @@ from ._layers import (
 from ._methods import SGD, Adam, AdamW
 from ._model import Metrics, Model
 from ._optimizer import Optimizer
-from ._tensors import Tensor
+from ._tensors import TensorInfo
 
 __all__ = [
-    "Graph", "Node", "Model", "Metrics", "Tensor", "Dataset",
+    "Graph", "Node", "Model", "Metrics", "TensorInfo", "Dataset",
     "Optimizer", "SGD", "Adam", "AdamW", "Ensemble", "Member", "Submodel",
     "linear", "conv2d", "batch_norm", "layer_norm", "embedding", "own_layer",
     "relu", "tanh", "sigmoid", "gelu", "softmax", "dropout",

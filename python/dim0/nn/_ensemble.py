@@ -218,7 +218,7 @@ class Member:
 
     @property
     @in_turn
-    def tensors(self) -> list[_tensors.Tensor]:
+    def tensors(self) -> list[_tensors.TensorInfo]:
         own, number = self._own, self.number
         return _tensors.list_tensors(
             own.ask(nn.d0_ensemble_tensor_count, own.pointer, number),

@@ -51,6 +51,11 @@ def sort_out(batch: Any, names: Iterable[str]) -> dict[str, Any]:
     return {**found, **dict(zip(left, unnamed))}
 
 
+def is_one_batch(data: object) -> bool:
+    """Rather than something that gives batches."""
+    return isinstance(data, (Mapping, tuple, Items)) or hasattr(data, "shape")
+
+
 def batch_of(inputs: tuple[Any, ...], named: Mapping[str, Any], names: list[str]) -> Any:
     """Of a call's arguments, which are the inputs, or else one whole batch."""
     for key in named:

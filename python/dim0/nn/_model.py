@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
@@ -19,10 +19,10 @@ from .._native import NULL, CData, core, ffi, nn
 from .._runtime import Runtime, chosen, current_runtime, from_struct
 from . import _tensors
 from ._dataset import Dataset
-from ._feeds import Feeds, batch_of, row_shape, sort_out
+from ._feeds import Feeds, batch_of, is_one_batch, row_shape, sort_out
 from ._graph import Node, node_pointer
 from ._owned import Owned, in_turn
-from ._tensors import Tensor
+from ._tensors import TensorInfo
 
 if TYPE_CHECKING:
     from ._optimizer import Optimizer
@@ -184,11 +184,16 @@ class Model:
 
     # ---- Passes ----
 
+    def _pass_mode(self, mode: Mode) -> int:
+        if mode == "training":
+            self._origin.refuse_mixed_modes()
+        return c_mode(mode)
+
     @in_turn
     def forward(self, batch: Any, mode: Mode = "training") -> None:
         """Queues the output and, if the batch has the inputs for it, the loss."""
         feeds = self._take(batch)
-        self._call(nn.d0_model_forward, feeds.batch, c_mode(mode))
+        self._call(nn.d0_model_forward, feeds.batch, self._pass_mode(mode))
         self._feeds = feeds
 
     @in_turn
@@ -241,8 +246,24 @@ class Model:
     def reset_metrics(self, mode: Mode = "training") -> None:
         self._call(nn.d0_model_reset_metrics, c_mode(mode))
 
+    def evaluate(self, data: Iterable[Any]) -> Metrics:
+        """On all rows of a Dataset, or on anything that gives batches."""
+        if isinstance(data, Dataset):
+            return self._evaluate(data)
+        if is_one_batch(data):
+            raise TypeError("evaluate takes a Dataset or batches; put one batch in a list")
+        count = 0
+        for count, batch in enumerate(data, 1):
+            if count == 1 and self._made:
+                self.reset_metrics("evaluation")
+            self.forward(batch, "evaluation")
+        if count == 0:
+            raise ValueError("there is no batch to evaluate")
+        self.loss()  # which refuses a batch without targets
+        return self.metrics("evaluation")
+
     @in_turn
-    def evaluate(self, dataset: Dataset) -> Metrics:
+    def _evaluate(self, dataset: Dataset) -> Metrics:
         found = sized("d0_metrics")
         with self._using(dataset) as rows:
             self._own.call(nn.d0_model_evaluate, found, self._own.pointer, rows)
@@ -267,7 +288,7 @@ class Model:
         """Raises FaultError where the backward pass differs from finite differences."""
         feeds = self._take(batch)
         options = sized("d0_check_options", step=step, tolerance=tolerance, probes=probes)
-        self._call(nn.d0_model_check_gradients, feeds.batch, c_mode(mode), options)
+        self._call(nn.d0_model_check_gradients, feeds.batch, self._pass_mode(mode), options)
 
     # ---- Per-sample gradients ----
 
@@ -284,20 +305,22 @@ class Model:
             rows = next((len(array) for array in feeds.arrays.values() if array.ndim), 0)
             out = zeros_on(own.runtime, (rows, self.parameter_count), np.dtype(np.float32))
         target = pointer_of(out, own.runtime, "'out'")
-        own.call(nn.d0_model_sample_gradients, target, own.pointer, feeds.batch, c_mode(mode))
+        own.call(
+            nn.d0_model_sample_gradients, target, own.pointer, feeds.batch, self._pass_mode(mode)
+        )
         return out
 
     @in_turn
     def sample_norms(self, batch: Any, mode: Mode = "evaluation") -> Array:
         """The Euclidean norm of each such row, which is never formed."""
         feeds = self._take(batch, may_borrow=True)
-        return self._array(nn.d0_model_sample_norms, feeds.batch, c_mode(mode))
+        return self._array(nn.d0_model_sample_norms, feeds.batch, self._pass_mode(mode))
 
     # ---- Tensors ----
 
     @property
     @in_turn
-    def tensors(self) -> list[Tensor]:
+    def tensors(self) -> list[TensorInfo]:
         """Parameters and statistics. A tied weight counts once."""
         assert self._own
         return list(self._listed)
@@ -309,9 +332,9 @@ class Model:
         return int(self._own.ask(nn.d0_model_parameter_count, self._own.pointer))
 
     def _checked(
-        self, own: Owned, state: Mapping[str, Any], tensors: list[Tensor], strict: bool
+        self, own: Owned, state: Mapping[str, Any], tensors: list[TensorInfo], strict: bool
     ) -> dict[str, Host]:
-        def find(name: str) -> Tensor | None:
+        def find(name: str) -> TensorInfo | None:
             number = own.ask(nn.d0_model_find_tensor, own.pointer, c_string(name))
             return self._listed[number] if number >= 0 and self._listed[number] in tensors else None
 
@@ -322,7 +345,7 @@ class Model:
         own: Owned,
         function: CData,
         state: Mapping[str, Any],
-        tensors: list[Tensor],
+        tensors: list[TensorInfo],
         strict: bool,
     ) -> None:
         ready = self._checked(own, state, tensors, strict)
@@ -340,7 +363,7 @@ class Model:
         """Changes all or nothing. Unless `strict`, names may be missing or unknown."""
         if not isinstance(self._outline, tuple):
             first = self._first_state
-            tensors = [Tensor(name, one.dtype, one.shape, None) for name, one in first.items()]
+            tensors = [TensorInfo(name, one.dtype, one.shape, None) for name, one in first.items()]
             ready = _tensors.checked(state, tensors, strict)
             self._first_state = {**first, **{name: one.copy() for name, one in ready.items()}}
             return

@@ -11,6 +11,7 @@ from .._errors import ArgumentError, UnsupportedError
 from .._native import CData, ffi, nn
 from . import _tensors
 from ._dataset import Dataset
+from ._feeds import is_one_batch
 from ._methods import Method, c_method, with_defaults
 from ._model import Metrics, Model
 from ._owned import Owned, in_turn
@@ -88,7 +89,7 @@ class Optimizer:
 
     def fit(self, data: Iterable[Any], epochs: int = 1) -> list[Metrics]:
         """Trains on a Dataset, or on anything that gives batches. Returns each epoch's metrics."""
-        if isinstance(data, (Mapping, tuple)) or hasattr(data, "shape"):
+        if is_one_batch(data):
             raise TypeError("fit takes a Dataset or batches; for one batch, there is train_step")
         if epochs > 1 and isinstance(data, Iterator):
             raise TypeError("an iterator lasts for one epoch; make it a list")

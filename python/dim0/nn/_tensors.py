@@ -18,7 +18,7 @@ Transfer = Callable[[CData, CData, int], None]
 
 
 @dataclasses.dataclass(frozen=True)
-class Tensor:
+class TensorInfo:
     """`column` is a parameter's first among the per-sample gradients; None for a statistic."""
 
     name: str
@@ -27,22 +27,22 @@ class Tensor:
     column: int | None
 
 
-def list_tensors(count: int, describe: Callable[[CData, int], None]) -> list[Tensor]:
+def list_tensors(count: int, describe: Callable[[CData, int], None]) -> list[TensorInfo]:
     tensors, info = [], sized("d0_tensor_info")
     for number in range(count):
         describe(info, number)
         column = info.column if info.column >= 0 else None
         tensors.append(
-            Tensor(string(info.name), DTYPES[info.type], python_shape(info.shape), column)
+            TensorInfo(string(info.name), DTYPES[info.type], python_shape(info.shape), column)
         )
     return tensors
 
 
-def parameters(tensors: Iterable[Tensor]) -> list[Tensor]:
+def parameters(tensors: Iterable[TensorInfo]) -> list[TensorInfo]:
     return [tensor for tensor in tensors if tensor.column is not None]
 
 
-def read_all(tensors: Iterable[Tensor], read: Transfer) -> dict[str, Host]:
+def read_all(tensors: Iterable[TensorInfo], read: Transfer) -> dict[str, Host]:
     state = {tensor.name: np.empty(tensor.shape, tensor.dtype) for tensor in tensors}
     for name, values in state.items():
         read(c_string(name), c_data(values), values.nbytes)
@@ -51,9 +51,9 @@ def read_all(tensors: Iterable[Tensor], read: Transfer) -> dict[str, Host]:
 
 def checked(
     state: Mapping[str, Any],
-    tensors: list[Tensor],
+    tensors: list[TensorInfo],
     is_strict: bool,
-    find: Callable[[str], Tensor | None] | None = None,
+    find: Callable[[str], TensorInfo | None] | None = None,
 ) -> dict[str, Host]:
     """The values to write, by each tensor's first name. `find` knows their other names."""
     by_name = {tensor.name: tensor for tensor in tensors}

@@ -227,6 +227,8 @@ def test_nor_is_a_part_in_evaluation():
     with pytest.raises(dim0.UnsupportedError, match="BatchNorm1d '1' is in evaluation"):
         layer(torch.ones(3, 2))
     with pytest.raises(dim0.UnsupportedError, match="BatchNorm1d '1' is in evaluation"):
+        dim0.torch.from_module(module).forward(torch.ones(3, 2))
+    with pytest.raises(dim0.UnsupportedError, match="BatchNorm1d '1' is in evaluation"):
         dim0.nn.Optimizer(dim0.torch.from_module(module.requires_grad_()), dim0.nn.SGD())
 
 
