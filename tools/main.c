@@ -32,9 +32,11 @@ static const char environment_help[] =
     "Environment:\n"
     "  DIM0_DEVICES       auto (all GPUs, else the CPU), gpu, cpu, all, cpu/2, or indices\n"
     "                     from 'dim0 devices' with optional weights: 0,2 or 0=3,1=1\n"
+    "  DIM0_BALANCE       auto, always or never: whether rows move to faster devices\n"
     "  DIM0_MEMORY_LIMIT  bytes that a device may use: 512M, 8G; larger arrays are streamed\n"
     "  DIM0_KERNEL_SHAPE  cpu or gpu: forces one shape of kernel on every device\n"
     "  DIM0_CACHE_DIR     where compiled kernels are kept\n"
+    "  DIM0_NO_PINNED_MEMORY  1: for a driver that mishandles pinned memory\n"
     "  DIM0_STATS         1: prints at the end what the devices did, and what held them back\n"
     "  DIM0_TRACE         a file for a trace, which Perfetto opens\n";
 
