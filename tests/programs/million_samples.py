@@ -14,7 +14,7 @@ class MillionSamples(SamplingTest):
 
     def write(self, *words):
         """Returns the store, and the peak of resident bytes."""
-        zarr = self.module("zarr")
+        zarr = self.zarr3()
         _, _, peak = self.measure(SAMPLE_GRADS, *words, "--chunk=1000", "-o", "g.zarr")
         print(f"\n{words}: peak memory {peak / 1e6:.0f} MB; inputs {INPUT_BYTES / 1e6:.0f} MB")
         stored = zarr.open_array(self.folder / "g.zarr", mode="r")

@@ -73,6 +73,12 @@ class ProgramTest(unittest.TestCase):
         except ImportError:
             return self.skipTest(f"this Python lacks {name}")
 
+    def zarr3(self):
+        zarr = self.module("zarr")
+        if int(zarr.__version__.split(".")[0]) < 3:
+            self.skipTest("this Python's zarr is older than 3")
+        return zarr
+
     def load(self, name):
         return np.load(self.folder / name)
 

@@ -33,12 +33,6 @@ class Files(ProgramTest):
     def negate_to(self, *words):
         self.succeed(DIM0, "map", "-a", *self.save(a=self.a), "-o", *words)
 
-    def zarr3(self):
-        zarr = self.module("zarr")
-        if int(zarr.__version__.split(".")[0]) < 3:
-            self.skipTest("this Python's zarr is older than 3")
-        return zarr
-
 
 class Inputs(Files):
     def test_formats_are_known_by_content(self):

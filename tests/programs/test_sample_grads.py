@@ -11,7 +11,7 @@ FILES = "x.npy", "y.npy", "--init=init.safetensors"
 
 class Results(SamplingTest):
     def test_writes_zarr_with_a_short_last_chunk(self):
-        zarr = self.module("zarr")
+        zarr = self.zarr3()
         self.make_problem(2001, 200, 2)
         for env in {}, {"DIM0_DEVICES": "0=2,0=1,0=3", "DIM0_MEMORY_LIMIT": "2M"}:
             with self.subTest(env):
@@ -22,7 +22,7 @@ class Results(SamplingTest):
                 self.assert_right(stored[:])
 
     def test_takes_the_chunks_rows(self):
-        zarr = self.module("zarr")
+        zarr = self.zarr3()
         self.make_problem(23, 5, 3)
         self.succeed(SAMPLE_GRADS, *FILES, "--chunk=7", "-o", "g.zarr")
         stored = zarr.open_array(self.folder / "g.zarr", mode="r")
