@@ -82,15 +82,25 @@ void d0i_array_drop(d0_array *kept)
     }
 }
 
-d0_status d0i_array_show(d0_array **array, const view *shown)
+d0_status d0i_array_allocate(d0_array **blank)
 {
-    d0_array *self = *array = calloc(1, sizeof *self);
-    if (!self)
-        return FAIL_HOST_MEMORY();
-    self->view = *shown;
+    *blank = calloc(1, sizeof **blank);
+    return *blank ? D0_OK : FAIL_HOST_MEMORY();
+}
+
+d0_array *d0i_array_adopt(d0_array *blank, const view *shown)
+{
+    blank->view = *shown;
     d0i_index_retain(shown->index);
     d0i_storage_retain(shown->values)->handles++;
-    d0i_handle_track(shown->values->runtime, &self->handle, destroy_array);
+    d0i_handle_track(shown->values->runtime, &blank->handle, destroy_array);
+    return blank;
+}
+
+d0_status d0i_array_show(d0_array **array, const view *shown)
+{
+    TRY(d0i_array_allocate(array));
+    d0i_array_adopt(*array, shown);
     return D0_OK;
 }
 

@@ -27,6 +27,10 @@ d0_status d0i_array_create_unhoused(d0_array **array, d0_runtime *runtime, d0_ty
 /* Gives the caller a new handle. */
 d0_status d0i_array_show(d0_array **array, const view *shown);
 
+/* The same in two steps, of which only the first can fail. A blank handle is given up with free. */
+d0_status d0i_array_allocate(d0_array **blank);
+d0_array *d0i_array_adopt(d0_array *blank, const view *shown);
+
 /* Ends a call that made `made`: gives the caller a handle on it if `status` is D0_OK, and drops the
  * call's reference in any case. */
 d0_status d0i_array_publish(d0_array **array, const view *made, d0_status status);

@@ -1,6 +1,8 @@
 #include "array/writing.h"
 
+#include "device/event.h"
 #include "device/health.h"
+#include "device/ranks.h"
 
 #include <string.h>
 
@@ -71,7 +73,8 @@ d0_status d0i_put(d0_event *call, storage *values, range rows, origin from, task
 d0_status d0i_deposit(d0_event *call, storage *values, range rows, origin from)
 {
     TRY(d0i_house(call, values, rows));
-    return d0i_put(call, values, rows, from, NULL);
+    d0i_spoil_unless_ok(call, values, rows, d0i_put(call, values, rows, from, NULL));
+    return D0_OK;
 }
 
 static d0_status fill_on_device(d0_event *call, storage *values, destination to, const void *value)
@@ -105,9 +108,8 @@ static d0_status fill_off_device(d0_event *call, storage *values, range rows, co
     return status;
 }
 
-d0_status d0i_fill(d0_event *call, storage *values, range rows, const void *value)
+static d0_status fill_housed(d0_event *call, storage *values, range rows, const void *value)
 {
-    TRY(d0i_house(call, values, rows));
     while (storage_bytes(values, rows) > 0) {
         destination next;
         TRY(next_destination(&next, values, rows));
@@ -118,11 +120,17 @@ d0_status d0i_fill(d0_event *call, storage *values, range rows, const void *valu
     return D0_OK;
 }
 
-d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const storage *source,
-                        int64_t source_row)
+d0_status d0i_fill(d0_event *call, storage *values, range rows, const void *value)
+{
+    TRY(d0i_house(call, values, rows));
+    d0i_spoil_unless_ok(call, values, rows, fill_housed(call, values, rows, value));
+    return D0_OK;
+}
+
+static d0_status copy_to_housed(d0_event *call, storage *target, range rows, const storage *source,
+                                int64_t source_row)
 {
     const int64_t shift = source_row - rows.first;
-    TRY(d0i_house(call, target, rows));
     while (storage_bytes(target, rows) > 0) {
         destination next;
         const int64_t end = segment_at(source, rows.first + shift)->rows.end - shift;
@@ -136,10 +144,25 @@ d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const stora
     return D0_OK;
 }
 
+d0_status d0i_copy_rows(d0_event *call, storage *target, range rows, const storage *source,
+                        int64_t source_row)
+{
+    TRY(d0i_house(call, target, rows));
+    d0i_spoil_unless_ok(call, target, rows, copy_to_housed(call, target, rows, source, source_row));
+    return D0_OK;
+}
+
 void d0i_spoil(storage *values, range rows, task *cause)
 {
     /* Without the memory to cut them off, neighbouring rows fail too, rather than these be wrong.
      */
     (void)d0i_storage_isolate(values, rows);
     d0i_storage_written(values, rows, host_slot(values), (location){0}, cause);
+}
+
+void d0i_spoil_unless_ok(d0_event *call, storage *values, range rows, d0_status status)
+{
+    /* Noted, since other ranks may expect an exchange that this one has left out. */
+    if (d0i_note_outcome(call->runtime, status) != D0_OK)
+        d0i_spoil(values, rows, d0i_call_break_down(call, status));
 }

@@ -2,6 +2,7 @@
 
 #include "device/forks.h"
 #include "device/ranks.h"
+#include "device/task.h"
 
 #include <stdlib.h>
 
@@ -108,6 +109,12 @@ static d0_status begin(d0_event **begun, d0_runtime *runtime, call_kind kind)
         calloc(1, sizeof *event + (size_t)runtime->device_count * sizeof(double));
     if (!event)
         return FAIL_HOST_MEMORY();
+    const bool plans = kind != CALL_ERRAND && kind != CALL_RUN;
+    if (plans && d0i_task_create(&event->breakdown, event, &runtime->host_lane) != D0_OK) {
+        free(event);
+        *begun = NULL;
+        return D0_ERR_MEMORY;
+    }
     event->runtime = runtime;
     event->unfinished = 1;
     event->is_errand = kind == CALL_ERRAND;
@@ -185,8 +192,18 @@ static void add_no_more_tasks(d0_event *event)
     pthread_mutex_unlock(lock);
 }
 
+task *d0i_call_break_down(d0_event *call, d0_status status)
+{
+    if (call->breakdown->state == TASK_PLANNED) {
+        d0i_task_doom(call->breakdown, status);
+        d0i_scheduler_commit(call->breakdown);
+    }
+    return call->breakdown;
+}
+
 static void stop_planning(d0_event *call)
 {
+    d0i_task_release(call->breakdown);
     pthread_mutex_unlock(&call->runtime->plan_lock);
     add_no_more_tasks(call);
 }

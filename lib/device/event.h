@@ -16,6 +16,7 @@ struct d0_event {
     bool is_errand, is_batch;
     d0_event *whole;    /* the run of a loop that this is a batch of */
     task *prerequisite; /* while it is set, the call's new tasks need it */
+    task *breakdown;    /* for d0i_call_break_down, which must need no memory */
 
     /* Under the scheduler's lock. */
     uint64_t number; /* of the call, from 1 */
@@ -39,6 +40,10 @@ d0_status d0i_call_begin(d0_event **call, d0_runtime *runtime);
 /* For a call that uses no array of any loop, such as one that makes an array. It goes ahead while
  * loops are recorded or run. */
 d0_status d0i_call_begin_aside(d0_event **call, d0_runtime *runtime);
+
+/* For a call that has gone too far to be refused: its work fails instead, with the thread's error.
+ * Gives the task that stands for that, which lasts until the call ends. */
+task *d0i_call_break_down(d0_event *call, d0_status status);
 
 /* Returns `status`. If that is D0_OK and `signal` is given, the caller gets the event there. */
 d0_status d0i_call_end(d0_event *call, d0_status status, d0_event **signal);

@@ -100,14 +100,14 @@ d0_status d0i_align(alignment *self, d0_event *call, binding *bound_to)
     return D0_OK;
 }
 
-d0_status d0i_align_back(const alignment *self, d0_event *call)
+void d0i_align_back(const alignment *self, d0_event *call)
 {
     for (size_t i = 0; i < self->stand_ins.count; i++) {
         const stand_in *one = &self->stand_ins.items[i];
         if (access_of(one->arg) & D0_WRITE)
-            TRY(d0i_view_copy(call, &one->original, &one->arg->view));
+            d0i_spoil_unless_ok(call, one->original.values, view_local_rows(&one->original),
+                                d0i_view_copy(call, &one->original, &one->arg->view));
     }
-    return D0_OK;
 }
 
 void d0i_alignment_destroy(alignment *self)

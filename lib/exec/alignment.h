@@ -20,7 +20,7 @@ typedef struct alignment {
 d0_status d0i_align(alignment *self, d0_event *call, binding *bound_to);
 
 /* After the commit: copies what stand-ins were given to the originals. */
-d0_status d0i_align_back(const alignment *self, d0_event *call);
+void d0i_align_back(const alignment *self, d0_event *call);
 
 void d0i_alignment_destroy(alignment *self);
 

@@ -189,8 +189,10 @@ static d0_status plan_launch(launch *self, d0_event *call, alignment *aligned)
     FOR_ARGS (arg, bound_to)
         if (bound_to->runtime->ranks_are_unlike && arg->view.values && arg->view.values->shared &&
             (access_of(arg) & D0_WRITE))
-            TRY(d0i_view_follow_rank_0(call, &arg->view));
-    return d0i_align_back(aligned, call);
+            d0i_spoil_unless_ok(call, arg->view.values, view_local_rows(&arg->view),
+                                d0i_view_follow_rank_0(call, &arg->view));
+    d0i_align_back(aligned, call);
+    return D0_OK;
 }
 
 d0_status d0i_launch_plan(launch *self, d0_event *call)
@@ -201,19 +203,25 @@ d0_status d0i_launch_plan(launch *self, d0_event *call)
     return status;
 }
 
+/* The result's handle is made first: once the launch is planned, nothing may refuse it. */
 d0_status d0i_launch_queue(launch *self, d0_array **result)
 {
     binding *bound_to = self->bound_to;
     d0_event *call = NULL;
+    d0_array *blank = NULL;
     TRY(d0i_call_begin(&call, bound_to->runtime));
     call->timed = bound_to->signal != NULL;
-    d0_status status = d0i_launch_plan(self, call);
-    if (bound_to->into)
-        d0i_storage_retain(bound_to->into->values);
-    if (result)
-        status = d0i_array_publish(
-            result,
-            bound_to->into ? bound_to->into : &bound_to->args.items[bound_to->args.count - 1].view,
-            status);
+    d0_status status = result ? d0i_array_allocate(&blank) : D0_OK;
+    if (status == D0_OK)
+        status = d0i_launch_plan(self, call);
+    if (result) {
+        const view *last = &bound_to->args.items[bound_to->args.count - 1].view;
+        if (status == D0_OK)
+            *result = d0i_array_adopt(blank, bound_to->into ? bound_to->into : last);
+        else
+            free(blank);
+        if (!bound_to->into)
+            d0i_storage_release(last->values);
+    }
     return d0i_call_end(call, status, bound_to->signal);
 }

@@ -162,22 +162,6 @@ static bool add_replay(batcher *self)
     return true;
 }
 
-/* A step that stopped part way must not pass for a whole one. */
-static void spoil_outputs(const batcher *self, d0_status status)
-{
-    const recording *all = &self->loop->step;
-    task *breakdown = NULL;
-    failure *cause = d0i_failure_capture(status);
-    if (d0i_task_create(&breakdown, self->made->event, &all->runtime->host_lane) == D0_OK) {
-        breakdown->failure = d0i_failure_retain(cause);
-        d0i_scheduler_commit(breakdown);
-        d0i_recording_spoil(all, breakdown);
-        d0i_task_release(breakdown);
-    }
-    (void)d0i_failure_raise(cause);
-    d0i_failure_release(cause);
-}
-
 static d0_status plan(batcher *self, int64_t most, d0_status prepared)
 {
     batch *made = self->made;
@@ -192,8 +176,9 @@ static d0_status plan(batcher *self, int64_t most, d0_status prepared)
             self->launches[i].launch.stopwatch->repeats += (double)made->replays;
     self->loop->step.runtime->capture = NULL;
     d0i_capture_spoil(&self->planned);
+    /* A step that stopped part way must not pass for a whole one. */
     if (status != D0_OK)
-        spoil_outputs(self, status);
+        d0i_recording_spoil(&self->loop->step, d0i_call_break_down(made->event, status));
     return status;
 }
 
