@@ -154,9 +154,13 @@ void d0i_borrow_end(storage *values)
     const bool has_guests = values->guests > 0 && !d0i_on_lane();
     if (has_guests)
         d0i_await_loops(runtime, d0i_deadline_in(D0_FOREVER));
-    if ((is_lodged(values) ? d0i_lodging_end(values) : write_back(values)) != D0_OK)
-        d0i_warn(runtime->notifier, "borrowed memory did not get its final values: %s",
-                 d0_error_message());
+    const d0_status status = is_lodged(values) ? d0i_lodging_end(values) : write_back(values);
+    if (status != D0_OK) {
+        d0_error_set(status, "borrowed memory did not get its final values: %s",
+                     d0_error_message());
+        d0i_scheduler_report(&runtime->scheduler, status);
+        d0i_warn(runtime->notifier, "%s", d0_error_message());
+    }
     if (has_guests) {
         pthread_mutex_lock(&runtime->plan_lock);
         d0i_storage_revoke(values);

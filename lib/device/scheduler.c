@@ -208,6 +208,18 @@ void d0i_scheduler_drain(scheduler *self)
     pthread_mutex_unlock(&self->lock);
 }
 
+void d0i_scheduler_report(scheduler *self, d0_status status)
+{
+    failure *cause = d0i_failure_capture(status);
+    pthread_mutex_lock(&self->lock);
+    if (!self->first_failure)
+        self->first_failure = d0i_failure_retain(cause);
+    if (!self->untold_failure)
+        self->untold_failure = d0i_failure_retain(cause);
+    pthread_mutex_unlock(&self->lock);
+    d0i_failure_release(cause);
+}
+
 void d0i_scheduler_tell(scheduler *self, const failure *cause)
 {
     if (!cause)

@@ -39,6 +39,10 @@ void d0i_scheduler_finish(task *work, failure *cause, double device_seconds);
 /* Waits for every committed task. */
 void d0i_scheduler_drain(scheduler *self);
 
+/* For a failure that no call can return: the next wait for the runtime, or its close, gives the
+ * thread's error. */
+void d0i_scheduler_report(scheduler *self, d0_status status);
+
 /* Under the lock: the caller is about to learn of `cause`, which may be NULL. */
 void d0i_scheduler_tell(scheduler *self, const failure *cause);
 
