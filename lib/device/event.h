@@ -24,6 +24,7 @@ struct d0_event {
     pthread_cond_t ended;
     int64_t unfinished; /* tasks, and one for the call until it ends */
     bool holds_turn;    /* a run of a loop, with steps left to plan */
+    bool has_incomplete_task;
     failure *failure;
     list callbacks;
     double device_seconds[];

@@ -106,6 +106,9 @@ static void order_use(const use *used, task *work)
     if (used->mode == USE_SCRATCH)
         return;
     order(block->writer, work, (used->mode & USE_CHAINED) != 0);
+    /* Such a task may be the block's writer without having listed it. */
+    if ((used->mode & USE_CHAINED) && work->event->has_incomplete_task)
+        work->incomplete = true;
     if (block->readers.count == block->readers.capacity)
         forget_ended_readers(block);
     /* A reader that cannot be listed counts as a writer, which only orders more. */
@@ -133,6 +136,7 @@ static void enter(scheduler *self, task *work)
     work->state = TASK_COMMITTED;
     work->blockers = 1;
     work->event->unfinished++;
+    work->event->has_incomplete_task |= work->incomplete;
     self->task_count++;
     for (size_t i = 0; i < work->leaders.count; i++)
         order(work->leaders.items[i].other, work, work->leaders.items[i].carries_failure);
