@@ -1,4 +1,4 @@
-#include "soak.h"
+#include "twin.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@ static const struct {
     int64_t at_rest; /* for an idle runtime's programs, spare buffers, lanes and pinned memory */
 } measures[MEASURES] = {
     [BLOCKS] = {"blocks of the heap", 2000},
-    [BYTES] = {"bytes of the heap", 8 << 20},
+    [BYTES] = {"bytes of the heap", 4 << 20},
     [OBJECTS] = {"OpenCL objects", 1000},
     [DEVICE_BYTES] = {"bytes of OpenCL buffers", 256 << 20},
     [COMMANDS] = {"unfinished commands", 0},
@@ -47,6 +47,13 @@ static void measure(int64_t *found)
     found[DESCRIPTORS] = count_entries("/proc/self/fd");
 }
 
+/* A runtime also keeps its relays, and a CPU its scratch, each as large as an array at most. */
+static int64_t allowance_at_rest(int which)
+{
+    const int64_t reserves = 8 * (int64_t)bytes_in(stage.conditions.most_rows);
+    return measures[which].at_rest + (which == BYTES ? reserves : 0);
+}
+
 /* Returns the first measure that is too high, or MEASURES. */
 static int find_excess(int64_t *growth, bool is_open)
 {
@@ -54,7 +61,7 @@ static int find_excess(int64_t *growth, bool is_open)
     for (int i = 0; i < MEASURES; i++)
         growth[i] -= baseline[i];
     int first = 0;
-    while (first < MEASURES && growth[first] <= (is_open ? measures[first].at_rest : 0))
+    while (first < MEASURES && growth[first] <= (is_open ? allowance_at_rest(first) : 0))
         first++;
     return first;
 }

@@ -164,7 +164,7 @@ void launch_raw(const turn *now)
 {
     const twin *x = now->target;
     d0_array *sum = NULL;
-    if (stage.conditions.has_raw_kernel &&
+    if (stage.conditions.has_raw_kernel && is_split(x) &&
         TRY(d0_array_create(&sum, stage.runtime, D0_U64, D0_SCALAR, D0_SHARED)) &&
         TRY(d0_launch(stage.kernels.raw,
                       D0_ARGS(d0_i64("columns", stage.conditions.columns), d0_inout("x", x->array),
