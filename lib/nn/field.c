@@ -33,7 +33,7 @@ static d0_status share_factors(d0_array **shared, d0_runtime *runtime, const cha
                                const float *factors, int64_t channels)
 {
     if (!factors)
-        return FAIL(D0_ERR_ARGUMENT, "its scaling's `%s` is NULL", role);
+        return FAIL(D0_ERR_ARGUMENT, "its scaling's '%s' is NULL", role);
     for (int64_t c = 0; c < channels; c++)
         if (!isfinite(factors[c]))
             return FAIL(D0_ERR_ARGUMENT, "the %s of channel %" PRId64 " is not finite", role, c);
