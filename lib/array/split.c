@@ -24,6 +24,10 @@ device *d0i_split_primary(d0_runtime *runtime, bool float64)
     for (int i = 0; i < runtime->device_count; i++)
         if (d0i_device_weight(&runtime->devices[i], float64) > 0)
             return &runtime->devices[i];
+    /* One that never started may have no limits to plan by. */
+    for (int i = 0; i < runtime->device_count; i++)
+        if (runtime->devices[i].context)
+            return &runtime->devices[i];
     return &runtime->devices[0];
 }
 

@@ -77,7 +77,6 @@ START_TEST(if_none_starts_the_error_gives_each_cause)
 }
 END_TEST
 
-/* With no survivor, work falls to device 0. */
 START_TEST(losing_the_last_device_after_a_skipped_one_hangs_nothing)
 {
     refuse_contexts(0, CL_OUT_OF_RESOURCES);
@@ -97,6 +96,21 @@ START_TEST(losing_the_last_device_after_a_skipped_one_hangs_nothing)
 }
 END_TEST
 
+/* A device without a description has limits of 0, which must not be taken for the cause. */
+START_TEST(with_no_survivor_the_error_is_the_loss)
+{
+    gpu->fail_call(0, "clGetDeviceInfo", 1, CL_OUT_OF_RESOURCES);
+    struct job job = open_job("0,1");
+    d0_array *front, *back;
+    ASSERT_OK(d0_array_view_rows(&front, job.x, 0, ROWS - 1));
+    ASSERT_OK(d0_array_view_rows(&back, job.x, 1, ROWS - 1));
+    lose_device(job, 1);
+    const d0_status status = d0_array_copy(front, back);
+    ASSERT_LOST(status ? status : d0_array_wait(front, D0_FOREVER));
+    d0_runtime_close(&job.runtime);
+}
+END_TEST
+
 void add_start_tests(TCase *test_case)
 {
     tcase_add_loop_test(test_case,
@@ -106,4 +120,5 @@ void add_start_tests(TCase *test_case)
     tcase_add_loop_test(test_case, the_automatic_choice_goes_on_without_it, 0, 2);
     tcase_add_test(test_case, if_none_starts_the_error_gives_each_cause);
     tcase_add_test(test_case, losing_the_last_device_after_a_skipped_one_hangs_nothing);
+    tcase_add_test(test_case, with_no_survivor_the_error_is_the_loss);
 }
