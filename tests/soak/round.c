@@ -68,7 +68,6 @@ static bool have_rows_moved(void)
 static void close_runtime(void)
 {
     now_doing(MAIN_THREAD, "closing");
-    record(BALANCED_ROUNDS, have_rows_moved());
     record(LOSSES, DEVICES - count_survivors());
     d0_runtime *closing = stage.runtime;
     TRY(d0_runtime_close(&closing));
@@ -88,12 +87,14 @@ void run_round(uint64_t seed, int64_t round)
                       seed, round);
     stage.conditions = choose_conditions(&chance, round);
     open_runtime(&chance);
+    bool is_balanced = false;
     for (int left = stage.conditions.phases; left > 0; left--) {
         dice own = {roll(&chance)};
         make_contended(&own);
         allow_hazards(choose_hazards(&own));
         now_doing(MAIN_THREAD, NULL);
         run_workers(&own);
+        is_balanced |= have_rows_moved();
         if (left == 1 || !recover())
             break;
         if (one_in(&own, 4))
@@ -101,5 +102,6 @@ void run_round(uint64_t seed, int64_t round)
     }
     close_runtime();
     record(ROUNDS, 1);
+    record(BALANCED_ROUNDS, is_balanced);
     record(LIMITED_ROUNDS, stage.conditions.options.memory_limit > 0);
 }
