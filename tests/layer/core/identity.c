@@ -2,9 +2,11 @@
  * others are vendors'. The devices of each case are in the order of their platforms. */
 #include "job.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define AT(route, domain, bus) .pci = {STRICT_GPU_PCI_##route, domain, bus, 3, 1}
 
@@ -122,9 +124,19 @@ START_TEST(the_command_shows_duplicates)
 }
 END_TEST
 
+static bool has_command(void)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tools/dim0", getenv("abs_top_builddir"));
+    return access(path, X_OK) == 0;
+}
+
 void add_identity_tests(TCase *test_case)
 {
     tcase_add_loop_test(test_case, auto_takes_each_card_once, 0, COUNT_OF(machines));
     tcase_add_test(test_case, a_duplicate_can_be_chosen_by_its_index);
-    tcase_add_test(test_case, the_command_shows_duplicates);
+    if (has_command())
+        tcase_add_test(test_case, the_command_shows_duplicates);
+    else
+        puts("skipped: the_command_shows_duplicates: configure left out the command");
 }
