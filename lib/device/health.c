@@ -31,10 +31,11 @@ static bool takes_commands(cl_command_queue queue)
     const cl_int code = clEnqueueMarkerWithWaitList(queue, 0, NULL, &mark);
     if (code != CL_SUCCESS)
         return is_shortage(code);
-    (void)clFlush(queue);
-    cl_int state = d0i_marker_state(mark);
-    for (; state > CL_COMPLETE && !d0i_deadline_passed(limit); state = d0i_marker_state(mark))
+    cl_int state = CL_QUEUED;
+    for (; state > CL_COMPLETE && !d0i_deadline_passed(limit); state = d0i_marker_state(mark)) {
+        (void)clFlush(queue); /* each time, since it may be refused too */
         nanosleep(&pause, NULL);
+    }
     clReleaseEvent(mark);
     return state >= CL_COMPLETE;
 }

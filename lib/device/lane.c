@@ -26,6 +26,8 @@ static void outlast(lane *self, const marker *awaited)
             d0i_stragglers_add(self, awaited);
             return;
         }
+        /* A refused flush may have kept the command from starting. */
+        (void)clFlush(self->queue);
         nanosleep(&pause, NULL);
     }
 }

@@ -13,7 +13,7 @@ typedef struct refusal {
 
 static refusal contexts, enqueues, buffers, builds;
 static cl_device_id ids[DEVICES];
-static atomic_bool keeps_next;
+static atomic_bool keeps_next, refuses_flush;
 static _Atomic(cl_mem) kept;
 
 static void refuse(refusal *kind, int device, cl_int code)
@@ -56,6 +56,11 @@ void mend_driver(void)
         for (int device = 0; device < DEVICES; device++)
             kinds[i]->codes[device] = CL_SUCCESS;
     }
+}
+
+void refuse_next_flush(void)
+{
+    refuses_flush = true;
 }
 
 void keep_next_host_buffer(void)
@@ -116,6 +121,11 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
 {
     const cl_int code = code_for(&builds, devices[0]);
     return code ? code : REAL(clBuildProgram)(program, count, devices, options, notify, context);
+}
+
+cl_int clFlush(cl_command_queue queue)
+{
+    return atomic_exchange(&refuses_flush, false) ? CL_OUT_OF_RESOURCES : REAL(clFlush)(queue);
 }
 
 #define WAIT_PARAMETERS cl_uint wait_count, const cl_event *waits, cl_event *event

@@ -14,6 +14,9 @@ void refuse_builds(int device, cl_int code);
 /* Ends them all. A checked fixture. */
 void mend_driver(void);
 
+/* A single fault, for beside one of the layer's. */
+void refuse_next_flush(void);
+
 /* The driver holds on to the next buffer that is made over host memory, until the second call. */
 void keep_next_host_buffer(void);
 void drop_kept_buffer(void);

@@ -1,5 +1,5 @@
 /* A command that fails on a device. */
-#include "failure.h"
+#include "driver.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -121,8 +121,25 @@ START_TEST(a_device_that_fails_while_finding_a_type_is_lost_and_another_is_asked
 }
 END_TEST
 
+/* Left in the queue would be the upload before the kernel, or the marker that tries the device. */
+START_TEST(a_refused_flush_after_a_refused_kernel_strands_no_command)
+{
+    struct job job = open_job("0");
+    d0_array *taken;
+    start_counting(job);
+    gpu->fail_call(0, "clEnqueueNDRangeKernel", 1, _i ? CL_OUT_OF_RESOURCES : -9999);
+    refuse_next_flush();
+    ASSERT_OK(d0_array_take(&taken, job.x, (const int64_t[]){1, 0}, 2));
+    ASSERT_FAILS(d0_runtime_wait(job.runtime, D0_FOREVER), _i ? D0_ERR_DRIVER : D0_ERR_DEVICE_LOST,
+                 "clEnqueueNDRangeKernel");
+    ck_assert_int_eq(TOTAL(unfinished_commands), 0);
+    close_runtime(job.runtime);
+}
+END_TEST
+
 void add_loss_tests(TCase *test_case)
 {
+    tcase_add_loop_test(test_case, a_refused_flush_after_a_refused_kernel_strands_no_command, 0, 2);
     tcase_add_loop_test(
         test_case, a_device_that_fails_while_finding_a_type_is_lost_and_another_is_asked, 0, 2);
     tcase_add_loop_test(test_case, a_failed_command_reaches_all_that_depends_on_it, 0, 2);

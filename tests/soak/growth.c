@@ -19,6 +19,9 @@ static const struct {
     [DESCRIPTORS] = {"descriptors", 0},
 };
 
+/* In a build with LeakSanitizer, which then says where the blocks were made. */
+__attribute__((weak)) int __lsan_do_recoverable_leak_check(void);
+
 static int64_t baseline[MEASURES], most_at_rest[MEASURES];
 
 static int64_t count_entries(const char *path)
@@ -70,10 +73,14 @@ static int find_excess(int64_t *growth, bool is_open)
 static void await_no_excess(int64_t *growth, bool is_open)
 {
     const double limit = seconds_now() + 30;
-    for (int excess; (excess = find_excess(growth, is_open)) < MEASURES; pause_briefly())
-        if (seconds_now() > limit)
-            fail_soak("growth: %" PRId64 " %s are left %s", growth[excess], measures[excess].name,
-                      is_open ? "in an idle runtime" : "after closing");
+    for (int excess; (excess = find_excess(growth, is_open)) < MEASURES; pause_briefly()) {
+        if (seconds_now() < limit)
+            continue;
+        if (__lsan_do_recoverable_leak_check)
+            __lsan_do_recoverable_leak_check();
+        fail_soak("growth: %" PRId64 " %s are left %s", growth[excess], measures[excess].name,
+                  is_open ? "in an idle runtime" : "after closing");
+    }
 }
 
 void check_at_rest(void)
