@@ -31,7 +31,12 @@ static d0_status do_job(void *context, int64_t job, d0_runtime *child, d0_array 
 static bool run_and_check(jobs *self, int round)
 {
     d0_array *sum = NULL;
-    if (!TRY(d0_tasks_run(&sum, self->tasks, do_job, self)))
+    const d0_status status = d0_tasks_run(&sum, self->tasks, do_job, self);
+    /* Other threads may have filled the device since, and a child cannot evict the parent's rows.
+     */
+    const bool is_crowded_out =
+        status == D0_ERR_MEMORY && stage.conditions.options.memory_limit > 0;
+    if (is_crowded_out || !succeeds("d0_tasks_run", status, NULL))
         return false;
     uint64_t *expected = allocate(elements_in(1), sizeof *expected);
     for (int64_t job = 0; job < self->count; job++) {
