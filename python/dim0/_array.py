@@ -28,11 +28,11 @@ from ._convert import (
 )
 from ._errors import Error
 from ._host import host_array, integers
-from ._lifetime import HEAVY_BYTES, Context
+from ._lifetime import HEAVY_BYTES, Context, aside
 from ._native import CData, core, ffi
 from ._operators import Operators
 from ._runtime import Runtime
-from ._waiting import helper, interruptible, interruptibly
+from ._waiting import helper, interruptible, interruptibly, this_thread
 
 if TYPE_CHECKING:
     from types import EllipsisType
@@ -137,7 +137,11 @@ class Array(Operators):
             context = self._context
         except AttributeError:
             return
-        context.free(_free, self._box)
+        # The end of a borrow queues work.
+        if this_thread.is_working:
+            aside(context.free, _free, self._box)
+        else:
+            context.free(_free, self._box)
 
     # ---- What it is ----
 

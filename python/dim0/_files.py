@@ -33,7 +33,7 @@ from ._errors import Error, StateError
 from ._lifetime import aside, process
 from ._native import CData, core, ffi, io
 from ._runtime import Runtime, current_runtime, from_struct
-from ._waiting import interruptible, interruptibly
+from ._waiting import interruptible, interruptibly, this_thread
 
 Format = Literal["npy", "npz", "zarr2", "zarr3", "safetensors"]
 Compression = Literal["none", "zstd"]
@@ -173,6 +173,14 @@ class _Progress:
 
 @_callbacks.callback("d0_progress_fn")
 def _report(context: CData, rows: int) -> int:
+    was_working, this_thread.is_working = this_thread.is_working, True
+    try:
+        return _tell_progress(context, rows)
+    finally:
+        this_thread.is_working = was_working
+
+
+def _tell_progress(context: CData, rows: int) -> int:
     progress = _callbacks.find(context)
     try:
         if progress and progress.callback:

@@ -28,6 +28,8 @@ class _ThreadState(threading.local):
     # A loop records the launches of one thread, so those cannot be handed over.
     recordings = 0
     is_in_callback = False
+    # It is one of those that do the work, and so may queue none.
+    is_working = False
 
 
 this_thread = _ThreadState()

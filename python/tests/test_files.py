@@ -57,6 +57,13 @@ def test_an_exception_leaves_the_old_file_and_nothing_else(tmp_path, runtime):
     assert list(tmp_path.iterdir()) == [path] and np.load(path).tolist() == X.tolist()
 
 
+def test_an_array_may_die_in_a_progress_callback(tmp_path, runtime):
+    doomed = [dim0.asarray(np.zeros(3))]
+    dim0.save(tmp_path / "x.npy", X, progress=lambda rows: doomed.clear())
+    runtime.close()
+    assert not doomed
+
+
 def test_bad_files_are_named(tmp_path):
     with pytest.raises(OSError, match="absent.npy"):
         dim0.load(tmp_path / "absent.npy")
