@@ -95,4 +95,5 @@ EXTRA_DIST += \
 	python/tests/test_kernels.py \
 	python/tests/test_lifetimes.py \
 	python/tests/test_loops.py \
-	python/tests/test_networks.py
+	python/tests/test_networks.py \
+	python/tests/test_stored.py

@@ -11,6 +11,7 @@ import numpy as np
 from dim0 import nn
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+FIXTURES = EXAMPLES.parent.parent / "tests" / "fixtures"
 HANG_SECONDS = 300
 
 

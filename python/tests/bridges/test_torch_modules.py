@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import torchvision
-from support import assert_close
+from support import FIXTURES, assert_close
 from torch import nn
 from torch.nn import functional as F
 
@@ -244,3 +244,10 @@ def test_tensors_pass_without_a_copy():
     made += 1
     assert torch.from_dlpack(made).data_ptr() == tensor.data_ptr() and tensor[0] == 1
     assert dim0.asarray(tensor.view(2, 3).T).tolist() == tensor.view(2, 3).T.tolist()
+
+
+def test_models_that_0_1_pickled_before_their_first_batch():
+    stored = pickle.loads((FIXTURES / "0.1" / "traced.pickle").read_bytes())
+    assert len(stored) >= 4
+    for model, inputs, pytorchs_output in stored.values():
+        assert_close(model(*inputs), pytorchs_output)
