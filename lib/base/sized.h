@@ -29,6 +29,7 @@ static inline d0_status read_sized(void *ours, size_t our_size, const void *thei
         return D0_OK;
     TRY(size_of_struct(&size, theirs, type_name));
     for (size_t i = our_size; i < size; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): their size covers it */
         if (((const char *)theirs)[i])
             return FAIL(D0_ERR_ARGUMENT,
                         "this %s has size %zu and sets fields that dim0 %s does not know",

@@ -46,7 +46,7 @@ START_TEST(a_started_read_has_the_values_of_its_turn)
     gate held = {.open = TALLY_INIT};
     d0_array *x = plus(gated_array(runtime, &held), 1, NULL);
     int32_t values[GATED_ROWS] = {0};
-    d0_event *event;
+    d0_event *event = NULL;
     ASSERT_FAILS(d0_array_start_read(&event, x, values, 4), D0_ERR_ARGUMENT, "takes 24 bytes");
     ck_assert_ptr_null(event);
     ASSERT_OK(d0_array_start_read(&event, x, values, sizeof values));
