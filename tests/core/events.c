@@ -46,7 +46,7 @@ START_TEST(a_started_read_has_the_values_of_its_turn)
     gate held = {.open = TALLY_INIT};
     d0_array *x = plus(gated_array(runtime, &held), 1, NULL);
     int32_t values[GATED_ROWS] = {0};
-    d0_event *event = NULL;
+    d0_event *event;
     ASSERT_FAILS(d0_array_start_read(&event, x, values, 4), D0_ERR_ARGUMENT, "takes 24 bytes");
     ck_assert_ptr_null(event);
     ASSERT_OK(d0_array_start_read(&event, x, values, sizeof values));
@@ -54,7 +54,8 @@ START_TEST(a_started_read_has_the_values_of_its_turn)
     ck_assert(!is_done(event));
     tally_raise(&held.open);
     ASSERT_OK(d0_event_wait(event, D0_FOREVER));
-    ck_assert_mem_eq(values, ((int32_t[]){1, 2, 3, 4, 5, 6}), sizeof values);
+    for (int i = 0; i < GATED_ROWS; i++)
+        ck_assert_int_eq(values[i], i + 1);
     close_runtime(runtime);
 }
 END_TEST
